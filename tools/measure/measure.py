@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Prints the profile of the PyTorch release that an interpreter imports."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+FORMAT = 1
+THREE_NUMBERS = r"\d+\.\d+\.\d+"
+
+
+def run_probe(python: str) -> dict[str, Any]:
+    found = shutil.which(python)
+    if found is None:
+        sys.exit(f"error: cannot run {python}")
+    # TORCH_* variables can override the loader's defaults, and thread pools don't survive a fork.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("TORCH_")}
+    probe = subprocess.run(
+        [os.path.abspath(found), "-E", "-s", "-B", "-m", "probe"],
+        cwd=Path(__file__).parent,
+        env=environment | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"},
+        stdout=subprocess.PIPE,
+        check=False,
+    )
+    if probe.returncode != 0:
+        sys.exit(f"error: the probe failed in {python}")
+    facts: dict[str, Any] = json.loads(probe.stdout)
+    return facts
+
+
+def release_of(version: str) -> str:
+    match = re.fullmatch(rf"({THREE_NUMBERS})(\.post\d+|_\d+)?(\+.*)?", version)
+    if match is None:
+        sys.exit(f"error: this build calls itself '{version}'; name its release with --release")
+    return match[1]
+
+
+def render(profile: dict[str, Any]) -> str:
+    """JSON with one line for each module and class, so that two profiles compare with diff."""
+
+    def field(value: object) -> str:
+        if not isinstance(value, dict):
+            return json.dumps(value)
+        lines = (f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in value.items())
+        return "{\n" + ",\n".join(lines) + "\n }"
+
+    return "{\n" + ",\n".join(f' "{key}": {field(item)}' for key, item in profile.items()) + "\n}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("python", help="an interpreter (3.6 or later) with the release installed")
+    parser.add_argument("--release", help="three numbers, for a build that misstates its version")
+    options = parser.parse_args()
+    if options.release and not re.fullmatch(THREE_NUMBERS, options.release):
+        parser.error("--release takes three numbers, such as 1.9.1")
+    facts = run_probe(options.python)
+    version = facts.pop("version")
+    release = options.release or release_of(version)
+    print(render({"format": FORMAT, "release": release, "method": "measured"} | facts))
+
+
+if __name__ == "__main__":
+    main()
