@@ -61,7 +61,8 @@ def survey(make: Callable[[], Iterable[Any]], known: Dict[str, type]) -> Dict[st
 
 def collect(known: Dict[str, type], utilities: Iterable[Callable[..., Any]]) -> Variants:
     # The first optimizer imports much of torch: do it once, not in each child process.
-    samples.take_step(arguments.optimizer())
+    # It must not run a backward pass, whose threads would be lost in the fork.
+    arguments.optimizer()
     built: Variants = {}
     parts: Variants = collections.defaultdict(list)
 
@@ -114,5 +115,8 @@ def measure(modules: Dict[str, ModuleType]) -> Dict[str, Dict[str, Any]]:
         if name not in variants and is_built_directly(cls):
             print(f"warning: could not build {name}", file=sys.stderr)
     facts = {name: merge(known[name], variants[name]) for name in sorted(variants)}
+    for name, found in facts.items():
+        if found["options"] and not found["state"]:
+            print(f"warning: a step left no state in {name}", file=sys.stderr)
     common = facts[full_name(nn.Module)]["attributes"]
     return {name: entry(known[name], facts[name], common) for name in facts}

@@ -94,7 +94,7 @@ def device_types() -> List[str]:
     found = {"cpu", "cuda"}
     try:
         torch.device("nonesuch")
-    except (AttributeError, RuntimeError) as error:
+    except (AttributeError, RuntimeError, TypeError) as error:
         listed = re.search(r"one of (.*) device type", str(error))
         found.update(listed.group(1).split(", ") if listed else ())
     return sorted(found)

@@ -39,6 +39,8 @@ SKIPPED = re.compile(
     r"|torch\.utils\.data\.(datapipes|datasets|communication|graph\w*|dataloader_experimental)"
 )
 EXTENSION_NAMES = re.compile(r"_VariableFunctions\w*|Generator|Size|device|dtype")
+# Only CUDA builds have these, and a profile must not depend on the build.
+BUILD_SPECIFIC = re.compile(r"Cuda\w+StorageBase")
 CONSTANT_TYPES = ("dtype", "layout", "qscheme", "memory_format")
 
 
@@ -63,7 +65,7 @@ def is_listed(module: str, name: str, value: Any) -> bool:
     if module == "torch" and type(value).__name__ in CONSTANT_TYPES:
         return True
     if inspect.isclass(value):
-        return belongs_to_torch(value)
+        return belongs_to_torch(value) and not BUILD_SPECIFIC.fullmatch(name)
     if module == "torch.cuda":
         return False
     if inspect.isbuiltin(value) and value.__module__ is None:  # Older releases' operators.

@@ -106,11 +106,12 @@ def train(optimizer: Any, loss_of: Callable[[Any], Any]) -> None:
 def take_step(instance: Any) -> None:
     """Optimizers and schedulers make part of their state on the first step, if they can take it."""
     if isinstance(instance, optim.Optimizer):
-        for loss_of in (sparse_loss, dense_loss):
-            with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception):
+            try:
+                train(instance, dense_loss)
+            except RuntimeError:
                 instance.param_groups[0]["params"][0].grad = None
-            with contextlib.suppress(Exception):
-                train(instance, loss_of)
+                train(instance, sparse_loss)
     elif hasattr(instance, "optimizer") and hasattr(instance, "step"):
         with contextlib.suppress(Exception):
             instance.step(*[1.0 for p in named_parameters(instance.step) if p.default is p.empty])
