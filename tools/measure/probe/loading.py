@@ -1,10 +1,10 @@
 """What torch.load accepts, found by giving it hand-built files."""
 
-import contextlib
 import re
 import struct
 from functools import partial
 from typing import Any, Callable, List, Tuple
+from unittest import mock
 
 from .checkpoints import WRITERS, Call, Global, Record, Storage
 from .release import isolated, load, torch
@@ -100,20 +100,26 @@ def device_types() -> List[str]:
     return sorted(found)
 
 
-def is_restored(tag: str) -> bool:
-    """A deserializer passes over other devices' tags, and fails on its own without the hardware."""
-    with contextlib.suppress(Exception):
-        deserializers = [entry[2] for entry in torch.serialization._package_registry]
-        return any(restore(torch.FloatStorage(1), tag) is not None for restore in deserializers)
-    return True
+def outcome(restore: Callable[[Any, str], Any], tag: str) -> str:
+    try:
+        return "passed over" if restore(torch.FloatStorage(1), tag) is None else "restored"
+    except Exception as error:
+        return repr(error)
+
+
+def has_deserializer(kind: str) -> bool:
+    """Without the hardware one may fail, but it still treats its own tag unlike an unknown one."""
+    if not hasattr(torch, kind):  # What a vendor's extension would install.
+        setattr(torch, kind, mock.Mock())
+    return any(
+        outcome(restore, tag) != outcome(restore, "nonesuch")
+        for _, _, restore in torch.serialization._package_registry
+        for tag in (kind, f"{kind}:0")
+    )
 
 
 def devices() -> List[str]:
-    return [
-        kind
-        for kind in device_types()
-        if any(isolated(partial(is_restored, tag)) for tag in (kind, f"{kind}:0"))
-    ]
+    return [kind for kind in device_types() if isolated(partial(has_deserializer, kind))]
 
 
 def features(container: str, encoding: str) -> List[str]:
@@ -124,7 +130,10 @@ def features(container: str, encoding: str) -> List[str]:
     codes = Storage("torch.QInt8Storage", 2, bytes([3, 10]))
     experiments = {
         "scalars": (tensor(encoding, FLOATS, ()), lambda t: t.dim() == 0 and t.item() == 1.5),
-        "empty-shapes": (tensor(encoding, FLOATS, (0, 3)), lambda t: tuple(t.size()) == (0, 3)),
+        "empty-shapes": (
+            tensor(encoding, FLOATS, (0, 3)),
+            lambda t: tuple(t.clone().size()) == (0, 3),
+        ),
         "tensor-metadata": (
             Call(values.path, (*values.arguments, {"neg": True})),
             lambda t: t.is_neg(),
