@@ -1,0 +1,29 @@
+# A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
+.PHONY: all demo test check format
+
+TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/provision/provision environment.yml),\
+  $(error the toolchain could not be installed)))$(TOOLCHAIN)
+WITH_TOOLS = PATH="$(TOOLCHAIN)/bin:$$PATH" CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1
+
+all: build/toolchain
+	@$(WITH_TOOLS) cmake --build build
+
+# CMake cannot change its compiler in place, so a new toolchain starts afresh.
+build/toolchain: environment.yml
+	$(WITH_TOOLS) cmake --fresh -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$(TOOLCHAIN)" \
+	  -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+	echo "$(TOOLCHAIN)" > $@
+
+demo: all
+	build/bin/ckpt-opt test/Inputs/0.2-py2/module.autoencoder.pth --target=torch-2.13 \
+	  --map-location=cpu -o build/autoencoder.pth
+
+test: all
+	@$(WITH_TOOLS) cmake --build build --target check
+
+check: all
+	@$(WITH_TOOLS) .ci/checks
+
+format:
+	@$(WITH_TOOLS) sh -c 'git ls-files -co --exclude-standard "*.h" "*.cpp" | xargs clang-format -i; ruff format'

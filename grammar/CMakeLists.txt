@@ -1,0 +1,23 @@
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+
+foreach(schema Profiles Rules)
+  add_custom_command(
+    OUTPUT ${schema}_generated.h
+    COMMAND flatbuffers::flatc --cpp --cpp-std c++17 --gen-object-api -o ${generated}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${schema}.fbs
+    DEPENDS ${schema}.fbs)
+endforeach()
+add_library(Schemas INTERFACE Profiles_generated.h Rules_generated.h)
+target_include_directories(Schemas SYSTEM INTERFACE ${generated})
+target_link_libraries(Schemas INTERFACE flatbuffers::flatbuffers)
+
+add_custom_command(
+  OUTPUT RulesLexer.cpp RulesLexer.h RulesParser.cpp RulesParser.h
+  COMMAND ${ANTLR} -Dlanguage=Cpp -Werror -no-listener -package ckpt::grammar -o ${generated}
+          Rules.g4
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS Rules.g4)
+add_library(Grammar STATIC RulesLexer.cpp RulesParser.cpp)
+target_compile_options(Grammar PRIVATE -w -Os)
+target_include_directories(Grammar SYSTEM PUBLIC ${generated} ${ANTLR_INCLUDE})
+target_link_libraries(Grammar PUBLIC ${ANTLR_RUNTIME})

@@ -1,0 +1,44 @@
+# One static library a folder. Its headers are reached through a folder of its own in the build
+# tree, so a library that includes a layer which it does not name here fails to compile.
+function(add_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers/${name})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${headers}/${name} SYMBOLIC)
+  target_include_directories(${name} PUBLIC ${headers})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+add_layer(Support PUBLIC LLVMSupport ${CMAKE_DL_LIBS}
+          PRIVATE libdeflate::libdeflate_shared ZLIB::ZLIB)
+target_include_directories(Support SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+add_layer(IR PUBLIC Support)
+add_layer(Text PUBLIC IR)
+add_layer(Pickle PUBLIC IR)
+add_layer(Container PUBLIC Pickle)
+add_layer(Target PUBLIC IR Schemas)
+add_layer(Torch PUBLIC Container Target)
+add_layer(Rules PUBLIC Torch PRIVATE Grammar)
+add_layer(Passes PUBLIC Rules)
+add_layer(Driver PUBLIC Passes Text)
+target_compile_definitions(Driver PRIVATE CKPT_VERSION="${PROJECT_VERSION}")
+
+# The built-in profiles and rules are compiled here and embedded, so start-up parses nothing.
+function(embed_pack kind)
+  file(GLOB inputs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  list(TRANSFORM inputs PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
+  set(pack ${CMAKE_CURRENT_BINARY_DIR}/${kind}.pack)
+  add_custom_command(
+    OUTPUT ${pack}
+    COMMAND ckpt-pack ${kind} ${pack} ${inputs}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ckpt-pack ${paths})
+  set_property(SOURCE Passes/Packs.s APPEND PROPERTY OBJECT_DEPENDS ${pack})
+endfunction()
+
+set(rules ${PROJECT_SOURCE_DIR}/rules)
+embed_pack(profiles ${rules}/releases/*.json)
+embed_pack(rules ${rules}/torch/*.rules ${rules}/python/*.rules ${rules}/libraries/*.rules)
+target_sources(Passes PRIVATE Passes/Packs.s)
+set_property(SOURCE Passes/Packs.s PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

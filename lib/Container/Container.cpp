@@ -1,0 +1,83 @@
+#include "Container/Container.h"
+
+#include "Container/Formats.h"
+#include "Pickle/Reader.h"
+#include "Pickle/Writer.h"
+
+namespace ckpt {
+namespace {
+
+/// Pickles from protocol 2 on declare themselves.
+bool startsWithProtocol(StringRef bytes) {
+  return bytes.size() >= 2 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5;
+}
+
+Expected<Archive *> readNext(Graph &graph, Cursor &cursor) {
+  if (isStream(cursor.rest()))
+    return readStream(graph, cursor);
+  return graph.archive(Container::Pickle, TRY(readPickle(graph, cursor)));
+}
+
+/// Streams and pickles can follow one another, each loaded by a call of its own.
+Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, Report &report) {
+  SmallVector<Archive *, 1> saves;
+  Cursor cursor(bytes);
+  while (!cursor.rest().empty()) {
+    StringRef rest = cursor.rest();
+    if (isZip(rest))
+      return fail("a zip archive follows at byte {0}, where PyTorch cannot load it",
+                  cursor.offset());
+    Expected<Archive *> save = readNext(graph, cursor);
+    if (save) {
+      saves.push_back(*save);
+      continue;
+    }
+    if (startsWithProtocol(rest) || isStream(rest))
+      return save.takeError();
+    if (saves.empty())
+      return within("neither a PyTorch checkpoint nor a whole pickle", save.takeError());
+    llvm::consumeError(save.takeError());
+    report.warning(formatted("{0} bytes follow the checkpoint, from byte {1}, and are left out",
+                             rest.size(), bytes.size() - rest.size()));
+    break;
+  }
+  return saves;
+}
+
+} // namespace
+
+bool startsLikeCheckpoint(StringRef bytes) { return isZip(bytes) || isStream(bytes); }
+
+Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Report &report) {
+  if (isZip(bytes))
+    return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
+  if (!isStream(bytes)) {
+    if (isTar(bytes))
+      return SmallVector<Archive *, 1>{TRY(readTar(graph, bytes))};
+    if (auto what = describeLookalike(bytes))
+      return fail("not a PyTorch checkpoint: {0}", *what);
+  }
+  return readSequence(graph, bytes, report);
+}
+
+Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
+                  function_ref<Value *(Value *)> persistentId) {
+  auto writeNested = [&](raw_ostream &to, Archive &nested) { return writeSave(to, graph, nested); };
+  return writePickle(out, graph, save.root(), {persistentId, writeNested});
+}
+
+Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
+  switch (save.container) {
+  case Container::Tar:
+    return writeTar(out, graph, save);
+  case Container::Stream:
+    return writeStream(out, graph, save);
+  case Container::Zip:
+    return writeZip(out, graph, save);
+  case Container::Pickle:
+    return writeObject(out, graph, save, nullptr);
+  }
+  llvm_unreachable("unknown container");
+}
+
+} // namespace ckpt

@@ -1,0 +1,28 @@
+// The reader and the writer of each container. Private to this library.
+#pragma once
+
+#include "IR/Graph.h"
+#include "Support/Cursor.h"
+
+namespace ckpt {
+
+bool isTar(StringRef bytes);
+Expected<Archive *> readTar(Graph &graph, StringRef bytes);
+Error writeTar(raw_ostream &out, Graph &graph, Archive &save);
+
+bool isStream(StringRef bytes);
+Expected<Archive *> readStream(Graph &graph, Cursor &cursor);
+Error writeStream(raw_ostream &out, Graph &graph, Archive &save);
+
+bool isZip(StringRef bytes);
+Expected<Archive *> readZip(Graph &graph, StringRef bytes);
+Error writeZip(raw_ostream &out, Graph &graph, Archive &save);
+
+/// Writes the object of a save, with any saves nested in it.
+Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
+                  function_ref<Value *(Value *)> persistentId);
+
+/// What a file is, and what to do about it, if it is often mistaken for a checkpoint.
+std::optional<std::string> describeLookalike(StringRef bytes);
+
+} // namespace ckpt

@@ -1,0 +1,95 @@
+#include "Container/PersistentIds.h"
+
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Support/Errors.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+
+const DType *dtypeOfClass(Value *value, StringRef suffix) {
+  auto *global = dyn_cast<Global>(value);
+  if (!global || !llvm::is_contained({"torch", "torch.cuda", "torch.storage"}, global->module))
+    return nullptr;
+  StringRef stem = global->name.ltrim('_');
+  return stem.consume_back(suffix) ? DType::withStem(stem) : nullptr;
+}
+
+Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix, StringRef module) {
+  return graph.global(&dtype == DType::untyped() ? "torch.storage" : module,
+                      (dtype.stem + suffix).str());
+}
+
+Expected<Value *> loadClassId(ArrayRef<Value *> fields) {
+  if (fields.size() != 3)
+    return fail("the id of a class has {0} fields, not 3", fields.size());
+  if (auto *global = dyn_cast<Global>(fields[0]);
+      global && textOf(fields[1]) && textOf(fields[2])) {
+    global->sourceFile = cast<String>(fields[1]);
+    global->sourceText = cast<String>(fields[2]);
+  }
+  return fields[0];
+}
+
+Expected<Value *> IdReader::operator()(Value *id) {
+  auto *tuple = dyn_cast<Tuple>(id);
+  ArrayRef<Value *> fields = tuple ? tuple->operands : ArrayRef<Value *>();
+  auto tag = fields.empty() ? std::nullopt : textOf(fields[0]);
+  if (tag == "module")
+    return loadClassId(fields.drop_front());
+  if (tag != "storage" || fields.size() < 5 || fields.size() > 6)
+    return fail("unknown persistent id {0}", describe(id));
+
+  const DType *dtype = dtypeOfClass(fields[1], "Storage");
+  auto key = textOf(fields[2]), device = textOf(fields[3]);
+  auto count = intOf(fields[4]);
+  if (!dtype)
+    return fail("unknown storage class {0}", describe(fields[1]));
+  if (!key || !device || !count || *count < 0 || *count > INT64_MAX / dtype->size)
+    return fail("malformed storage id {0}", describe(id));
+
+  Storage *&storage = storages[*key];
+  if (!storage)
+    storage = graph.storage(*dtype, *count, *device, nullptr);
+  if (storage->dtype != dtype && storage->count == 0 && *count == 0)
+    return graph.storage(*dtype, "", *device);
+  if (storage->dtype != dtype || std::cmp_not_equal(storage->count, *count))
+    return fail("storage {0} is declared twice, with different types or sizes", quote(*key));
+  return fields.size() == 6 && !isa<None>(fields[5]) ? view(storage, fields[5]) : storage;
+}
+
+Expected<Value *> IdReader::view(Storage *base, Value *window) {
+  SmallVector<Value *> fields = elementsOf(window).value_or(SmallVector<Value *>());
+  fields.resize(3);
+  auto key = textOf(fields[0]);
+  auto offset = intOf(fields[1]), count = intOf(fields[2]);
+  if (!key || !offset || !count)
+    return fail("malformed storage view {0}", describe(window));
+  Storage *&storage = views[*key];
+  if (!storage)
+    storage = TRY(graph.window(*base, *offset, *count));
+  return storage;
+}
+
+String *keyText(Graph &graph, uint64_t key) {
+  return graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text, graph.keep(std::to_string(key)));
+}
+
+SmallVector<Value *, 6> storageIdFields(Graph &graph, const Storage &storage, const DType &dtype,
+                                        uint32_t key) {
+  return {graph.text("storage"), classOfDType(graph, dtype, "Storage"), keyText(graph, key),
+          graph.text(storage.device), graph.integer(static_cast<int64_t>(storage.count))};
+}
+
+Value *systemInfo(Graph &graph, int64_t protocolVersion) {
+  auto *sizes = graph.node<Dict>();
+  for (auto [name, size] : {std::pair{"short", 2}, {"int", 4}, {"long", 4}})
+    sizes->setItem(graph.text(name), graph.integer(size));
+  auto *info = graph.node<Dict>();
+  info->setItem(graph.text("protocol_version"), graph.integer(protocolVersion));
+  info->setItem(graph.text("little_endian"), graph.boolean(true));
+  info->setItem(graph.text("type_sizes"), sizes);
+  return info;
+}
+
+} // namespace ckpt

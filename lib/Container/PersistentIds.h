@@ -1,0 +1,65 @@
+// The persistent ids of storages and classes, which the containers share.
+#pragma once
+
+#include "IR/Walk.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace ckpt {
+
+/// The element type that a class such as `torch.FloatStorage` or `torch.cuda.FloatTensor` stands
+/// for, or null. `suffix` is "Storage" or "Tensor".
+const DType *dtypeOfClass(Value *value, StringRef suffix);
+Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix,
+                     StringRef module = "torch");
+
+/// Resolves `(class, file, source)` to the class, and keeps the source with it.
+Expected<Value *> loadClassId(ArrayRef<Value *> fields);
+
+/// Resolves the ids of a stream or a zip. The container then supplies each storage's data.
+class IdReader {
+public:
+  explicit IdReader(Graph &graph) : graph(graph) {}
+  Expected<Value *> operator()(Value *id);
+
+  llvm::MapVector<StringRef, Storage *> storages;
+
+private:
+  Expected<Value *> view(Storage *base, Value *window);
+
+  Graph &graph;
+  llvm::DenseMap<StringRef, Storage *> views;
+};
+
+/// Numbers nodes in the order in which a writer meets them.
+template <typename T>
+class Numbering {
+public:
+  /// `next` is the number that a node gets if it has none yet.
+  uint32_t of(T *node, uint32_t next) {
+    uint32_t &number = numbers[node];
+    if (!number) {
+      number = next + 1;
+      all.push_back(node);
+    }
+    return number - 1;
+  }
+  uint32_t of(T *node) { return of(node, all.size()); }
+
+  std::vector<T *> all;
+
+private:
+  SideTable<uint32_t> numbers;
+};
+
+/// The first five fields of a storage's id in a stream or a zip.
+SmallVector<Value *, 6> storageIdFields(Graph &graph, const Storage &storage, const DType &dtype,
+                                        uint32_t key);
+
+/// The dict that tar and stream files carry, and that no loader reads.
+Value *systemInfo(Graph &graph, int64_t protocolVersion);
+
+/// The decimal text of a key, in the file's kind of string.
+String *keyText(Graph &graph, uint64_t key);
+
+} // namespace ckpt

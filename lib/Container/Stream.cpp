@@ -1,0 +1,97 @@
+// The container of 0.1.10 to 1.5: five pickles, then the storages.
+#include "Container/Formats.h"
+#include "Container/PersistentIds.h"
+#include "IR/Evaluate.h"
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Pickle/Reader.h"
+#include "Pickle/Writer.h"
+#include "Support/Streams.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+namespace {
+
+constexpr StringRef magic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+constexpr StringRef decimalMagic = "119547037146038801333356";
+constexpr int64_t protocolVersion = 1001;
+
+Error readPayload(Graph &graph, Cursor &cursor, Storage &storage) {
+  if (storage.data)
+    return fail("it is listed twice");
+  doneReading(cursor.rest().take_front());
+  if (uint64_t count = TRY(cursor.read<uint64_t>()); count != storage.count)
+    return fail("it has {0} elements at byte {1}, but the pickle says {2}", count,
+                cursor.offset() - sizeof count, storage.count);
+  storage.data = graph.make<SourceData>(TRY(cursor.take(storage.bytes())));
+  return Error::success();
+}
+
+} // namespace
+
+bool isStream(StringRef bytes) {
+  // The magic number is a pickle: after PROTO and perhaps FRAME, or in decimal before protocol 2.
+  return bytes.substr(4).starts_with(magic) || bytes.substr(13).starts_with(magic) ||
+         bytes.substr(1).starts_with(decimalMagic);
+}
+
+Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
+  if (auto *first = dyn_cast<BigInt>(TRY(readPickle(graph, cursor)));
+      !first || first->value != magic)
+    return fail("the magic number is damaged");
+  if (Value *version = TRY(readPickle(graph, cursor)); intOf(version) != protocolVersion)
+    return fail("the container's version is {0}, not {1}", describe(version), protocolVersion);
+  TRY(readPickle(graph, cursor));
+  IdReader ids(graph);
+  Value *root = TRY(readPickle(graph, cursor, ids));
+  auto keys = elementsOf(TRY(readPickle(graph, cursor)));
+  if (!keys)
+    return fail("the list of storages before byte {0} is malformed", cursor.offset());
+  for (Value *key : *keys) {
+    Storage *storage = ids.storages.lookup(textOf(key).value_or(""));
+    Error error =
+        storage ? readPayload(graph, cursor, *storage) : fail("the pickle does not use it");
+    if (error)
+      return within("storage " + describe(key), std::move(error));
+  }
+  for (auto [key, storage] : ids.storages)
+    if (!storage->data)
+      return fail("storage {0} has no data in the file", quote(key));
+  return graph.archive(Container::Stream, root);
+}
+
+Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
+  Numbering<Storage> roots, views;
+  auto persistentId = [&](Value *value) -> Value * {
+    if (auto *global = dyn_cast<Global>(value); global && global->sourceText)
+      return graph.tuple({graph.text("module"), global, global->sourceFile, global->sourceText});
+    auto *storage = dyn_cast<Storage>(value);
+    if (!storage)
+      return nullptr;
+    Storage *root = storage->base() ? storage->base() : storage;
+    // No release loads an UntypedStorage from a stream, and bytes serve as well.
+    const DType *dtype = root->dtype == DType::untyped() ? DType::named("uint8") : root->dtype;
+    auto fields = storageIdFields(graph, *root, *dtype, roots.of(root));
+    fields.push_back(graph.none());
+    if (storage != root)
+      fields.back() = graph.tuple({graph.text("view" + std::to_string(views.of(storage))),
+                                   graph.integer(static_cast<int64_t>(storage->offset)),
+                                   graph.integer(static_cast<int64_t>(storage->count))});
+    return graph.tuple(fields);
+  };
+  TRY(writePickle(out, graph, graph.make<BigInt>(magic)));
+  TRY(writePickle(out, graph, graph.integer(protocolVersion)));
+  TRY(writePickle(out, graph, systemInfo(graph, protocolVersion)));
+  TRY(writeObject(out, graph, save, persistentId));
+  auto *keys = graph.node<List>();
+  for (size_t key = 0; key < roots.all.size(); ++key)
+    keys->append(keyText(graph, key));
+  TRY(writePickle(out, graph, keys));
+  for (Storage *storage : roots.all) {
+    writeLittle<uint64_t>(out, storage->count);
+    TRY(writeData(out, *storage->data));
+  }
+  return Error::success();
+}
+
+} // namespace ckpt

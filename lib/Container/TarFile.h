@@ -1,0 +1,23 @@
+// Reads and writes tar archives; knows nothing of checkpoints.
+#pragma once
+
+#include "Support/LLVM.h"
+
+#include <map>
+
+namespace ckpt {
+
+bool hasTarHeader(StringRef bytes);
+
+/// The content of each regular file, by name.
+Expected<std::map<StringRef, StringRef>> readTarMembers(StringRef bytes);
+
+struct TarMember {
+  StringRef name;
+  uint64_t size;
+  function_ref<Error(raw_ostream &)> produce;
+};
+
+Error writeTarMembers(raw_ostream &out, ArrayRef<TarMember> members);
+
+} // namespace ckpt

@@ -1,0 +1,160 @@
+// The container of 1.6 and later: a zip archive with a pickle and a record for each storage.
+#include "Container/Formats.h"
+#include "Container/PersistentIds.h"
+#include "Container/ZipFile.h"
+#include "IR/Evaluate.h"
+#include "Pickle/Reader.h"
+#include "Support/Streams.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+namespace {
+
+/// Records that describe the layout of one particular file, and would mislead in another.
+constexpr StringRef layoutRecords[] = {".format_version", ".storage_alignment",
+                                       ".data/serialization_id"};
+
+/// The folder of the shallowest `data.pkl`, with its slash.
+Expected<StringRef> findFolder(ArrayRef<SourceData> entries) {
+  std::optional<StringRef> folder;
+  bool ambiguous = false;
+  for (const SourceData &entry : entries) {
+    StringRef name = entry.record;
+    if (name.ends_with("/constants.pkl") || name.ends_with("/model.json"))
+      if (llvm::any_of(entries,
+                       [](const SourceData &other) { return other.record.contains("/code/"); }))
+        return fail("this is a TorchScript archive, which holds code and cannot be converted; "
+                    "torch.jit.load reads it");
+    if (!name.consume_back("data.pkl") || (!name.empty() && !name.ends_with("/")))
+      continue;
+    if (!folder || name.count('/') <= folder->count('/')) {
+      ambiguous = folder && name.count('/') == folder->count('/');
+      folder = name;
+    }
+  }
+  if (ambiguous)
+    return fail("the zip archive holds several checkpoints; zip each folder by itself");
+  if (!folder)
+    return fail("not a PyTorch checkpoint: it is a zip archive without data.pkl{0}",
+                entries.empty()
+                    ? ""
+                    : "; unpack it, and convert a file of it, such as " + quote(entries[0].record));
+  return *folder;
+}
+
+class ZipReader {
+public:
+  explicit ZipReader(Graph &graph) : graph(graph) {}
+
+  Expected<Archive *> run(StringRef bytes) {
+    MutableArrayRef<SourceData> entries = graph.keep<SourceData>(TRY(readZipEntries(bytes)));
+    StringRef folder = TRY(findFolder(entries));
+    for (SourceData &entry : entries)
+      if (entry.record.starts_with(folder))
+        unclaimed[entry.record.drop_front(folder.size())] = &entry;
+
+    Archive *save = graph.archive(Container::Zip, nullptr);
+    for (StringRef name : {"version", ".data/version"})
+      if (StringRef text = TRY(claimContent(name)).trim();
+          !text.empty() && text.getAsInteger(10, save->zipVersion))
+        return fail("the archive's version is {0}, not a number", quote(text));
+    StringRef order = TRY(claimContent("byteorder")).trim();
+    if (!llvm::is_contained({"", "little", "big"}, order))
+      return fail("unknown byte order {0}", quote(order));
+    for (StringRef name : layoutRecords)
+      TRY(claimContent(name));
+
+    IdReader ids(graph);
+    Cursor cursor(TRY(claimContent("data.pkl")));
+    save->root() = TRY(within("record \"data.pkl\"", readPickle(graph, cursor, ids)));
+    for (auto [key, storage] : ids.storages)
+      TRY(supply(*storage, ("data/" + key).str(), order == "big"));
+
+    SmallVector<Archive::Record> extras;
+    for (SourceData &entry : entries)
+      if (StringRef name = entry.record;
+          name.consume_front(folder) && unclaimed.lookup(name) && !name.starts_with("data/"))
+        extras.push_back({name, &entry});
+    save->extraRecords = graph.keep<Archive::Record>(extras);
+    return save;
+  }
+
+private:
+  SourceData *claim(StringRef name) {
+    auto found = unclaimed.find(name);
+    return found == unclaimed.end() ? nullptr : std::exchange(found->second, nullptr);
+  }
+
+  /// The checked bytes of a record, or "" if there is none.
+  Expected<StringRef> claimContent(StringRef name) {
+    SourceData *entry = claim(name);
+    if (!entry)
+      return "";
+    auto produce = [&](raw_ostream &out) { return writeData(out, *entry).takeError(); };
+    if (entry->deflated)
+      return graph.keep(entry->size, produce);
+    TRY(measure(produce));
+    return entry->stored;
+  }
+
+  Error supply(Storage &storage, StringRef name, bool bigEndian) {
+    const SourceData *entry = claim(name);
+    if (!entry)
+      return fail("the record {0}, which holds a storage, is missing", quote(name));
+    if (entry->size != storage.bytes())
+      return fail("record {0} has {1} bytes, but its storage of {2} {3} elements needs {4}",
+                  quote(entry->record), entry->size, storage.count, storage.dtype->name,
+                  storage.bytes());
+    if (bigEndian && storage.dtype == DType::untyped())
+      return fail("record {0} is big-endian and has no element type", quote(entry->record));
+    unsigned wordSize =
+        storage.dtype->size / (storage.dtype->category == DType::Category::Complex ? 2 : 1);
+    storage.data = entry;
+    if (bigEndian && wordSize > 1)
+      storage.data = graph.make<SwapData>(entry, wordSize);
+    return Error::success();
+  }
+
+  Graph &graph;
+  llvm::DenseMap<StringRef, SourceData *> unclaimed;
+};
+
+} // namespace
+
+bool isZip(StringRef bytes) { return bytes.starts_with("PK\x03\x04"); }
+
+Expected<Archive *> readZip(Graph &graph, StringRef bytes) { return ZipReader(graph).run(bytes); }
+
+Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
+  ZipWriter zip(out);
+  auto add = [&](const Twine &name, const Data &data) {
+    return zip.add("archive/" + name, [&](raw_ostream &to) { return writeData(to, data); });
+  };
+  Numbering<Storage> storages;
+  auto persistentId = [&](Value *value) -> Value * {
+    auto *storage = dyn_cast<Storage>(value);
+    if (!storage || storage->base())
+      return nullptr;
+    return graph.tuple(storageIdFields(graph, *storage, *storage->dtype, storages.of(storage)));
+  };
+  TRY(zip.add("archive/data.pkl", [&](raw_ostream &to) -> Expected<uint32_t> {
+    uint32_t crc = 0;
+    CallbackStream summed([&](StringRef bytes) {
+      crc = updateCrc(crc, bytes);
+      to << bytes;
+    });
+    TRY(writeObject(summed, graph, save, persistentId));
+    summed.flush();
+    return crc;
+  }));
+  TRY(add("byteorder", SourceData("little")));
+  for (auto [key, storage] : llvm::enumerate(storages.all))
+    TRY(add("data/" + Twine(key), *storage->data));
+  for (const Archive::Record &record : save.extraRecords)
+    TRY(add(record.name, *record.data));
+  TRY(add("version", SourceData(std::to_string(save.zipVersion) + "\n")));
+  zip.finish();
+  return Error::success();
+}
+
+} // namespace ckpt

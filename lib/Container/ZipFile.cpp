@@ -1,0 +1,268 @@
+#include "Container/ZipFile.h"
+
+#include "Support/Cursor.h"
+#include "Support/MappedFile.h"
+#include "Support/Streams.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Alignment.h"
+
+namespace ckpt {
+namespace {
+
+using U16 = llvm::support::ulittle16_t;
+using U32 = llvm::support::ulittle32_t;
+using U64 = llvm::support::ulittle64_t;
+
+constexpr uint32_t overflowed = UINT32_MAX;
+constexpr uint16_t zip64Field = 1, paddingField = 'F' | 'B' << 8, deflate = 8;
+constexpr uint16_t encrypted = 1, hasDescriptor = 8, utf8Name = 0x800;
+constexpr uint16_t plainVersion = 20, zip64Version = 45;
+constexpr uint16_t firstDayOf1980 = 0x21;
+
+struct EntryFields {
+  U16 versionNeeded, flags, method, time, date;
+  U32 crc, storedSize, size;
+  U16 nameSize, extraSize;
+};
+
+struct LocalHeader {
+  static constexpr StringRef signature = "PK\x03\x04";
+  EntryFields fields;
+};
+
+struct CentralHeader {
+  static constexpr StringRef signature = "PK\x01\x02";
+  U16 versionMadeBy;
+  EntryFields fields;
+  U16 commentSize, disk, internalAttributes;
+  U32 externalAttributes, offset;
+};
+
+struct End {
+  static constexpr StringRef signature = "PK\x05\x06";
+  U16 disk, directoryDisk, entriesOnDisk, entries;
+  U32 directorySize, directoryOffset;
+  U16 commentSize;
+};
+
+struct End64 {
+  static constexpr StringRef signature = "PK\x06\x06";
+  U64 remainingSize;
+  U16 versionMadeBy, versionNeeded;
+  U32 disk, directoryDisk;
+  U64 entriesOnDisk, entries, directorySize, directoryOffset;
+};
+
+struct End64Locator {
+  static constexpr StringRef signature = "PK\x06\x07";
+  U32 disk;
+  U64 offset;
+  U32 disks;
+};
+
+template <typename Header>
+Expected<Header> readHeader(Cursor &cursor) {
+  if (TRY(cursor.take(4)) != Header::signature)
+    return fail("the zip header at byte {0} is damaged", cursor.offset() - 4);
+  Header header;
+  std::memcpy(&header, TRY(cursor.take(sizeof header)).data(), sizeof header);
+  return header;
+}
+
+template <typename Header>
+void writeHeader(raw_ostream &out, const Header &header) {
+  out << Header::signature << StringRef(reinterpret_cast<const char *>(&header), sizeof header);
+}
+
+/// Says where an archive without a directory stops, by its last intact local header.
+Error cutShort(StringRef bytes) {
+  constexpr size_t lookBack = 64 << 20;
+  StringRef tail = bytes.take_back(lookBack);
+  std::string where;
+  Cursor cursor(tail, std::min(tail.rfind(LocalHeader::signature), tail.size()));
+  if (auto header = llvm::expectedToOptional(readHeader<LocalHeader>(cursor)))
+    if (auto name = llvm::expectedToOptional(cursor.take(header->fields.nameSize)))
+      where = ", in or after the record " + quote(*name);
+  return fail("cut short: the zip archive ends at byte {0}{1}, without its central directory; no "
+              "release can load it, so download or save it again",
+              bytes.size(), where);
+}
+
+struct Directory {
+  uint64_t offset, size, entries;
+};
+
+Expected<Directory> findDirectory(StringRef bytes) {
+  constexpr size_t endSize = 4 + sizeof(End), locatorSize = 4 + sizeof(End64Locator);
+  StringRef tail = bytes.take_back(UINT16_MAX + endSize);
+  size_t found = tail.substr(0, tail.size() - (endSize - 4)).rfind(End::signature);
+  if (found == StringRef::npos)
+    return cutShort(bytes);
+  uint64_t at = bytes.size() - tail.size() + found;
+  Cursor cursor(bytes, at);
+  End end = TRY(readHeader<End>(cursor));
+  if (at < locatorSize || !bytes.substr(at - locatorSize).starts_with(End64Locator::signature))
+    return Directory{end.directoryOffset, end.directorySize, end.entries};
+  cursor = Cursor(bytes, at - locatorSize);
+  cursor = Cursor(bytes, TRY(readHeader<End64Locator>(cursor)).offset);
+  End64 end64 = TRY(readHeader<End64>(cursor));
+  return Directory{end64.directoryOffset, end64.directorySize, end64.entries};
+}
+
+/// Replaces each overflowed number, in the order of the zip64 extra field.
+Error widen(StringRef extra, std::array<uint64_t *, 3> numbers) {
+  for (Cursor cursor(extra); cursor.rest().size() >= 4;) {
+    uint16_t id = TRY(cursor.read<uint16_t>());
+    Cursor field(TRY(cursor.take(TRY(cursor.read<uint16_t>()))));
+    for (uint64_t *number : numbers)
+      if (id == zip64Field && *number == overflowed)
+        *number = TRY(field.read<uint64_t>());
+  }
+  return Error::success();
+}
+
+/// Finds an entry's data. `extent` becomes its local header and data together.
+Expected<SourceData> locate(StringRef bytes, const CentralHeader &central, StringRef name,
+                            StringRef extra, StringRef &extent) {
+  const EntryFields &fields = central.fields;
+  uint64_t size = fields.size, storedSize = fields.storedSize, offset = central.offset;
+  TRY(within("its extra field", widen(extra, {&size, &storedSize, &offset})));
+  if (fields.flags & encrypted)
+    return fail("it is encrypted");
+  if (fields.method != 0 && fields.method != deflate)
+    return fail("it is compressed with method {0}, not deflate", uint16_t{fields.method});
+  if (fields.method == 0 && size != storedSize)
+    return fail("it is stored in {0} bytes, but declares {1}", storedSize, size);
+  constexpr uint64_t bestDeflateRatio = 1032;
+  if (size / bestDeflateRatio > storedSize)
+    return fail("it declares {0} bytes, more than {1} deflated bytes can hold", size, storedSize);
+
+  Cursor cursor(bytes, offset);
+  LocalHeader local = TRY(readHeader<LocalHeader>(cursor));
+  if (StringRef localName = TRY(cursor.take(local.fields.nameSize)); localName != name)
+    return fail("its local header at byte {0} names it {1}", offset, quote(localName));
+  TRY(cursor.take(local.fields.extraSize));
+  doneReading(bytes.substr(offset, 1));
+  SourceData entry(TRY(cursor.take(storedSize)));
+  entry.size = size;
+  entry.deflated = fields.method == deflate;
+  entry.crc = fields.crc;
+  entry.record = name;
+  extent = bytes.slice(offset, cursor.offset());
+  return entry;
+}
+
+} // namespace
+
+Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
+  Directory directory = TRY(findDirectory(bytes));
+  Cursor cursor(bytes, directory.offset);
+  std::vector<SourceData> entries;
+  std::vector<StringRef> extents;
+  llvm::DenseSet<StringRef> names;
+  for (uint64_t index = 0; index < directory.entries; ++index) {
+    CentralHeader central = TRY(readHeader<CentralHeader>(cursor));
+    StringRef name = TRY(cursor.take(central.fields.nameSize));
+    StringRef extra = TRY(cursor.take(central.fields.extraSize));
+    TRY(cursor.take(central.commentSize));
+    auto entry =
+        locate(bytes.take_front(directory.offset), central, name, extra, extents.emplace_back());
+    if (!entry)
+      return within("record " + quote(name), entry.takeError());
+    if (!names.insert(name).second)
+      return fail("the zip archive has two records named {0}", quote(name));
+    if (!name.ends_with("/"))
+      entries.push_back(*entry);
+  }
+  if (cursor.offset() - directory.offset != directory.size)
+    return fail("the central directory at byte {0} does not have the {1} entries that it declares",
+                directory.offset, directory.entries);
+
+  llvm::sort(extents, [](StringRef a, StringRef b) { return a.begin() < b.begin(); });
+  for (size_t i = 1; i < extents.size(); ++i)
+    if (extents[i].begin() < extents[i - 1].end())
+      return fail("two zip records overlap at byte {0}", extents[i].begin() - bytes.begin());
+  // PyTorch can be told to skip checksums, and then writes zero for all of them.
+  if (llvm::all_of(entries, [](const SourceData &entry) { return entry.crc == 0; }))
+    for (SourceData &entry : entries)
+      entry.crc.reset();
+  return entries;
+}
+
+Error ZipWriter::add(const Twine &fullName,
+                     function_ref<Expected<uint32_t>(raw_ostream &)> produce) {
+  llvm::SmallString<64> buffer;
+  StringRef name = fullName.toStringRef(buffer);
+  if (name.size() > UINT16_MAX)
+    return fail("the record name {0} is too long", quote(name));
+  uint64_t offset = out.tell() - start,
+           unpadded = offset + 4 + sizeof(LocalHeader) + name.size() + 4;
+  uint64_t padding = llvm::offsetToAlignment(unpadded, llvm::Align(64));
+  CentralHeader central{};
+  EntryFields &fields = central.fields;
+  fields.versionNeeded = plainVersion;
+  fields.flags = hasDescriptor | utf8Name;
+  fields.date = firstDayOf1980;
+  fields.nameSize = name.size();
+  fields.extraSize = 4 + padding;
+  writeHeader(out, LocalHeader{fields});
+  out << name;
+  writeLittle<uint16_t>(out, paddingField);
+  writeLittle<uint16_t>(out, padding);
+  out.write_zeros(padding);
+
+  fields.crc = TRY(produce(out));
+  uint64_t size = out.tell() - start - unpadded - padding;
+  bool wide = std::max(size, offset) >= overflowed;
+  out << "PK\x07\x08";
+  writeLittle<uint32_t>(out, fields.crc);
+  for (int twice = 0; twice < 2; ++twice)
+    wide ? writeLittle<uint64_t>(out, size) : writeLittle<uint32_t>(out, size);
+
+  fields.versionNeeded = wide ? zip64Version : plainVersion;
+  central.versionMadeBy = fields.versionNeeded;
+  fields.storedSize = wide ? overflowed : size;
+  fields.size = fields.storedSize;
+  central.offset = wide ? overflowed : offset;
+  fields.extraSize = wide ? 4 + 3 * 8 : 0;
+  llvm::raw_string_ostream listing(directory);
+  writeHeader(listing, central);
+  listing << name;
+  if (wide) {
+    writeLittle<uint16_t>(listing, zip64Field);
+    writeLittle<uint16_t>(listing, 3 * 8);
+    for (uint64_t number : {size, size, offset})
+      writeLittle<uint64_t>(listing, number);
+  }
+  ++entries;
+  return Error::success();
+}
+
+void ZipWriter::finish() {
+  End64 end64{};
+  end64.remainingSize = sizeof end64 - sizeof end64.remainingSize;
+  end64.versionNeeded = zip64Version;
+  end64.versionMadeBy = end64.versionNeeded;
+  end64.entriesOnDisk = entries;
+  end64.entries = end64.entriesOnDisk;
+  end64.directoryOffset = out.tell() - start;
+  end64.directorySize = directory.size();
+  out << directory;
+
+  End64Locator locator{};
+  locator.offset = out.tell() - start;
+  locator.disks = 1;
+  End end{};
+  end.entriesOnDisk = std::min<uint64_t>(entries, UINT16_MAX);
+  end.entries = end.entriesOnDisk;
+  end.directorySize = std::min<uint64_t>(end64.directorySize, overflowed);
+  end.directoryOffset = std::min<uint64_t>(end64.directoryOffset, overflowed);
+  writeHeader(out, end64);
+  writeHeader(out, locator);
+  writeHeader(out, end);
+}
+
+} // namespace ckpt

@@ -1,0 +1,30 @@
+// Reads and writes zip archives; knows nothing of checkpoints.
+#pragma once
+
+#include "IR/Data.h"
+
+#include <string>
+#include <vector>
+
+namespace ckpt {
+
+/// The files of an archive, in its order, each named by its `record`. Their headers agree, their
+/// names are distinct and they do not overlap. CRCs are checked when the data is read.
+Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
+
+/// Writes stored entries as PyTorch does, their data aligned for mapping, without seeking.
+class ZipWriter {
+public:
+  explicit ZipWriter(raw_ostream &out) : out(out), start(out.tell()) {}
+
+  /// `produce` writes the content and returns its CRC-32.
+  Error add(const Twine &name, function_ref<Expected<uint32_t>(raw_ostream &)> produce);
+  void finish();
+
+private:
+  raw_ostream &out;
+  uint64_t start, entries = 0;
+  std::string directory;
+};
+
+} // namespace ckpt

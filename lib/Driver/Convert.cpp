@@ -1,0 +1,228 @@
+#include "Driver/Convert.h"
+
+#include "Driver/Diff.h"
+#include "Driver/Files.h"
+#include "Driver/Reference.h"
+#include "IR/Verifier.h"
+#include "IR/Walk.h"
+#include "Support/OutputFile.h"
+#include "Support/Streams.h"
+#include "Text/Format.h"
+
+#include "llvm/Support/BuryPointer.h"
+
+#include <chrono>
+#include <unistd.h>
+
+namespace ckpt {
+namespace {
+
+Error writeToStdout(Producer produce) {
+  return writeToDescriptor(STDOUT_FILENO, "the standard output", produce);
+}
+
+/// Whether a cast anywhere in `data` met an element that the new type cannot hold.
+const CastData *findOverflow(const Data *data, llvm::DenseSet<const Data *> &seen) {
+  if (!data || !seen.insert(data).second)
+    return nullptr;
+  if (const auto *converted = dyn_cast<CastData>(data))
+    return converted->overflowed ? converted : findOverflow(converted->input, seen);
+  if (const auto *view = dyn_cast<GatherData>(data))
+    return findOverflow(view->input, seen);
+  if (const auto *joined = dyn_cast<ConcatData>(data))
+    for (const Data *part : joined->parts)
+      if (const CastData *found = findOverflow(part, seen))
+        return found;
+  return nullptr;
+}
+
+class Conversion {
+public:
+  Conversion(const Request &request, const Registry &registry, const Plan &plan, Report &report)
+      : request(request), registry(registry), plan(plan), report(report) {}
+
+  /// The process is about to end, and freeing a large graph takes time.
+  ~Conversion() { llvm::BuryPointer(std::move(graph)); }
+
+  Error run() {
+    TRY(openGraph(*graph, request.input, report));
+    report.locate(*graph);
+    std::optional<Outline> before;
+    if (request.diff)
+      before.emplace(*graph);
+    auto print = [&](StringRef pass) {
+      return writeToDescriptor(STDERR_FILENO, "the standard error", [&](raw_ostream &out) {
+        out << "// after " << pass << '\n';
+        return printGraph(out, *graph, Payloads::Referenced);
+      });
+    };
+    TRY(runPlan(*graph, plan, registry, report,
+                request.printAfterAll ? PassObserver(print) : nullptr));
+    report.locate(*graph);
+    if (report.has(Severity::Error)) {
+      suggestRelease();
+      return Error::success();
+    }
+    if (!passesStrictness())
+      return Error::success();
+    if (report.has(Severity::Change))
+      TRY(verify(*graph));
+    if (before)
+      TRY(writeToStdout([&](raw_ostream &out) {
+        before->printDifference(out, Outline(*graph));
+        return Error::success();
+      }));
+    return emit();
+  }
+
+private:
+  bool passesStrictness() {
+    for (Finding &finding : report.findings())
+      if (request.strict && finding.severity == Severity::Warning) {
+        finding.severity = Severity::Error;
+        finding.message += " [--strict]";
+      }
+    return !report.has(Severity::Error);
+  }
+
+  Error emit() {
+    auto produce = [&](raw_ostream &out) { return write(out); };
+    if (request.dryRun)
+      return measure(produce).takeError();
+    if (!request.output.empty())
+      return request.output == "-" ? writeToStdout(produce) : writeFile(request.output, produce);
+    if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
+      report.note(Twine(report.has(Severity::Change) ? "" : "nothing changed; ") +
+                  "-o FILE writes the result");
+    if (request.diff || request.json)
+      return Error::success();
+    return writeToStdout(
+        [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
+  }
+
+  Error write(raw_ostream &out) {
+    // Only writing evaluates a cast, and writing leaves no paths to name.
+    Report overflows;
+    std::vector<std::pair<const Data *, Finding *>> edited;
+    for (Node *node : graph->nodes())
+      if (auto *storage = dyn_cast<Storage>(node);
+          storage && storage->data && !isa<SourceData>(storage->data))
+        edited.emplace_back(storage->data, &overflows.note(Twine(edited.size()), storage));
+    overflows.locate(*graph);
+
+    TRY(request.emit == "ckir" ? printGraph(out, *graph, Payloads::Embedded)
+                               : writeCheckpoint(out, *graph));
+    llvm::DenseSet<const Data *> seen;
+    for (auto [data, place] : edited)
+      if (const CastData *converted = place->path ? findOverflow(data, seen) : nullptr) {
+        Finding &finding = report.warning("some elements are beyond the range of " +
+                                          converted->to.name + ", and lost their values");
+        finding.path = finding.path ? finding.path : place->path;
+      }
+    return passesStrictness() ? Error::success() : llvm::make_error<Refusal>();
+  }
+
+  bool worksFor(const Profile &profile) const {
+    Plan trial = plan;
+    trial.target = Release{profile.release(), &profile};
+    trial.settings.target = profile.release();
+    Graph scratch;
+    Report findings;
+    return !llvm::errorToBool(openGraph(scratch, request.input, findings)) &&
+           !llvm::errorToBool(runPlan(scratch, trial, registry, findings)) &&
+           !findings.has(Severity::Error);
+  }
+
+  /// Tries other releases for real, nearest first, so that the advice is known to work.
+  void suggestRelease() {
+    auto isTargets = [&](const Finding &finding) {
+      return finding.severity != Severity::Error ||
+             llvm::none_of(plan.passes, [&](const Invocation &named) {
+               return named.pass->name == finding.pass;
+             });
+    };
+    if (!plan.target || !llvm::all_of(report.findings(), isTargets))
+      return;
+    constexpr auto patience = std::chrono::seconds(3);
+    auto deadline = std::chrono::steady_clock::now() + patience;
+    ArrayRef<Profile> profiles = registry.profiles().all();
+    ptrdiff_t from = plan.target->profile - profiles.begin();
+    for (ptrdiff_t step = 2;
+         step < 2 * std::ssize(profiles) && std::chrono::steady_clock::now() < deadline; ++step) {
+      ptrdiff_t index = from + (step % 2 ? -step : step) / 2;
+      if (index < 0 || index >= std::ssize(profiles) || !worksFor(profiles[index]))
+        continue;
+      Finding &last = *llvm::find_if(llvm::reverse(report.findings()), [](const Finding &f) {
+        return f.severity == Severity::Error;
+      });
+      last.help +=
+          formatted("{0}the nearest release that can load this file is --target=torch-{1}",
+                    last.help.empty() ? "" : "; ", profiles[index].release().getAsString());
+      return;
+    }
+  }
+
+  const Request &request;
+  const Registry &registry;
+  const Plan &plan;
+  Report &report;
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+};
+
+Error checkOutputs(const Request &request) {
+  if (request.input.empty())
+    return misuse("no input file; see --help");
+  if (!request.emit.empty() && request.emit != "ckir")
+    return misuse("--emit takes ckir, and nothing else");
+  if (request.json + request.diff + (request.output == "-") > 1)
+    return misuse("--json, --diff and -o - each need the standard output to themselves");
+  if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
+    return misuse("a checkpoint is binary, and is not written to a terminal");
+  return Error::success();
+}
+
+Expected<ExitStatus> convertOrFail(const Request &request) {
+  Registry registry;
+  for (const std::string &path : request.ruleFiles) {
+    RuleDiagnostics diagnostics(llvm::errs());
+    TRY(registry.load(path, diagnostics));
+    if (request.strict && diagnostics.warnings)
+      return fail("the rules have warnings [--strict]");
+  }
+  if (request.listPasses) {
+    TRY(writeToStdout([&](raw_ostream &out) {
+      (request.json ? listPassesAsJson : listPasses)(out, registry);
+      return Error::success();
+    }));
+    return Done;
+  }
+  TRY(checkOutputs(request));
+  Report report;
+  Plan plan = TRY(makePlan(request, registry, report));
+  llvm::handleAllErrors(
+      Conversion(request, registry, plan, report).run(), [](const Refusal &) {},
+      [&](const llvm::ErrorInfoBase &error) { report.error(error.message()); });
+
+  bool refused = report.has(Severity::Error);
+  // What a refused run would have changed is beside the point.
+  printFindings(llvm::errs(), request.input, report,
+                request.json               ? Severity::Error
+                : request.quiet || refused ? Severity::Warning
+                                           : Severity::Change);
+  if (request.json)
+    TRY(writeToStdout([&](raw_ostream &out) {
+      printJson(out, request.input, refused || request.dryRun ? "" : request.output, report);
+      return Error::success();
+    }));
+  return refused ? Refused : Done;
+}
+
+} // namespace
+
+ExitStatus convert(const Request &request) {
+  reportShrinkingInputs();
+  Expected<ExitStatus> status = convertOrFail(request);
+  return status ? *status : printFailure("ckpt-opt", status.takeError());
+}
+
+} // namespace ckpt

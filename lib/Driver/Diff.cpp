@@ -1,0 +1,43 @@
+#include "Driver/Diff.h"
+
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+
+Outline::Outline(Graph &graph) {
+  for (Archive *save : graph.saves)
+    items["(container)"].text = nameOf(save->container);
+  forEachPath(graph, [&](StringRef path, Value *value) {
+    Item item{isa<List, Tuple>(value) ? (isa<List>(value) ? "a list" : "a tuple")
+                                      : describe(value)};
+    if (Tensor *tensor = tensorOf(value); tensor && tensor->storage()) {
+      item.elements = tensor->storage()->data;
+      if (tensor->storage()->device != "cpu")
+        item.text += " on " + tensor->storage()->device.str();
+    }
+    items.insert({path.empty() ? "(top level)" : path.str(), std::move(item)});
+  });
+}
+
+void Outline::printDifference(raw_ostream &out, const Outline &after) const {
+  auto print = [&](char sign, StringRef path, const Item &item, StringRef remark) {
+    out << sign << ' ' << printable(path) << " = " << printable(item.text) << remark << '\n';
+  };
+  for (const auto &[path, item] : items)
+    if (!after.items.contains(path))
+      print('-', path, item, "");
+  for (const auto &[path, item] : after.items) {
+    auto old = items.find(path);
+    bool existed = old != items.end(),
+         edited = existed && item.elements && old->second.elements != item.elements;
+    if (existed && old->second.text == item.text && !edited)
+      continue;
+    if (existed)
+      print('-', path, old->second, "");
+    print('+', path, item, edited ? " (edited)" : "");
+  }
+}
+
+} // namespace ckpt

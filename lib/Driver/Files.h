@@ -1,0 +1,17 @@
+// Opens a file as a raised graph, and saves one.
+#pragma once
+
+#include "IR/Report.h"
+
+namespace ckpt {
+
+/// Reads a checkpoint or its text form into an empty graph, raises it and verifies it.
+Error openGraph(Graph &graph, StringRef path, Report &report);
+
+/// The same for text in memory.
+Error openText(Graph &graph, StringRef text, Report &report);
+
+/// Lowers the graph, which is of no further use, and writes it as a checkpoint.
+Error writeCheckpoint(raw_ostream &out, Graph &graph);
+
+} // namespace ckpt

@@ -1,0 +1,22 @@
+// Shows a report to a person, or as JSON to a program.
+#pragma once
+
+#include "IR/Report.h"
+
+namespace ckpt {
+
+enum ExitStatus : uint8_t { Done = 0, Refused = 1, WrongUsage = 2 };
+
+/// The version of all JSON output. It rises only if a field changes its meaning or goes.
+constexpr int jsonSchema = 1;
+
+/// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
+void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
+
+/// docs/commands.md gives the schema.
+void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report);
+
+/// Prints an error that is about no checkpoint, and returns the status to exit with.
+ExitStatus printFailure(StringRef program, Error error);
+
+} // namespace ckpt

@@ -1,0 +1,78 @@
+#include "Driver/Request.h"
+
+#include "Support/Text.h"
+#include "Torch/Devices.h"
+
+namespace ckpt {
+namespace {
+
+Expected<std::optional<Version>> versionOption(StringRef name, StringRef text, unsigned oldest,
+                                               unsigned newest) {
+  auto version = parseVersion(text);
+  if (!text.empty() && (!version || version->getMajor() < oldest || version->getMajor() > newest))
+    return misuse("--{0} takes a version that starts with {1} or {2}, not {3}", name, oldest,
+                  newest, quote(text));
+  return version;
+}
+
+Error readAssumptions(StringRef option, ArrayRef<std::string> given, const Profiles &profiles,
+                      llvm::StringMap<std::string> &classes) {
+  for (StringRef text : given) {
+    auto [subject, name] = text.rsplit('=');
+    const fb::Class *facts = profiles.classNamed(name);
+    if (!facts)
+      return misuse("--{0}={1} must end in = and a class of torch, such as torch.nn.BatchNorm2d",
+                    option, text);
+    classes[subject.rtrim('.')] = str(facts->full_name());
+  }
+  return Error::success();
+}
+
+Error choosePasses(Plan &plan, const Request &request, const Registry &registry) {
+  for (StringRef text : request.passes)
+    plan.passes.push_back(TRY(Invocation::parse(text, registry)));
+  if (!request.passes.empty() || request.ruleFiles.empty())
+    return Error::success();
+  bool found = false;
+  for (const Pass &pass : registry.passes()) {
+    found |= !pass.builtIn;
+    // With a target, a change of history takes its turn among the others.
+    bool waits = (plan.target && !pass.product.empty()) || !pass.trigger.empty();
+    if (!pass.builtIn && !waits)
+      plan.passes.push_back(TRY(Invocation::of(pass, "")));
+  }
+  return found || plan.target ? Error::success() : misuse("the rules hold no pass");
+}
+
+} // namespace
+
+Expected<Plan> makePlan(const Request &request, const Registry &registry, Report &report) {
+  const Profiles &profiles = registry.profiles();
+  Plan plan;
+  RuleSettings &settings = plan.settings;
+  // The restricted loader is in the newest release too, which is where people meet it.
+  if (!request.target.empty() || request.weightsOnly) {
+    plan.target =
+        TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report));
+    settings.target = plan.target->version;
+    if (request.target.empty())
+      report.note("--weights-only without --target is for " + plan.target->name());
+  }
+  if (!request.source.empty())
+    settings.source = TRY(findRelease(request.source, profiles, report)).version;
+  plan.python = TRY(versionOption("python", request.python, 2, 3));
+  plan.numpy = TRY(versionOption("numpy", request.numpy, 1, 2));
+  plan.weightsOnly = request.weightsOnly;
+  if (!request.mapLocation.empty() && !isDeviceName(request.mapLocation))
+    return misuse("--map-location takes a device, such as cpu or cuda:0, not {0}",
+                  quote(request.mapLocation));
+  settings.mapLocation = request.mapLocation;
+  TRY(readAssumptions("assume", request.assume, profiles, settings.assumedBases));
+  TRY(readAssumptions("assume-at", request.assumeAt, profiles, settings.assumedAt));
+  for (StringRef name : request.accept)
+    settings.accepted.insert(TRY(registry.find(name))->name);
+  TRY(choosePasses(plan, request, registry));
+  return plan;
+}
+
+} // namespace ckpt

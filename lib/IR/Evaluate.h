@@ -1,0 +1,16 @@
+// Turns lazy data into bytes, a bounded piece at a time, checking every CRC on the way.
+#pragma once
+
+#include "IR/Data.h"
+
+#include <string>
+
+namespace ckpt {
+
+/// Writes all of `data`, and returns its CRC-32.
+Expected<uint32_t> writeData(raw_ostream &out, const Data &data);
+
+/// A part of `data`, in memory.
+Expected<std::string> readData(const Data &data, uint64_t offset, uint64_t size);
+
+} // namespace ckpt

@@ -1,0 +1,165 @@
+#include "IR/Graph.h"
+
+#include "Support/Errors.h"
+#include "Support/Limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+
+Graph::Graph() : noneValue(make<None>()), booleans{make<Bool>(false), make<Bool>(true)} {}
+
+Graph::~Graph() {
+  for (Node *node : allNodes)
+    std::destroy_at(&node->mutations);
+}
+
+Int *Graph::integer(int64_t value) {
+  if (value < 0 || value >= std::ssize(smallIntegers))
+    return make<Int>(value);
+  Int *&shared = smallIntegers[value];
+  if (!shared)
+    shared = make<Int>(value);
+  return shared;
+}
+
+Value *Graph::integer(const llvm::APInt &value) {
+  if (value.isSignedIntN(64))
+    return integer(value.getSExtValue());
+  std::string bytes(llvm::divideCeil(value.getSignificantBits(), 8), '\0');
+  llvm::StoreIntToMemory(value.sextOrTrunc(bytes.size() * 8),
+                         reinterpret_cast<uint8_t *>(bytes.data()), bytes.size());
+  return make<BigInt>(keep(bytes));
+}
+
+String *Graph::text(StringRef characters) {
+  Kind kind = python2 && llvm::isASCII(characters) ? Kind::Str2 : Kind::Text;
+  if (String *known = texts.lookup(characters); known && known->kind == kind)
+    return known;
+  String *made = borrow(kind, keep(characters));
+  return texts[made->value] = made;
+}
+
+Global *Graph::global(StringRef module, StringRef name) {
+  if (Global *known = globals.lookup({module, name}))
+    return known;
+  auto *made = make<Global>(keep(module), keep(name));
+  return globals[{made->module, made->name}] = made;
+}
+
+Global *Graph::global(StringRef fullName) {
+  auto [module, name] = fullName.rsplit('.');
+  return global(module, name);
+}
+
+Tuple *Graph::integers(ArrayRef<int64_t> elements) {
+  SmallVector<Value *> values;
+  for (int64_t element : elements)
+    values.push_back(integer(element));
+  return tuple(values);
+}
+
+List *Graph::list(ArrayRef<Value *> elements) {
+  List *made = node<List>();
+  made->mutations.reserve(elements.size());
+  for (Value *element : elements)
+    made->append(element);
+  return made;
+}
+
+Object *Graph::call(Value *callee, ArrayRef<Value *> arguments, Object::Form form) {
+  SmallVector<Value *, 10> operands{callee};
+  llvm::append_range(operands, arguments);
+  auto *made = node<Object>(operands);
+  made->form = form;
+  return made;
+}
+
+Archive *Graph::archive(Container container, Value *root) {
+  auto *made = node<Archive>({root});
+  made->container = container;
+  return made;
+}
+
+Storage *Graph::storage(const DType &dtype, uint64_t count, StringRef device, const Data *data) {
+  Value *noBase = nullptr;
+  auto *made = node<Storage>(noBase);
+  made->dtype = &dtype;
+  made->count = count;
+  made->device = device;
+  made->data = data;
+  return made;
+}
+
+Storage *Graph::storage(const DType &dtype, StringRef bytes, StringRef device) {
+  return storage(dtype, bytes.size() / dtype.size, device, make<SourceData>(keep(bytes)));
+}
+
+Expected<Storage *> Graph::window(Storage &base, int64_t offset, int64_t count) {
+  if (base.base() || offset < 0 || count < 0 || static_cast<uint64_t>(offset) + count > base.count)
+    return fail("a view of {0} elements from {1} reaches outside its storage of {2}", count, offset,
+                base.count);
+  Storage *made = storage(*base.dtype, count, base.device, nullptr);
+  made->operands[0] = &base;
+  made->offset = offset;
+  return made;
+}
+
+Tensor *Graph::tensor(Storage *storage, const DType &dtype, int64_t offset, ArrayRef<int64_t> shape,
+                      ArrayRef<int64_t> strides) {
+  if (storage && storage->base() && offset >= 0) {
+    offset = static_cast<int64_t>(storage->offset + offset);
+    storage = storage->base();
+  }
+  auto *made = node<Tensor>({storage, nullptr, nullptr, nullptr});
+  made->dtype = &dtype;
+  made->offset = offset;
+  made->shape = keep(shape);
+  made->strides = keep(strides);
+  if (!storage)
+    made->encoding = Tensor::Encoding::Meta;
+  else if (dtype.stem.empty())
+    made->encoding = Tensor::Encoding::V3;
+  return made;
+}
+
+Tensor *Graph::tensor(Storage *storage, const DType &dtype, ArrayRef<int64_t> shape) {
+  if (storage && storage->dtype->stem.empty()) {
+    storage->count = storage->bytes();
+    storage->dtype = DType::untyped();
+  }
+  return tensor(storage, dtype, 0, shape, contiguousStrides(shape));
+}
+
+const MappedFile &Graph::keep(std::unique_ptr<MappedFile> file) {
+  return *files.emplace_back(std::move(file));
+}
+
+Expected<StringRef> Graph::keep(uint64_t size, function_ref<Error(raw_ostream &)> produce) {
+  constexpr uint64_t budget = 8 << 20, notWorthAFile = 64 << 10;
+  if (size > notWorthAFile && llvm::SaturatingAdd(producedBytes, size) > budget)
+    return keep(TRY(MappedFile::spool(produce))).bytes();
+  std::string bytes;
+  llvm::raw_string_ostream out(bytes);
+  TRY(produce(out));
+  producedBytes += bytes.size();
+  return keep(bytes);
+}
+
+Value *parseDecimal(Graph &graph, StringRef digits) {
+  bool negative = digits.consume_front("-");
+  llvm::APInt magnitude;
+  if (digits.size() > limits::decimalDigits || digits.getAsInteger(10, magnitude))
+    return nullptr;
+  magnitude = magnitude.zext(magnitude.getBitWidth() + 1);
+  return graph.integer(negative ? -magnitude : magnitude);
+}
+
+llvm::APInt fromLittleEndian(StringRef bytes) {
+  llvm::APInt value(std::max<size_t>(bytes.size(), 1) * 8, 0);
+  if (!bytes.empty())
+    llvm::LoadIntFromMemory(value, bytes.bytes_begin(), bytes.size());
+  return value;
+}
+
+} // namespace ckpt

@@ -1,0 +1,51 @@
+// Names values by the dotted path that leads to them, as a state dict's keys do.
+#pragma once
+
+#include "IR/Walk.h"
+
+namespace ckpt {
+
+/// A step to a child: its key or attribute name, or else its position, or else nothing.
+struct Step {
+  Value *key = nullptr;
+  int64_t position = -1;
+
+  bool isNamed() const { return key || position >= 0; }
+  std::string str() const;
+};
+
+/// Visits what a user would call the parts of `node`. A module's parameters, buffers and children
+/// come straight after it, without their tables.
+void forEachChild(Node &node, function_ref<void(Step, Value *)> visit);
+
+/// The shortest path to each node of a graph as it is now.
+class Paths {
+public:
+  explicit Paths(Graph &graph);
+  /// Empty for the root, and nothing for a node that cannot be reached.
+  std::optional<std::string> to(Value *value);
+
+private:
+  struct Link {
+    Value *parent;
+    Step step;
+  };
+  SideTable<Link> links;
+};
+
+/// Visits each named step of the graph, with the shortest path to its owner before it.
+void forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit);
+
+/// Joins two paths, either of which may be empty.
+std::string joinPath(StringRef outer, StringRef inner);
+
+/// A key's module path, which may be empty, and its last segment.
+std::pair<StringRef, StringRef> splitKey(StringRef key);
+
+/// A short rendering for messages: plain data as Python would write it, anything else by its type.
+std::string describe(Value *value);
+
+/// The shortest decimal that reads back as `value`, with a point or an exponent.
+std::string floatText(double value);
+
+} // namespace ckpt

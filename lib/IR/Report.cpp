@@ -1,0 +1,47 @@
+#include "IR/Report.h"
+
+#include "IR/Paths.h"
+#include "IR/Views.h"
+
+#include "llvm/ADT/SmallString.h"
+
+namespace ckpt {
+
+Finding &Report::add(Severity severity, const Twine &message, Value *subject, StringRef pass) {
+  llvm::SmallString<128> key;
+  Finding *&finding =
+      byMessage[(Twine(static_cast<int>(severity)) + pass + ":" + message).toStringRef(key)];
+  if (!finding) {
+    finding = &all.emplace_back();
+    finding->severity = severity;
+    finding->message = message.str();
+    finding->pass = pass;
+    finding->subject = subject;
+  }
+  ++finding->count;
+  if (severity == Severity::Error)
+    refused.insert(subject);
+  return *finding;
+}
+
+void Report::locate(Graph &graph) {
+  std::optional<Paths> paths;
+  for (Finding &finding : all) {
+    Value *subject = std::exchange(finding.subject, nullptr);
+    if (!subject)
+      continue;
+    if (!paths)
+      paths.emplace(graph);
+    finding.path = paths->to(subject);
+    if (finding.path && !finding.key.empty())
+      finding.path = joinPath(*finding.path, finding.key);
+    else if (tensorOf(subject) || classOf(subject))
+      finding.type = describe(subject);
+  }
+}
+
+bool Report::has(Severity severity) const {
+  return llvm::any_of(all, [&](const Finding &finding) { return finding.severity == severity; });
+}
+
+} // namespace ckpt

@@ -1,0 +1,68 @@
+// Collects what a run changed, guessed, lost and refused.
+#pragma once
+
+#include "IR/Graph.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <deque>
+
+namespace ckpt {
+
+enum class Severity : uint8_t {
+  Change,
+  Note,
+  Warning, ///< A guess or a loss.
+  Error,
+};
+
+/// One message, and all the places that it is about.
+struct Finding {
+  Severity severity = Severity::Note;
+  std::string message;
+  std::string pass; ///< The pass that it comes from, if any.
+  std::string rule; ///< The file and line of that pass's statement, if any.
+  std::string help;
+  uint64_t count = 0;
+
+  Value *subject = nullptr; ///< The first place.
+  std::string key;          ///< An entry of the subject, if the finding is about one.
+  /// The subject's path and type, once Report::locate has run.
+  std::optional<std::string> path;
+  std::string type;
+};
+
+class Report {
+public:
+  /// Counts one more place for a message. The result is for adding details.
+  Finding &add(Severity severity, const Twine &message, Value *subject, StringRef pass = {});
+  Finding &error(const Twine &message, Value *subject = nullptr) {
+    return add(Severity::Error, message, subject);
+  }
+  Finding &warning(const Twine &message, Value *subject = nullptr) {
+    return add(Severity::Warning, message, subject);
+  }
+  Finding &note(const Twine &message, Value *subject = nullptr) {
+    return add(Severity::Note, message, subject);
+  }
+  Finding &change(StringRef pass, const Twine &message, Value *subject = nullptr) {
+    return add(Severity::Change, message, subject, pass);
+  }
+
+  /// Finds the paths of the subjects that still lack one. Call it before they leave the graph.
+  void locate(Graph &graph);
+
+  bool has(Severity severity) const;
+  /// Whether there is an error about this value.
+  bool refuses(Value *subject) const { return refused.contains(subject); }
+  std::deque<Finding> &findings() { return all; }
+  const std::deque<Finding> &findings() const { return all; }
+
+private:
+  std::deque<Finding> all;
+  llvm::StringMap<Finding *> byMessage;
+  llvm::DenseSet<Value *> refused;
+};
+
+} // namespace ckpt

@@ -1,0 +1,66 @@
+// Visits and rewires a graph without recursion.
+#pragma once
+
+#include "IR/Graph.h"
+
+namespace ckpt {
+
+/// A T for each value, zero until it is set. It costs memory only near the values that it is
+/// asked about, and references into it stay valid.
+template <typename T>
+class SideTable {
+public:
+  T &operator[](const Value *value) {
+    size_t page = value->id / pageSize;
+    if (page >= pages.size())
+      pages.resize(page + 1);
+    if (!pages[page])
+      pages[page] = std::make_unique<T[]>(pageSize);
+    return pages[page][value->id % pageSize];
+  }
+
+private:
+  static constexpr size_t pageSize = 1024;
+  std::vector<std::unique_ptr<T[]>> pages;
+};
+
+/// Calls `visit` with a reference to each edge of `node`, in the order of evaluation.
+template <typename Visit>
+void forEachEdge(Node &node, Visit visit) {
+  for (Value *&operand : node.operands)
+    if (operand)
+      visit(operand);
+  for (Mutation &mutation : node.mutations) {
+    if (mutation.key)
+      visit(mutation.key);
+    visit(mutation.value);
+  }
+}
+
+/// Visits once each node that `root` reaches, parents first. A node's edges are followed after it
+/// has been visited, so `visit` may change them.
+void walk(Value *root, function_ref<void(Node &)> visit);
+/// The same over all the saves of a graph.
+void walk(Graph &graph, function_ref<void(Node &)> visit);
+
+/// The reachable nodes of one class, parents first.
+template <typename T>
+std::vector<T *> collect(Graph &graph) {
+  std::vector<T *> found;
+  walk(graph, [&](Node &node) {
+    if (auto *wanted = dyn_cast<T>(&node))
+      found.push_back(wanted);
+  });
+  return found;
+}
+
+/// The reachable storages, tensors and parameters, parents first, each with the save that holds it.
+std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph);
+
+/// Counts the edges that lead to each value from `root`, up to two.
+void countUses(Value *root, SideTable<uint8_t> &uses);
+
+/// Points every edge that leads to a value with a replacement at the replacement.
+void replaceAll(Graph &graph, SideTable<Value *> &replacements);
+
+} // namespace ckpt

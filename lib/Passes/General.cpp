@@ -1,0 +1,78 @@
+#include "Passes/General.h"
+
+#include "Rules/Globals.h"
+
+namespace ckpt {
+namespace {
+
+using Options = ArrayRef<Value *>;
+
+StringRef textAt(Options options, size_t index) { return cast<String>(options[index])->value; }
+
+template <bool Strips>
+Error changePrefix(Voice &voice, Options options, Direction direction) {
+  return (Strips == (direction == Direction::Up) ? stripPrefix : addPrefix)(voice,
+                                                                            textAt(options, 0));
+}
+
+template <NameKind Kind>
+Error rename(Voice &voice, Options options, Direction direction) {
+  bool down = direction == Direction::Down;
+  return renameGlobals(voice.session, voice, Kind, textAt(options, down), textAt(options, !down));
+}
+
+PassOption text(StringRef name) { return {name, types::text, /*required=*/true}; }
+
+} // namespace
+
+std::vector<Pass> generalPasses() {
+  return {
+      {"strip-prefix",
+       "Removes a leading prefix, such as `module.`, from the keys of every state dict.\n"
+       "The prefix is whole segments. Keys without it stay, and `_metadata` follows.\n",
+       {text("prefix")},
+       true,
+       changePrefix<true>},
+      {"add-prefix",
+       "Puts a prefix before the keys of every state dict.\n"
+       "A dict that holds other dicts, as a training checkpoint does, keeps its own keys.\n",
+       {text("prefix")},
+       true,
+       changePrefix<false>},
+      {"rename-global",
+       "Renames one class or function, given by its full name.\n",
+       {text("from"), text("to")},
+       true,
+       rename<NameKind::Global>},
+      {"rename-module",
+       "Renames a Python package or module, with all below it.\n",
+       {text("from"), text("to")},
+       true,
+       rename<NameKind::Package>},
+      {"select",
+       "Keeps only what lies at a dotted path, such as `state_dict` or `models.0`.\n",
+       {text("path")},
+       false,
+       [](Voice &voice, Options options, Direction) {
+         return selectPath(voice, textAt(options, 0));
+       }},
+      {"state-dict",
+       "Replaces each model that was saved whole by its state dict.\n"
+       "It needs none of the model's code. What that code adds to a state dict, through hooks or\n"
+       "`get_extra_state`, cannot be known.\n",
+       {},
+       false,
+       [](Voice &voice, Options, Direction) { return extractStateDicts(voice); }},
+      {"cast",
+       "Casts every floating-point tensor to another such type: `float16`, `bfloat16`, "
+       "`float8_e4m3fn`.\n"
+       "Views stay views, and an optimizer's step counts keep their type.\n",
+       {text("to")},
+       false,
+       [](Voice &voice, Options options, Direction) {
+         return castFloats(voice, textAt(options, 0));
+       }},
+  };
+}
+
+} // namespace ckpt

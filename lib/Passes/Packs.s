@@ -1,0 +1,14 @@
+# Embeds the compiled profiles and rules. Registry.cpp declares these symbols.
+	.macro embed symbol, file
+	.balign 16
+	.globl \symbol\()Start, \symbol\()End
+\symbol\()Start:
+	.incbin "\file"
+\symbol\()End:
+	.endm
+
+	.section .rodata
+	embed ckptProfiles, profiles.pack
+	embed ckptRules, rules.pack
+
+	.section .note.GNU-stack, "", %progbits

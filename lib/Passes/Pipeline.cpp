@@ -1,0 +1,187 @@
+#include "Passes/Pipeline.h"
+
+#include "IR/Paths.h"
+#include "IR/Verifier.h"
+#include "Passes/Strings.h"
+#include "Passes/WeightsOnly.h"
+#include "Rules/ModuleState.h"
+#include "Support/Text.h"
+#include "Target/Legality.h"
+#include "Torch/Devices.h"
+#include "Torch/Encodings.h"
+#include "Torch/Raise.h"
+
+namespace ckpt {
+namespace {
+
+class Pipeline {
+public:
+  Pipeline(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
+           PassObserver observer)
+      : graph(graph), plan(plan), registry(registry), report(report), observer(observer),
+        session(graph, report, registry.profiles(), plan.settings, registry.programs()) {}
+
+  Error run() {
+    if (plan.target || !plan.settings.mapLocation.empty())
+      TRY(raiseEmbeddedSaves(graph, report));
+    NativeEncodings encodings(graph);
+    for (const Invocation &invocation : plan.passes) {
+      TRY(invoke(invocation));
+      // A later pass would only trip over what this one left undone.
+      if (report.has(Severity::Error))
+        return Error::success();
+      report.locate(graph);
+    }
+    if (!plan.settings.mapLocation.empty())
+      TRY(mapDevices());
+    TRY(adaptToPython());
+    if (plan.target) {
+      TRY(travel("torch", plan.target->version));
+      TRY(step("encode", [&] { return encode(*plan.target); }));
+      checkLegality(graph, *plan.target, registry.profiles(), report);
+    } else {
+      encodings.applyToNewTensors(graph, report);
+    }
+    if (auto python = pythonVersion())
+      TRY(step("python-strings", [&] {
+        (python->getMajor() < 3 ? convertStringsToPython2 : convertStringsToPython3)(graph, report);
+        return Error::success();
+      }));
+    judgeRestrictedLoading();
+    report.locate(graph);
+    return Error::success();
+  }
+
+private:
+  uint64_t changeCount() const {
+    uint64_t count = 0;
+    for (const Finding &finding : report.findings())
+      count += finding.severity == Severity::Change ? finding.count : 0;
+    return count;
+  }
+
+  Error step(StringRef name, function_ref<Error()> work) {
+    uint64_t before = observer ? changeCount() : 0;
+    TRY(work());
+    if (!observer || changeCount() == before || report.has(Severity::Error))
+      return Error::success();
+    TRY(within("the pass " + name + " broke the IR", verify(graph)));
+    return observer(name);
+  }
+
+  Error invoke(const Invocation &invocation) {
+    return step(invocation.pass->name, [&] {
+      invocation.run(session);
+      return Error::success();
+    });
+  }
+
+  /// A pass that the user has named has run as they asked, and does not run again.
+  bool isAutomatic(const Pass &pass) const {
+    return pass.builtIn ||
+           llvm::none_of(plan.passes, [&](const Invocation &named) { return named.pass == &pass; });
+  }
+
+  Error mapDevices() {
+    TRY(step("map-location", [&] {
+      mapLocation(graph, plan.settings.mapLocation, report);
+      return Error::success();
+    }));
+    for (const Pass &pass : registry.passes())
+      if (!pass.trigger.empty() && isAutomatic(pass))
+        TRY(invoke({&pass}));
+    return Error::success();
+  }
+
+  /// A file does not say which changes it has had, so all of them run: each tests structure.
+  Error travel(StringRef product, Version version, bool upToo = true) {
+    std::vector<const Pass *> history;
+    for (const Pass &pass : registry.passes())
+      if (pass.product == product && isAutomatic(pass))
+        history.push_back(&pass);
+    llvm::stable_sort(history, [](const Pass *a, const Pass *b) { return a->since < b->since; });
+    for (const Pass *pass : llvm::reverse(history))
+      if (pass->since > version)
+        TRY(invoke({pass, Direction::Down}));
+    for (const Pass *pass : history)
+      if (upToo && pass->since <= version)
+        TRY(invoke({pass, Direction::Up}));
+    return Error::success();
+  }
+
+  std::optional<Version> pythonVersion() const {
+    return plan.target && !plan.python ? Version(3) : plan.python;
+  }
+
+  /// New Pythons and NumPys read the old spellings, so their changes never run up.
+  Error adaptToPython() {
+    if (auto python = pythonVersion())
+      TRY(travel("python", *python, /*upToo=*/false));
+    if (plan.target || plan.numpy)
+      TRY(travel("numpy", plan.numpy.value_or(Version(1)), /*upToo=*/false));
+    return Error::success();
+  }
+
+  Error encode(const Release &target) {
+    for (Archive *save : graph.saves)
+      if (plan.weightsOnly && save->container == Container::Pickle) {
+        report.change("encode",
+                      "a plain pickle, which torch.load does not read, became a checkpoint");
+        save->container = target.profile->container();
+      }
+    return encodeFor(graph, target, report);
+  }
+
+  std::string adviceForWeights() {
+    session.forgetSubjects();
+    std::shared_ptr<const Subjects> subjects = session.subjects();
+    std::vector<Node *> modules = subjects->allModules(), holders = subjects->stateDicts;
+    if (!modules.empty())
+      holders = {outermostModules(modules).empty() ? modules[0]
+                                                   : outermostModules(modules)[0].object};
+    auto largest = llvm::max_element(
+        holders, [](Node *a, Node *b) { return a->mutations.size() < b->mutations.size(); });
+    std::string path = largest == holders.end() ? "" : Paths(graph).to(*largest).value_or(""),
+                flags;
+    if (!path.empty())
+      flags += " " + shellWord("--pass=select{path=" + path + "}");
+    if (!modules.empty())
+      flags += " --pass=state-dict";
+    return flags.empty() ? "" : "to keep the weights alone, add" + flags;
+  }
+
+  void judgeRestrictedLoading() {
+    const fb::RestrictedLoader *loader =
+        plan.target ? plan.target->profile->restrictedLoader() : nullptr;
+    if (plan.weightsOnly) {
+      bool refusedAlready = report.has(Severity::Error);
+      checkWeightsOnly(
+          graph, loader ? *loader : *registry.profiles().all().back().restrictedLoader(), report);
+      if (!refusedAlready && report.has(Severity::Error))
+        report.findings().back().help = adviceForWeights();
+    } else if (loader && loader->is_default() && graph.saves[0]->container != Container::Pickle) {
+      Report obstacles;
+      checkWeightsOnly(graph, *loader, obstacles);
+      if (obstacles.has(Severity::Error))
+        report.note(plan.target->name() +
+                    " loads this only with torch.load(..., weights_only=False), which runs "
+                    "whatever the file names: a converted file is no safer than its input");
+    }
+  }
+
+  Graph &graph;
+  const Plan &plan;
+  const Registry &registry;
+  Report &report;
+  PassObserver observer;
+  Session session;
+};
+
+} // namespace
+
+Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
+              PassObserver observer) {
+  return Pipeline(graph, plan, registry, report, observer).run();
+}
+
+} // namespace ckpt

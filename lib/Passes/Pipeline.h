@@ -1,0 +1,27 @@
+// Runs the named passes, then all that a target asks for, and checks the result.
+#pragma once
+
+#include "Passes/Invocation.h"
+#include "Target/Release.h"
+
+namespace ckpt {
+
+/// What one run is to do to a graph.
+struct Plan {
+  std::vector<Invocation> passes;
+  std::optional<Release> target;
+  /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
+  std::optional<Version> python, numpy;
+  bool weightsOnly = false;
+  RuleSettings settings;
+};
+
+/// Called after each pass that changed something.
+using PassObserver = function_ref<Error(StringRef pass)>;
+
+/// Leaves the graph raised, with its containers and encodings chosen. What is refused goes into
+/// `report`; an error is for what could not even be tried.
+Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
+              PassObserver observer = nullptr);
+
+} // namespace ckpt

@@ -1,0 +1,78 @@
+// strip-prefix and add-prefix.
+#include "Passes/General.h"
+#include "Rules/KeySpace.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+namespace {
+
+/// With or without its dot, a prefix means whole segments.
+Expected<std::string> withDot(StringRef prefix) {
+  prefix.consume_back(".");
+  if (prefix.empty())
+    return fail("the prefix is empty");
+  return prefix.str() + ".";
+}
+
+/// Returns whether any key changed. `rename` gives nothing for a key that stays.
+Expected<bool> renameKeys(Voice &voice, ArrayRef<KeySpace> spaces, const Twine &summary,
+                          function_ref<std::optional<std::string>(StringRef)> rename) {
+  bool changed = false;
+  for (const KeySpace &space : spaces) {
+    std::vector<KeyChange> changes;
+    for (auto [position, entry] : llvm::enumerate(space.entries))
+      if (auto key = rename(entry.key)) {
+        changes.push_back({{position}, {{*key, entry.value}}});
+        voice.change(summary, space.owner, *key);
+      }
+    if (!changes.empty())
+      TRY(space.apply(voice, changes));
+    changed |= !changes.empty();
+  }
+  return changed;
+}
+
+} // namespace
+
+Error stripPrefix(Voice &voice, StringRef given) {
+  std::string prefix = TRY(withDot(given));
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/false));
+  auto strip = [&](StringRef key) {
+    return key.consume_front(prefix) ? std::optional(key.str()) : std::nullopt;
+  };
+  if (TRY(renameKeys(voice, spaces, "removed the prefix " + quote(prefix), strip)))
+    return Error::success();
+  llvm::SetVector<StringRef> firsts;
+  for (const KeySpace &space : spaces)
+    for (const KeyEntry &entry : space.entries)
+      if (size_t dot = entry.key.find('.'); dot != std::string::npos && firsts.size() < 5)
+        firsts.insert(StringRef(entry.key).take_front(dot + 1));
+  return voice.mistake(
+      "no key starts with " + quote(prefix) +
+          (spaces.empty() ? "; the file has no state dict"
+           : firsts.empty()
+               ? ""
+               : "; keys start with " + llvm::join(llvm::map_range(firsts, quote), ", ")),
+      nullptr);
+}
+
+Error addPrefix(Voice &voice, StringRef given) {
+  std::string prefix = TRY(withDot(given));
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/false));
+  llvm::erase_if(spaces, [](const KeySpace &space) {
+    return !Table::attributesOf(space.owner).get("_metadata") &&
+           llvm::any_of(space.entries, [](const KeyEntry &entry) {
+             return StateDictView::of(entry.value) || OptimizerView::of(entry.value) ||
+                    ModuleView::of(entry.value);
+           });
+  });
+  if (TRY(renameKeys(voice, spaces, "added the prefix " + quote(prefix),
+                     [&](StringRef key) { return prefix + key.str(); })))
+    return Error::success();
+  return voice.mistake("the file has no state dict", nullptr);
+}
+
+} // namespace ckpt

@@ -1,0 +1,59 @@
+#include "Passes/Registry.h"
+
+#include "Passes/General.h"
+#include "Rules/Compile.h"
+#include "Support/Text.h"
+
+// Packs.s defines these.
+extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[];
+
+namespace ckpt {
+
+Registry::Registry() : releases(StringRef(ckptProfilesStart, ckptProfilesEnd - ckptProfilesStart)) {
+  llvm::append_range(all, generalPasses());
+  add(StringRef(ckptRulesStart, ckptRulesEnd - ckptRulesStart), /*builtIn=*/true);
+}
+
+void Registry::add(StringRef pack, bool builtIn) {
+  const Program &program = compiled.emplace_back(pack);
+  programOrder.insert(programOrder.begin(), &program);
+  auto files = each(program.pack().files());
+  if (builtIn)
+    llvm::sort(files, [](const fb::File *a, const fb::File *b) {
+      return str(a->name()) < str(b->name());
+    });
+  for (const fb::File *file : files)
+    for (const fb::Pass *syntax : each(file->passes())) {
+      Pass &pass = all.emplace_back();
+      pass.name = str(syntax->name());
+      pass.doc = str(syntax->doc());
+      for (const Syntax *option : each(syntax->options()))
+        pass.options.push_back(
+            {nameIn(*option), typeNamed(str(option->detail())), !isGiven(child(*option, 0))});
+      pass.product = str(syntax->product());
+      pass.since = parseVersion(str(syntax->since())).value_or(Version());
+      pass.trigger = str(syntax->trigger());
+      pass.reversible = !pass.product.empty() || !findIrreversible(*syntax->body());
+      pass.rule = {&program, file, syntax};
+      pass.builtIn = builtIn;
+    }
+}
+
+Error Registry::load(StringRef path, RuleDiagnostics &diagnostics) {
+  add(packs.emplace_back(TRY(compileRules(path.str(), &releases, diagnostics))), /*builtIn=*/false);
+  return Error::success();
+}
+
+Expected<const Pass *> Registry::find(StringRef name) const {
+  SmallVector<StringRef> names;
+  for (const Pass &pass : llvm::reverse(all)) {
+    if (pass.name == name)
+      return &pass;
+    names.push_back(pass.name);
+  }
+  std::string nearest = didYouMean(name, names);
+  return misuse("there is no pass {0}{1}", quote(name),
+                nearest.empty() ? "; --list-passes shows them all" : nearest);
+}
+
+} // namespace ckpt

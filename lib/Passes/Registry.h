@@ -1,0 +1,62 @@
+// Every pass that a run can name: native, built from rules/, or loaded from a user's file.
+#pragma once
+
+#include "Rules/Diagnostics.h"
+#include "Rules/Types.h"
+#include "Rules/Voice.h"
+
+#include <deque>
+
+namespace ckpt {
+
+struct PassOption {
+  StringRef name;
+  TypeSet type;
+  bool required;
+};
+
+struct Pass {
+  /// A native pass gets a value for each option, or null.
+  using Native = Error (*)(Voice &, ArrayRef<Value *> options, Direction);
+
+  StringRef summary() const { return doc.split('\n').first; }
+
+  StringRef name, doc;
+  SmallVector<PassOption, 2> options;
+  bool reversible = false;
+  Native native = nullptr;
+  RulePass rule = {};
+  /// For a change in `torch`, `python` or `numpy`: that name, and the version that brought it.
+  StringRef product;
+  Version since;
+  StringRef trigger;
+  bool builtIn = true;
+};
+
+class Registry {
+public:
+  Registry();
+
+  /// Compiles rule files or packs, each with a namespace of its own.
+  Error load(StringRef path, RuleDiagnostics &diagnostics);
+
+  /// A user's pass hides a built-in one of the same name. An unknown name is a UsageError.
+  Expected<const Pass *> find(StringRef name) const;
+  const std::deque<Pass> &passes() const { return all; }
+  const Profiles &profiles() const { return releases; }
+  /// Users' first.
+  ArrayRef<const Program *> programs() const { return programOrder; }
+  /// The pack that was loaded last.
+  StringRef lastPack() const { return packs.back(); }
+
+private:
+  void add(StringRef pack, bool builtIn);
+
+  Profiles releases;
+  std::deque<std::string> packs;
+  std::deque<Program> compiled;
+  SmallVector<const Program *> programOrder;
+  std::deque<Pass> all;
+};
+
+} // namespace ckpt

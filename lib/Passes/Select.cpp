@@ -1,0 +1,58 @@
+// select: keeps one part of a checkpoint.
+#include "IR/Paths.h"
+#include "Passes/General.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+namespace {
+
+/// The child that the start of `path` names. A key can have dots in it, so the longest wins.
+Expected<Value *> descend(Value *value, StringRef &path) {
+  Value *best = nullptr;
+  size_t length = 0;
+  SmallVector<std::string> names;
+  if (auto *node = dyn_cast<Node>(value))
+    forEachChild(*node, [&](Step step, Value *child) {
+      if (!step.isNamed())
+        return;
+      StringRef name = names.emplace_back(step.str()), rest = path;
+      if (rest.consume_front(name) && (rest.empty() || rest[0] == '.') && name.size() > length)
+        std::tie(best, length) = std::pair(child, name.size());
+    });
+  if (best) {
+    path = path.substr(length + 1);
+    return best;
+  }
+  StringRef wanted = path.split('.').first;
+  std::string hint = didYouMean(wanted, SmallVector<StringRef>(names.begin(), names.end()));
+  constexpr size_t mostListed = 10;
+  if (hint.empty() && !names.empty())
+    hint = "; it has " +
+           llvm::join(llvm::map_range(ArrayRef(names).take_front(mostListed), quote), ", ") +
+           (names.size() > mostListed ? ", ..." : "");
+  return fail("{0} has no part {1}{2}", describe(value), quote(wanted), hint);
+}
+
+} // namespace
+
+Error selectPath(Voice &voice, StringRef path) {
+  if (path.empty())
+    return fail("the path is empty");
+  for (Archive *save : voice.session.graph.saves) {
+    Value *value = save->root();
+    for (StringRef rest = path; !rest.empty();) {
+      Expected<Value *> child = descend(value, rest);
+      if (!child)
+        return voice.mistake(llvm::toString(child.takeError()), value);
+      value = *child;
+    }
+    save->root() = value;
+    voice.change("kept only " + quote(path), nullptr);
+  }
+  voice.session.forgetSubjects();
+  return Error::success();
+}
+
+} // namespace ckpt

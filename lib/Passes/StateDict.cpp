@@ -1,0 +1,62 @@
+// state-dict: recovers the weights of a model saved whole.
+#include "IR/Paths.h"
+#include "Passes/General.h"
+#include "Rules/ModuleState.h"
+
+namespace ckpt {
+namespace {
+
+/// What `detach()` gives: a tensor over the same elements.
+Value *detached(Graph &graph, Value *value) {
+  Tensor *tensor = tensorOf(value);
+  if (!tensor)
+    return isa<Variable>(value) ? cast<Variable>(value)->data() : value;
+  Tensor *copy = graph.clone(*tensor);
+  copy->requiresGrad = false;
+  return copy;
+}
+
+/// A module's version is in its code, not in the file. Without `_metadata` PyTorch takes every
+/// module for the oldest, and converts its keys by what they are.
+Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
+  Graph &graph = voice.session.graph;
+  Object *dict = graph.orderedDict();
+  TRY(forEachModule(root, [&](StringRef path, const ModuleView &module) {
+    forEachState(module, [&](Table, Mutation &entry) {
+      dict->setItem(graph.text(joinPath(path, Step{.key = entry.key}.str())),
+                    detached(graph, entry.value));
+    });
+    for (Table hooks = Table::of(module.attributes.get("_state_dict_hooks"));
+         Mutation &hook : hooks.entries())
+      if (Global *name = isa<Global>(hook.value) ? cast<Global>(hook.value) : classOf(hook.value);
+          !name || !name->isUnder("torch.nn"))
+        voice.say(Severity::Warning,
+                  "a hook of this module changes its state dict, and was not run", module.object);
+    if (Global *name = classOf(module.object);
+        name && name->isUnder("torch") && !voice.session.ancestry.baseOf(*name))
+      voice.say(Severity::Warning,
+                "no profile covers " + name->fullName() + ", which may save more than its tensors",
+                module.object);
+  }));
+  return dict;
+}
+
+} // namespace
+
+Error extractStateDicts(Voice &voice) {
+  Session &session = voice.session;
+  std::vector<ModuleView> models = outermostModules(session.subjects()->allModules());
+  if (models.empty())
+    return fail("the file holds no model that was saved whole");
+  SideTable<Value *> replacements;
+  for (const ModuleView &model : models) {
+    replacements[model.object] = TRY(stateDictOf(voice, model));
+    voice.change("a model became its state dict", model.object);
+  }
+  session.report.locate(session.graph);
+  replaceAll(session.graph, replacements);
+  session.forgetSubjects();
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,11 @@
+// Judges a graph as `torch.load(weights_only=True)` would.
+#pragma once
+
+#include "Target/Release.h"
+
+namespace ckpt {
+
+/// Reports as errors all that `loader` would turn away. Encodings must have been chosen.
+void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report);
+
+} // namespace ckpt

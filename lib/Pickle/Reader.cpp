@@ -1,0 +1,339 @@
+#include "Pickle/Reader.h"
+
+#include "IR/Paths.h"
+#include "Pickle/Names.h"
+#include "Pickle/Opcodes.h"
+#include "Pickle/Stack.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <bit>
+
+namespace ckpt {
+namespace {
+
+using Op = Mutation::Op;
+
+/// Unlike LLVM's, this takes lone surrogates, as Python's pickles do.
+void appendUtf8(std::string &text, uint32_t code) {
+  int continuations = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  constexpr uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+  text += static_cast<char>(leads[continuations] | code >> 6 * continuations);
+  while (continuations-- > 0)
+    text += static_cast<char>(0x80 | (code >> 6 * continuations & 0x3f));
+}
+
+/// Python's `raw-unicode-escape`: Latin-1, with `\u` and `\U` escapes alone.
+Expected<std::string> decodeRawEscapes(StringRef line) {
+  std::string text;
+  while (!line.empty()) {
+    size_t digits = line.consume_front("\\u") ? 4 : line.consume_front("\\U") ? 8 : 0;
+    uint32_t code = 0;
+    if (digits) {
+      if (line.size() < digits || line.take_front(digits).getAsInteger(16, code) || code > 0x10ffff)
+        return fail("a string has a bad \\u escape");
+      appendUtf8(text, code);
+      line = line.drop_front(digits);
+    } else if (line.consume_front("\\\\")) {
+      text += "\\\\";
+    } else {
+      appendUtf8(text, *line.bytes_begin());
+      line = line.drop_front();
+    }
+  }
+  return text;
+}
+
+class Reader {
+public:
+  Reader(Graph &graph, Cursor &cursor, PersistentLoad load)
+      : graph(graph), cursor(cursor), load(load), stack(graph),
+        argumentBudget(4 * cursor.rest().size() + (1 << 20)) {}
+
+  Expected<Value *> run() {
+    while (true) {
+      uint64_t offset = cursor.offset();
+      auto opcode = static_cast<Opcode>(TRY(cursor.read<uint8_t>()));
+      if (opcode == Opcode::Stop)
+        return within(formatted("bad pickle at byte {0}", offset), stack.finish());
+      if (Error error = step(opcode))
+        return within(formatted("bad pickle at byte {0}", offset), std::move(error));
+    }
+  }
+
+private:
+  /// Runs the opcodes that make no value of their own.
+  Error step(Opcode opcode) {
+    switch (opcode) {
+    case Opcode::Proto:
+      protocol = TRY(cursor.read<uint8_t>());
+      return protocol <= 5 ? Error::success() : fail("protocol {0} is unknown", protocol);
+    case Opcode::Frame: {
+      uint64_t size = TRY(cursor.read<uint64_t>());
+      return Cursor(cursor).take(size).takeError();
+    }
+    case Opcode::Mark:
+      stack.mark();
+      return Error::success();
+    case Opcode::Pop:
+      return stack.discard();
+    case Opcode::PopMark:
+      return stack.discardToMark();
+    case Opcode::Dup:
+      return stack.duplicate();
+    case Opcode::Put:
+      return stack.put(TRY(memoIndexLine()));
+    case Opcode::BinPut:
+      return stack.put(TRY(cursor.read<uint8_t>()));
+    case Opcode::LongBinPut:
+      return stack.put(TRY(cursor.read<uint32_t>()));
+    case Opcode::Memoize:
+      return stack.memoize();
+    case Opcode::Get:
+      return stack.get(TRY(memoIndexLine()));
+    case Opcode::BinGet:
+      return stack.get(TRY(cursor.read<uint8_t>()));
+    case Opcode::LongBinGet:
+      return stack.get(TRY(cursor.read<uint32_t>()));
+    case Opcode::Append:
+      return stack.mutate(Op::Append, TRY(stack.pop(1)));
+    case Opcode::Appends:
+      return stack.mutate(Op::Append, TRY(stack.popToMark()));
+    case Opcode::SetItem:
+      return stack.mutate(Op::SetItem, TRY(stack.pop(2)));
+    case Opcode::SetItems:
+      return stack.mutate(Op::SetItem, TRY(stack.popToMark()));
+    case Opcode::AddItems:
+      return stack.mutate(Op::Add, TRY(stack.popToMark()));
+    case Opcode::Build:
+      return stack.mutate(Op::SetState, TRY(stack.pop(1)));
+    case Opcode::Dict: {
+      PickleStack::Values entries = TRY(stack.popToMark());
+      stack.push(graph.node<Dict>());
+      return stack.mutate(Op::SetItem, entries);
+    }
+    case Opcode::NextBuffer:
+      return fail("it needs an out-of-band buffer, which is not in the file");
+    case Opcode::ReadOnlyBuffer:
+      return stack.top().takeError();
+    default:
+      stack.push(TRY(makeValue(opcode)));
+      return Error::success();
+    }
+  }
+
+  Expected<Value *> makeValue(Opcode opcode) {
+    switch (opcode) {
+    case Opcode::None:
+      return graph.none();
+    case Opcode::NewTrue:
+    case Opcode::NewFalse:
+      return graph.boolean(opcode == Opcode::NewTrue);
+    case Opcode::Int:
+    case Opcode::Long:
+      return integerLine(opcode);
+    case Opcode::BinInt:
+      return graph.integer(TRY(cursor.read<int32_t>()));
+    case Opcode::BinInt1:
+      return graph.integer(TRY(cursor.read<uint8_t>()));
+    case Opcode::BinInt2:
+      return graph.integer(TRY(cursor.read<uint16_t>()));
+    case Opcode::Long1:
+      return graph.integer(fromLittleEndian(TRY(counted<uint8_t>())));
+    case Opcode::Long4:
+      return longInteger(TRY(counted<uint32_t>()));
+    case Opcode::Float:
+      return floatLine();
+    case Opcode::BinFloat:
+      return graph.real(std::bit_cast<double>(llvm::byteswap(TRY(cursor.read<uint64_t>()))));
+    case Opcode::String:
+      return stringLine();
+    case Opcode::BinString:
+      return python2String(TRY(counted<uint32_t>()));
+    case Opcode::ShortBinString:
+      return python2String(TRY(counted<uint8_t>()));
+    case Opcode::Unicode:
+      return graph.borrow(Kind::Text, graph.keep(TRY(decodeRawEscapes(TRY(cursor.line())))));
+    case Opcode::ShortBinUnicode:
+      return graph.borrow(Kind::Text, TRY(counted<uint8_t>()));
+    case Opcode::BinUnicode:
+      return graph.borrow(Kind::Text, TRY(counted<uint32_t>()));
+    case Opcode::BinUnicode8:
+      return graph.borrow(Kind::Text, TRY(counted<uint64_t>()));
+    case Opcode::ShortBinBytes:
+      return graph.borrow(Kind::Bytes, TRY(counted<uint8_t>()));
+    case Opcode::BinBytes:
+      return graph.borrow(Kind::Bytes, TRY(counted<uint32_t>()));
+    case Opcode::BinBytes8:
+      return graph.borrow(Kind::Bytes, TRY(counted<uint64_t>()));
+    case Opcode::ByteArray8:
+      return callBuiltin("bytearray", graph.borrow(Kind::Bytes, TRY(counted<uint64_t>())));
+    case Opcode::EmptyTuple:
+      return graph.tuple({});
+    case Opcode::Tuple1:
+      return graph.tuple(TRY(stack.pop(1)));
+    case Opcode::Tuple2:
+      return graph.tuple(TRY(stack.pop(2)));
+    case Opcode::Tuple3:
+      return graph.tuple(TRY(stack.pop(3)));
+    case Opcode::Tuple:
+      return graph.tuple(TRY(stack.popToMark()));
+    case Opcode::EmptyList:
+      return graph.node<List>();
+    case Opcode::List:
+      return graph.list(TRY(stack.popToMark()));
+    case Opcode::EmptyDict:
+      return graph.node<Dict>();
+    case Opcode::EmptySet:
+      return graph.node<Set>();
+    case Opcode::FrozenSet:
+      return callBuiltin("frozenset", graph.list(TRY(stack.popToMark())));
+    case Opcode::Global:
+      return globalLines();
+    case Opcode::StackGlobal:
+      return stackGlobal();
+    case Opcode::Ext1:
+      return graph.make<Extension>(TRY(cursor.read<uint8_t>()));
+    case Opcode::Ext2:
+      return graph.make<Extension>(TRY(cursor.read<uint16_t>()));
+    case Opcode::Ext4:
+      return graph.make<Extension>(TRY(cursor.read<uint32_t>()));
+    case Opcode::Reduce:
+      return call(Object::Form::Call);
+    case Opcode::NewObj:
+      return call(Object::Form::New);
+    case Opcode::NewObjEx:
+      return graph.call(graph.global("copyreg", "__newobj_ex__"), TRY(stack.pop(3)));
+    case Opcode::Inst: {
+      Value *callee = TRY(globalLines());
+      return graph.call(callee, TRY(stack.popToMark()), Object::Form::Instance);
+    }
+    case Opcode::Obj: {
+      PickleStack::Values values = TRY(stack.popToMark());
+      if (values.empty())
+        return fail("an instance has no class");
+      return graph.call(values[0], ArrayRef(values).drop_front(), Object::Form::Instance);
+    }
+    case Opcode::PersId:
+      return persistent(graph.borrow(Kind::Text, TRY(cursor.line())));
+    case Opcode::BinPersId:
+      return persistent(TRY(stack.pop()));
+    default:
+      return fail("{0:x2} is no opcode", static_cast<unsigned>(opcode));
+    }
+  }
+
+  template <typename Size>
+  Expected<StringRef> counted() {
+    Size size = TRY(cursor.read<Size>());
+    // Stepping over a large payload maps the pages at its ends.
+    if (size > 4096)
+      doneReading(cursor.rest().take_front());
+    return cursor.take(size);
+  }
+
+  Expected<uint64_t> memoIndexLine() {
+    StringRef line = TRY(cursor.line());
+    uint64_t index = 0;
+    if (line.trim().getAsInteger(10, index))
+      return fail("{0} is not a memo slot", quote(line));
+    return index;
+  }
+
+  Expected<Value *> integerLine(Opcode opcode) {
+    StringRef line = TRY(cursor.line()).trim();
+    if (opcode == Opcode::Int && (line == "00" || line == "01"))
+      return graph.boolean(line == "01");
+    line.consume_back("L");
+    if (Value *integer = parseDecimal(graph, line))
+      return integer;
+    return fail("{0} is not an integer", quote(line));
+  }
+
+  Expected<Value *> longInteger(StringRef bytes) {
+    if (bytes.size() >= UINT32_MAX / 8)
+      return fail("an integer of {0} bytes is too large", bytes.size());
+    return graph.integer(fromLittleEndian(bytes));
+  }
+
+  Expected<Value *> floatLine() {
+    StringRef line = TRY(cursor.line()).trim();
+    double value = 0;
+    if (line.empty() || !llvm::to_float(line, value))
+      return fail("{0} is not a number", quote(line));
+    return graph.real(value);
+  }
+
+  Value *python2String(StringRef bytes) {
+    graph.python2 = true;
+    return graph.borrow(Kind::Str2, bytes);
+  }
+
+  Expected<Value *> stringLine() {
+    StringRef line = TRY(cursor.line());
+    if (line.size() < 2 || line.front() != line.back() || (line[0] != '\'' && line[0] != '"'))
+      return fail("a string is not quoted");
+    return python2String(graph.keep(TRY(unescape(line.drop_front().drop_back()))));
+  }
+
+  Expected<Value *> global(StringRef module, StringRef name) {
+    if (protocol < 3)
+      return graph.global(modernModule(module), name);
+    if (isRemappedModule(module))
+      return fail("the module {0} cannot be named in protocol 2, where Python takes it for a "
+                  "module of Python 2's library",
+                  quote(module));
+    return graph.global(module, name);
+  }
+
+  Expected<Value *> globalLines() {
+    StringRef module = TRY(cursor.line());
+    return global(module, TRY(cursor.line()));
+  }
+
+  Expected<Value *> stackGlobal() {
+    PickleStack::Values names = TRY(stack.pop(2));
+    auto module = textOf(names[0]), name = textOf(names[1]);
+    if (!module || !name)
+      return fail("the name of a global is computed, not text");
+    return global(*module, *name);
+  }
+
+  Value *callBuiltin(StringRef name, Value *argument) {
+    return graph.call(graph.global("builtins", name), argument);
+  }
+
+  Expected<Value *> call(Object::Form form) {
+    PickleStack::Values parts = TRY(stack.pop(2));
+    auto *arguments = dyn_cast<Tuple>(parts[1]);
+    if (!arguments)
+      return fail("the arguments of a call are {0}, not a tuple", describe(parts[1]));
+    // Each call copies its arguments, so one long tuple shared by many would fill memory.
+    if (arguments->operands.size() > argumentBudget)
+      return fail("its calls share more arguments than the limit allows");
+    argumentBudget -= arguments->operands.size();
+    return graph.call(parts[0], arguments->operands, form);
+  }
+
+  Expected<Value *> persistent(Value *id) {
+    if (load)
+      return load(id);
+    return graph.node<PersistentId>(id);
+  }
+
+  Graph &graph;
+  Cursor &cursor;
+  PersistentLoad load;
+  PickleStack stack;
+  uint64_t argumentBudget;
+  unsigned protocol = 0;
+};
+
+} // namespace
+
+Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load) {
+  return Reader(graph, cursor, load).run();
+}
+
+} // namespace ckpt

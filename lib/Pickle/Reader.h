@@ -1,0 +1,16 @@
+// Reads a pickle of any protocol into the IR, without running it.
+#pragma once
+
+#include "IR/Graph.h"
+#include "Support/Cursor.h"
+
+namespace ckpt {
+
+/// Gives the value that a persistent id stands for.
+using PersistentLoad = function_ref<Expected<Value *>(Value *id)>;
+
+/// Reads one pickle, and leaves `cursor` after it. Strings point into the cursor's bytes. Without
+/// `load`, persistent ids stay in the graph as they are.
+Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load = nullptr);
+
+} // namespace ckpt

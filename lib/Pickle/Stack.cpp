@@ -1,0 +1,186 @@
+#include "Pickle/Stack.h"
+
+#include "IR/Paths.h"
+#include "Support/Errors.h"
+
+namespace ckpt {
+namespace {
+
+Value *resultOf(Value *value) {
+  while (auto *sequence = dyn_cast<Sequence>(value))
+    value = sequence->result();
+  return value;
+}
+
+bool accepts(Value *target, Mutation::Op op) {
+  switch (op) {
+  case Mutation::Op::Append:
+    return isa<List, Object, PersistentId>(target);
+  case Mutation::Op::SetItem:
+    return isa<Dict, List, Object, PersistentId>(target);
+  case Mutation::Op::Add:
+    return isa<Set>(target);
+  default:
+    return isa<Node, Global>(target) && !isa<Tuple, List, Dict, Set>(target);
+  }
+}
+
+} // namespace
+
+void PickleStack::push(Value *value) {
+  settleDiscarded();
+  if (!discarded.empty()) {
+    discarded.push_back(value);
+    value = graph.node<Sequence>(std::exchange(discarded, {}));
+  }
+  slots.push_back({value, true});
+}
+
+void PickleStack::pushFetched(Value *value) {
+  if (isa<Node>(value))
+    fetched[value] = true;
+  // Having built a tuple or a call twice over, CPython pops one and fetches the other.
+  auto *call = discarded.empty() ? nullptr : dyn_cast<Object>(discarded.back());
+  bool setsState =
+      call && slots.size() > floor() && llvm::is_contained(call->arguments(), slots.back().value);
+  if (!discarded.empty() && !setsState && isa<Tuple, Object>(value)) {
+    discarded.push_back(value);
+    push(graph.node<Sequence>(std::exchange(discarded, {})));
+    return;
+  }
+  push(value);
+  slots.back().fresh = slots.back().value != value;
+}
+
+void PickleStack::mark() {
+  settleDiscarded();
+  marks.push_back(slots.size());
+}
+
+/// Makes what was popped an effect on the value below it, if there is one.
+void PickleStack::settleDiscarded() {
+  if (discarded.empty() || slots.size() == floor())
+    return;
+  Node &node = mutableTop();
+  for (Value *value : std::exchange(discarded, {}))
+    node.mutations.push_back({.op = Mutation::Op::Effect, .value = value});
+}
+
+Node &PickleStack::mutableTop() {
+  Slot &slot = slots.back();
+  if (!slot.fresh || !isa<List, Dict, Set, Object, Sequence>(slot.value))
+    slot = {graph.node<Sequence>(slot.value), true};
+  return *cast<Node>(slot.value);
+}
+
+Error PickleStack::need(size_t count) {
+  if (slots.size() - floor() < count)
+    return fail("the stack is empty");
+  return Error::success();
+}
+
+Expected<Value *> PickleStack::top() {
+  TRY(need(1));
+  return resultOf(slots.back().value);
+}
+
+Expected<Value *> PickleStack::pop() { return TRY(pop(1)).front(); }
+
+Expected<PickleStack::Values> PickleStack::pop(size_t count) {
+  TRY(need(count));
+  settleDiscarded();
+  Values values;
+  for (const Slot &slot : ArrayRef(slots).take_back(count))
+    values.push_back(slot.value);
+  slots.resize(slots.size() - count);
+  return values;
+}
+
+Expected<PickleStack::Values> PickleStack::popToMark() {
+  if (marks.empty())
+    return fail("there is no mark on the stack");
+  Values values = TRY(pop(slots.size() - floor()));
+  marks.pop_back();
+  return values;
+}
+
+void PickleStack::drop(size_t count) {
+  Values effects;
+  for (const Slot &slot : ArrayRef(slots).take_back(count))
+    if (slot.fresh && isa<Node>(slot.value))
+      effects.push_back(slot.value);
+  discarded.insert(discarded.begin(), effects.begin(), effects.end());
+  slots.resize(slots.size() - count);
+}
+
+Error PickleStack::discard() {
+  if (slots.size() == floor())
+    return discardToMark();
+  drop(1);
+  return Error::success();
+}
+
+Error PickleStack::discardToMark() {
+  if (marks.empty())
+    return fail("there is no mark on the stack");
+  drop(slots.size() - floor());
+  marks.pop_back();
+  return Error::success();
+}
+
+Error PickleStack::duplicate() {
+  pushFetched(TRY(top()));
+  return Error::success();
+}
+
+Expected<Value *> PickleStack::finish() {
+  Value *result = TRY(pop());
+  drop(slots.size());
+  if (discarded.empty())
+    return result;
+  discarded.push_back(result);
+  return graph.node<Sequence>(discarded);
+}
+
+Error PickleStack::put(uint64_t index) {
+  Value *value = TRY(top());
+  // An index far beyond the count so far must not size the vector.
+  if (index >= denseMemo.size() && index <= 2 * memoSize + 16 && sparseMemo.empty())
+    denseMemo.resize(index + 1);
+  Value *&entry = index < denseMemo.size() ? denseMemo[index] : sparseMemo[index];
+  memoSize += !entry;
+  entry = value;
+  return Error::success();
+}
+
+Error PickleStack::get(uint64_t index) {
+  Value *value = index < denseMemo.size() ? denseMemo[index] : sparseMemo[index];
+  if (!value)
+    return fail("memo slot {0} was never set", index);
+  pushFetched(value);
+  return Error::success();
+}
+
+Error PickleStack::mutate(Mutation::Op op, ArrayRef<Value *> values) {
+  Value *target = TRY(top());
+  bool keyed = op == Mutation::Op::SetItem;
+  if (keyed && values.size() % 2 != 0)
+    return fail("a key has no value");
+  if (values.empty())
+    return Error::success();
+  if (!accepts(target, op))
+    return fail("{0} cannot be changed in this way", describe(target));
+  settleDiscarded();
+  Node &node = mutableTop();
+  size_t first = node.mutations.size();
+  node.mutations.reserve(first + values.size() / (1 + keyed));
+  for (size_t i = 0; i < values.size(); i += 1 + keyed)
+    node.mutations.push_back(
+        {.op = op, .key = keyed ? values[i] : nullptr, .value = values[i + keyed]});
+  bool splitsRun = op == Mutation::Op::Add ||
+                   (op != Mutation::Op::SetState && first && node.mutations[first - 1].op == op);
+  node.mutations[first].barrier = splitsRun && fetched[target];
+  return Error::success();
+}
+
+} // namespace ckpt

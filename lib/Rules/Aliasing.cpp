@@ -1,0 +1,85 @@
+#include "Rules/Aliasing.h"
+
+#include "IR/Walk.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+namespace {
+
+/// The first byte of its storage that a tensor reads, and the byte after its last.
+std::pair<int64_t, int64_t> reachOf(const Tensor &tensor) {
+  int64_t last = tensor.offset;
+  for (auto [extent, stride] : llvm::zip(tensor.shape, tensor.strides))
+    last += (extent - 1) * stride;
+  return {tensor.offset * tensor.dtype->size, (last + 1) * tensor.dtype->size};
+}
+
+bool overlap(const Tensor &a, const Tensor &b) {
+  return b.elementCount() > 0 && reachOf(a).first < reachOf(b).second &&
+         reachOf(b).first < reachOf(a).second;
+}
+
+/// Calls `visit` on each entry whose elements a change copies.
+void forEachCopied(const SpaceEdit &edit, function_ref<void(const KeyEntry &, Tensor &)> visit) {
+  for (const KeyChange &change : edit.changes)
+    for (size_t position : change.inputs) {
+      const KeyEntry &entry = edit.space->entries[position];
+      Tensor *input = tensorOf(entry.value);
+      Tensor *output =
+          change.outputs.empty() || change.adds ? nullptr : tensorOf(change.outputs[0].value);
+      if (input && output && input->elementCount() > 0 && input->storage() != output->storage())
+        visit(entry, *input);
+    }
+}
+
+} // namespace
+
+View viewOf(const Tensor &tensor) {
+  return {tensor.storage(), tensor.offset, tensor.shape.vec(), tensor.strides.vec()};
+}
+
+Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits) {
+  std::map<View, StringRef> copied;
+  llvm::DenseSet<const KeyEntry *> matched;
+  llvm::DenseSet<Tensor *> inSpaces;
+  for (const SpaceEdit &edit : edits)
+    forEachCopied(edit, [&](const KeyEntry &entry, Tensor &tensor) {
+      copied.try_emplace(viewOf(tensor), entry.key);
+      matched.insert(&entry);
+    });
+  if (copied.empty())
+    return Error::success();
+
+  for (const SpaceEdit &edit : edits)
+    for (const KeyEntry &entry : edit.space->entries) {
+      Tensor *tensor = tensorOf(entry.value);
+      inSpaces.insert(tensor);
+      if (auto twin =
+              tensor && !matched.contains(&entry) ? copied.find(viewOf(*tensor)) : copied.end();
+          twin != copied.end())
+        TRY(voice.refuse(
+            formatted("{0} is tied to {1}, which the rule does not edit; match both in "
+                      "one statement, or untie "
+                      "them with --accept={2}",
+                      quote(twin->second), quote(entry.key), voice.pass),
+            edit.space->owner, twin->second));
+    }
+
+  llvm::DenseMap<Storage *, SmallVector<Tensor *, 1>> sharers;
+  for (Tensor *tensor : collect<Tensor>(voice.session.graph))
+    sharers[tensor->storage()].push_back(tensor);
+  for (const SpaceEdit &edit : edits)
+    forEachCopied(edit, [&](const KeyEntry &entry, Tensor &tensor) {
+      auto losesIt = [&](Tensor *other) {
+        return overlap(tensor, *other) &&
+               !(inSpaces.contains(other) && viewOf(*other) == viewOf(tensor));
+      };
+      if (llvm::any_of(sharers[tensor.storage()], losesIt))
+        voice.say(Severity::Warning,
+                  "the edited tensor is a copy, and no longer shares its elements with another",
+                  edit.space->owner, entry.key);
+    });
+  return Error::success();
+}
+
+} // namespace ckpt

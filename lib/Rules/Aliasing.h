@@ -1,0 +1,16 @@
+// Keeps tied tensors tied through an edit, and reports the sharing that an edit ends.
+#pragma once
+
+#include "Rules/Moments.h"
+
+namespace ckpt {
+
+/// Tensors with equal views are tied: they are the same elements.
+using View = std::tuple<Storage *, int64_t, std::vector<int64_t>, std::vector<int64_t>>;
+View viewOf(const Tensor &tensor);
+
+/// Refuses an edit that copies a tensor whose tied twin it does not match, and warns of any other
+/// tensor that shared elements with it. Call it before the changes are applied.
+Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits);
+
+} // namespace ckpt

@@ -1,0 +1,246 @@
+#include "Rules/Evaluator.h"
+
+#include "IR/Paths.h"
+#include "Rules/Functions.h"
+#include "Rules/Operators.h"
+#include "Support/Errors.h"
+#include "Support/Limits.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace ckpt {
+
+using K = SyntaxKind;
+
+void Evaluator::bind(const Captures &captures) {
+  for (const auto &[name, value] : captures)
+    if (!lookup(name))
+      bind(graph.text(name)->value, graph.text(value));
+}
+
+Value *Evaluator::lookup(StringRef name) const {
+  for (auto [known, value] : llvm::reverse(variables))
+    if (known == name)
+      return value;
+  return nullptr;
+}
+
+Captures Evaluator::boundIn(const KeyPattern &pattern) const {
+  Captures captures;
+  for (StringRef name : pattern.names())
+    if (Value *value = lookup(name))
+      captures.emplace(name, Step{.key = value}.str());
+  return captures;
+}
+
+Expected<bool> Evaluator::holds(const Syntax &condition) {
+  return !isGiven(condition) || isTrue(TRY(evaluate(condition)));
+}
+
+Expected<StringRef> Evaluator::text(const Syntax &expression) {
+  Value *value = TRY(evaluate(expression));
+  if (auto characters = textOf(value))
+    return *characters;
+  return fail("{0} is not text", describe(value));
+}
+
+Expected<std::optional<int64_t>> Evaluator::integer(const Syntax &expression) {
+  Value *value = isGiven(expression) ? TRY(evaluate(expression)) : nullptr;
+  if (value && !isa<Int>(value))
+    return fail("{0} is not an integer", describe(value));
+  return intOf(value);
+}
+
+Expected<SmallVector<Value *>> Evaluator::elements(const Syntax &expression) {
+  Value *value = TRY(evaluate(expression));
+  if (!(typeOf(value) & types::iterable))
+    return fail("{0} has no elements", describe(value));
+  return iterate(value);
+}
+
+Expected<Place> Evaluator::place(const Syntax &node) {
+  const Syntax &base = child(node, 0);
+  bool chained = base.kind() == K::Attribute || base.kind() == K::Index;
+  Place outer = chained ? TRY(place(base)) : Place{.value = TRY(evaluate(base))};
+  if (!outer.value)
+    return Place{.key = outer.key};
+  if (node.kind() == K::Index)
+    return session.places.index(outer.value, TRY(evaluate(child(node, 1))));
+  String *&name = literals[&node];
+  if (!name)
+    name = graph.text(nameIn(node));
+  return session.places.attribute(outer.value, name);
+}
+
+Expected<Value *> Evaluator::evaluate(const Syntax &expression) {
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  if (++steps > limits::ruleSteps || depth > 4 * limits::nesting)
+    return fail("the pass goes beyond the limit of {0} steps, or of {1} nested ones",
+                limits::ruleSteps, 4 * limits::nesting);
+  return compute(expression);
+}
+
+Expected<Value *> Evaluator::compute(const Syntax &node) {
+  switch (node.kind()) {
+  case K::Boolean:
+    return graph.boolean(node.flag());
+  case K::Integer:
+    return graph.integer(node.integer());
+  case K::Real:
+    return graph.real(node.real());
+  case K::Text:
+    return graph.text(nameIn(node));
+  case K::Name:
+    return lookup(nameIn(node));
+  case K::Tuple:
+  case K::List:
+  case K::Dict: {
+    SmallVector<Value *> parts;
+    for (const Syntax *part : each(node.children()))
+      parts.push_back(TRY(evaluate(*part)));
+    if (node.kind() != K::Dict)
+      return node.kind() == K::Tuple ? static_cast<Value *>(graph.tuple(parts)) : graph.list(parts);
+    auto *dict = graph.node<Dict>();
+    for (size_t i = 0; i < parts.size(); i += 2)
+      dict->setItem(parts[i], parts[i + 1]);
+    return dict;
+  }
+  case K::Mapping: {
+    List *results = graph.list({});
+    TRY(map(node, 1, *results));
+    return results;
+  }
+  case K::Call:
+    return call(node);
+  case K::Attribute:
+  case K::Index: {
+    Place found = TRY(place(node));
+    if (!found.value)
+      return fail("the rule reads {0}, which is not there", describe(found.key));
+    return found.value;
+  }
+  case K::Slice: {
+    Value *whole = TRY(evaluate(child(node, 0)));
+    auto low = TRY(integer(child(node, 1)));
+    return slice(graph, whole, low, TRY(integer(child(node, 2))));
+  }
+  case K::Unary:
+  case K::Binary:
+    return operate(node);
+  case K::Test: {
+    Value *value = TRY(evaluate(child(node, 0)));
+    TypeSet type = typeNamed(nameIn(child(child(node, 1), 0)));
+    return graph.boolean(type ? (typeOf(value) & type) != 0 : TRY(belongs(value, child(node, 1))));
+  }
+  case K::Choice:
+    return evaluate(child(node, TRY(holds(child(node, 0))) ? 1 : 2));
+  default:
+    return graph.none();
+  }
+}
+
+Error Evaluator::map(const Syntax &mapping, unsigned loop, List &results) {
+  if (loop == mapping.children()->size()) {
+    results.append(TRY(evaluate(child(mapping, 0))));
+    return checkLength(results.mutations.size());
+  }
+  const Syntax &clause = child(mapping, loop);
+  for (Value *element : TRY(elements(child(clause, 0)))) {
+    Scope scope(*this);
+    bind(nameIn(clause), element);
+    if (TRY(holds(child(clause, 1))))
+      TRY(map(mapping, loop + 1, results));
+  }
+  return Error::success();
+}
+
+Expected<Value *> Evaluator::call(const Syntax &node) {
+  SmallVector<Value *> arguments;
+  for (const Syntax *argument : each(node.children()))
+    arguments.push_back(TRY(evaluate(*argument)));
+  if (const Syntax *definition = program.findFunction(nameIn(node))) {
+    Scope scope(*this);
+    for (auto [index, argument] : llvm::enumerate(arguments))
+      bind(nameIn(child(*definition, index)), argument);
+    return evaluate(child(*definition, arguments.size()));
+  }
+  const Function &function = *findFunction(nameIn(node));
+  for (auto [index, argument] : llvm::enumerate(arguments))
+    if (!(typeOf(argument) & function.parameter(index)))
+      return fail("{0} takes {1}, not {2}", function.name, describeTypes(function.parameter(index)),
+                  describe(argument));
+  return within(function.name, function.run({graph, session.settings, arguments}));
+}
+
+Expected<Value *> Evaluator::operate(const Syntax &node) {
+  StringRef op = nameIn(node);
+  if (op == "has" || op == "had" || op == "??") {
+    Place found = TRY(place(child(node, 0)));
+    if (op == "??")
+      return found.value ? found.value : evaluate(child(node, 1));
+    return graph.boolean(op == "has" ? found.value != nullptr : session.places.wasFilled(found));
+  }
+  Value *left = TRY(evaluate(child(node, 0)));
+  if (op == "not")
+    return graph.boolean(!isTrue(left));
+  if (node.kind() == K::Unary)
+    return applyOperator(graph, op, graph.integer(0), left);
+  if (op == "and" || op == "or")
+    return isTrue(left) == (op == "or") ? left : evaluate(child(node, 1));
+  Value *right = TRY(evaluate(child(node, 1)));
+  if (op == "in" && Table::of(right))
+    return graph.boolean(session.places.index(right, left).value != nullptr);
+  return applyOperator(graph, op, left, right);
+}
+
+ArrayRef<std::string> Evaluator::patternsOf(const Syntax &classSet) {
+  auto [known, isNew] = patterns.try_emplace(&classSet);
+  if (isNew)
+    known->second = program.expand(classSet);
+  return known->second;
+}
+
+std::optional<bool> Evaluator::classBelongs(Global &name, const Syntax &classSet) {
+  if (!isGiven(classSet))
+    return true;
+  auto [known, isNew] = memberships.try_emplace({&classSet, &name});
+  if (!isNew)
+    return known->second;
+  bool exactly = session.ancestry.is(name, patternsOf(classSet));
+  if (exactly || !classSet.flag())
+    known->second = exactly;
+  else if (const fb::Class *base = session.ancestry.baseOf(name))
+    known->second = session.ancestry.derives(*base, patternsOf(classSet));
+  else if (name.isUnder("collections"))
+    known->second = false;
+  return known->second;
+}
+
+Expected<bool> Evaluator::belongs(Value *value, const Syntax &classSet, const fb::Class **guess) {
+  Global *name = isa<Global>(value) ? cast<Global>(value) : classOf(value);
+  if (!name)
+    return !isGiven(classSet);
+  if (auto settled = classBelongs(*name, classSet))
+    return *settled;
+  const fb::Class *base = TRY(guessBase(value));
+  if (guess)
+    *guess = base;
+  return base && session.ancestry.derives(*base, patternsOf(classSet));
+}
+
+Expected<const fb::Class *> Evaluator::guessBase(Value *instance) {
+  auto [known, isNew] = session.guesses.try_emplace(instance);
+  if (!isNew || !Table::attributesOf(instance))
+    return known->second;
+  for (const Program *source : session.programs) {
+    Evaluator evaluator(session, *source);
+    for (const Syntax *guess : source->guesses()) {
+      evaluator.bind(nameIn(*guess), instance);
+      if (TRY(evaluator.holds(child(*guess, 1))))
+        return session.guesses[instance] = session.ancestry.findClass(nameIn(child(*guess, 0)));
+    }
+  }
+  return nullptr;
+}
+
+} // namespace ckpt

@@ -1,0 +1,35 @@
+// The built-in functions of the rule language.
+#pragma once
+
+#include "IR/Graph.h"
+#include "Rules/Settings.h"
+#include "Rules/Types.h"
+
+namespace ckpt {
+
+struct FunctionCall {
+  Graph &graph;
+  const RuleSettings &settings;
+  /// Of the types that the function declares.
+  ArrayRef<Value *> arguments;
+};
+
+struct Function {
+  static constexpr size_t unlimited = SIZE_MAX;
+
+  /// The last type stands for any further arguments.
+  TypeSet parameter(size_t index) const {
+    return parameters[std::min(index, parameters.size() - 1)];
+  }
+
+  StringRef name;
+  size_t fewest, most;
+  std::array<TypeSet, 4> parameters;
+  TypeSet result;
+  Expected<Value *> (*run)(const FunctionCall &);
+};
+
+ArrayRef<Function> allFunctions();
+const Function *findFunction(StringRef name);
+
+} // namespace ckpt

@@ -1,0 +1,45 @@
+#include "Rules/Globals.h"
+
+#include "IR/Walk.h"
+#include "Rules/Operators.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+
+Error renameGlobals(Session &session, Voice &voice, NameKind kind, StringRef from, StringRef to) {
+  Graph &graph = session.graph;
+  Global *fixedName = kind == NameKind::Global ? TRY(globalNamed(graph, to)) : nullptr;
+  auto fits = [&](Global &old) { return fixedName ? old.fullName() == from : old.isUnder(from); };
+  bool renamed = false;
+  // Most of history's renamings find nothing, and need no walk to see it.
+  if (llvm::any_of(graph.allGlobals(), [&](Global *known) { return fits(*known); }))
+    walk(graph, [&](Node &node) {
+      forEachEdge(node, [&](Value *&edge) {
+        auto *old = dyn_cast<Global>(edge);
+        if (!old || !fits(*old))
+          return;
+        Global *name =
+            fixedName ? fixedName
+                      : graph.global((to + old->module.drop_front(from.size())).str(), old->name);
+        if (name->name == old->name && !name->isUnder("torch") && !name->sourceText)
+          std::tie(name->sourceFile, name->sourceText) = std::tie(old->sourceFile, old->sourceText);
+        voice.change("renamed " + old->fullName() + " to " + name->fullName(), &node);
+        edge = name;
+        renamed = true;
+      });
+    });
+  if (renamed) {
+    session.forgetSubjects();
+    return Error::success();
+  }
+  return voice.matchedNothing([&] {
+    SmallVector<StringRef> names;
+    for (Global *known : graph.allGlobals())
+      if (known != fixedName)
+        names.push_back(fixedName ? graph.keep(known->fullName()) : known->module);
+    return "the file names no " + std::string(fixedName ? "class or function " : "package ") +
+           quote(from) + didYouMean(from, names);
+  });
+}
+
+} // namespace ckpt

@@ -1,0 +1,50 @@
+// The keys of a state dict or of a module saved whole, and changes to them.
+#pragma once
+
+#include "IR/Views.h"
+#include "Rules/Voice.h"
+
+namespace ckpt {
+
+struct KeyEntry {
+  std::string key;
+  Value *value;
+  /// In a module: the table of parameters or buffers that holds it, and its name there.
+  Table table;
+  Value *name = nullptr;
+};
+
+/// Replaces some entries by others.
+struct KeyChange {
+  SmallVector<size_t, 3> inputs;
+  SmallVector<KeyEntry, 1> outputs;
+  /// The inputs stay, and the outputs follow them.
+  bool adds = false;
+  /// Set where tensors are edited: does the same to others of their shapes.
+  std::function<Expected<SmallVector<Tensor *, 3>>(ArrayRef<Tensor *>)> edit;
+};
+
+class KeySpace {
+public:
+  /// Every state dict of the graph, and with `modules` every outermost module.
+  static Expected<std::vector<KeySpace>> all(Session &session, bool modules);
+  static Expected<KeySpace> of(Node *owner);
+
+  std::optional<size_t> find(StringRef key) const;
+  bool isModule() const { return !modules.empty(); }
+
+  /// Applies all the changes at once, with `_metadata` in step, and returns the keys in their new
+  /// order. Two entries that end with one key are a mistake.
+  Expected<std::vector<std::string>> apply(Voice &voice, ArrayRef<KeyChange> changes) const;
+
+  Node *owner = nullptr;
+  std::vector<KeyEntry> entries;
+
+private:
+  Error applyToModules(Voice &voice, ArrayRef<KeyChange> changes) const;
+
+  llvm::StringMap<size_t> positions;
+  llvm::StringMap<ModuleView> modules;
+};
+
+} // namespace ckpt

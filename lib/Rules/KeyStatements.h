@@ -1,0 +1,18 @@
+// Runs the statements that edit keys: rename, drop, default, reshape, split, concat, slice, cast,
+// fill.
+#pragma once
+
+#include "Rules/Evaluator.h"
+#include "Rules/Voice.h"
+
+namespace ckpt {
+
+/// Edits `subject` if there is one, and otherwise every state dict and every module saved whole.
+/// Returns whether any key matched.
+Expected<bool> runKeyStatement(Evaluator &evaluator, Voice &voice, const Syntax &statement,
+                               Value *subject, bool reversed);
+
+/// Says that a statement matched no key of the graph, and which keys come nearest.
+Expected<std::string> explainNoKeys(Session &session, const Syntax &statement, bool reversed);
+
+} // namespace ckpt

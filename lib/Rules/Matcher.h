@@ -1,0 +1,20 @@
+// Finds what a `match` clause asks for.
+#pragma once
+
+#include "Rules/Evaluator.h"
+#include "Rules/Voice.h"
+
+namespace ckpt {
+
+struct Match {
+  Value *value = nullptr;
+  /// The base that the value's class was guessed to have, if the match rests on that.
+  const fb::Class *guess = nullptr;
+};
+
+/// Calls `body` for each match, with the clause's names bound. An error ends the work on that match
+/// alone, and goes into the report.
+Error forEachMatch(Session &session, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+                   function_ref<Error(const Match &)> body);
+
+} // namespace ckpt

@@ -1,0 +1,87 @@
+#include "Rules/Metadata.h"
+
+#include "IR/Paths.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace ckpt {
+namespace {
+
+using Moves = llvm::StringMap<llvm::SmallSetVector<StringRef, 1>>;
+
+StringRef parentOf(StringRef path) { return splitKey(path).first; }
+
+/// A key's module goes where the key goes, and so do the modules around it, level by level.
+Moves findMoves(const KeySpace &space, ArrayRef<KeyChange> changes) {
+  Moves moves;
+  for (const KeyChange &change : changes)
+    for (const KeyEntry &output : change.adds ? ArrayRef<KeyEntry>() : change.outputs) {
+      StringRef from = parentOf(space.entries[change.inputs[0]].key), to = parentOf(output.key);
+      // A tensor that moves into a child, or out of one, takes no module with it.
+      auto encloses = [](StringRef outer, StringRef inner) {
+        return !outer.empty() && inner.starts_with((outer + ".").str());
+      };
+      if (encloses(from, to) || encloses(to, from))
+        continue;
+      for (; from != to; from = parentOf(from), to = parentOf(to)) {
+        moves[from].insert(to);
+        if (from.empty() || to.empty())
+          break;
+      }
+    }
+  return moves;
+}
+
+llvm::StringSet<> modulesOf(auto keys) {
+  llvm::StringSet<> paths{""};
+  for (StringRef key : keys)
+    for (StringRef path = parentOf(key); paths.insert(path).second;)
+      path = parentOf(path);
+  return paths;
+}
+
+} // namespace
+
+void followInMetadata(Graph &graph, const KeySpace &space, ArrayRef<KeyChange> changes,
+                      ArrayRef<std::string> keys) {
+  Table attributes = Table::attributesOf(space.owner);
+  Mutation *slot = attributes.find("_metadata");
+  Table old = Table::of(slot ? slot->value : nullptr);
+  if (!old)
+    return;
+  Moves moves = findMoves(space, changes);
+  llvm::StringSet<> before =
+      modulesOf(llvm::map_range(space.entries, [](const KeyEntry &e) { return StringRef(e.key); }));
+  llvm::StringSet<> after = modulesOf(keys);
+
+  llvm::MapVector<StringRef, Value *> versions;
+  for (Mutation &entry : old.entries()) {
+    StringRef path = textOf(entry.key).value_or("");
+    // A module without tensors follows the nearest one around it that has some.
+    StringRef anchor = path;
+    while (!before.contains(anchor))
+      anchor = parentOf(anchor);
+    auto moved = moves.find(anchor);
+    bool wraps = anchor.empty() && moved != moves.end() && !path.empty();
+    if (after.contains(anchor) && !wraps)
+      versions.insert({path, entry.value});
+    if (moved == moves.end() || (anchor != path && after.contains(anchor) && !wraps))
+      continue;
+    for (StringRef to : moved->second) {
+      StringRef target = graph.text(joinPath(to, path.drop_front(anchor.size()).ltrim('.')))->value;
+      // A module that is there already keeps its own version, unless it only wrapped this one.
+      if (target.empty() || !before.contains(target) || moves.contains(target))
+        versions[target] =
+            isa<Dict>(entry.value) ? graph.clone(*cast<Dict>(entry.value)) : entry.value;
+    }
+  }
+  std::vector<std::pair<Value *, Value *>> items;
+  for (auto [path, version] : versions)
+    items.emplace_back(graph.text(path), version);
+  // Two state dicts can share one `_metadata`.
+  slot->value =
+      isa<Dict>(old.node()) ? static_cast<Node *>(graph.node<Dict>()) : graph.orderedDict();
+  Table::of(slot->value).assign(items);
+}
+
+} // namespace ckpt

@@ -1,0 +1,55 @@
+#include "Rules/ModuleState.h"
+
+#include "IR/Paths.h"
+#include "Rules/Operators.h"
+#include "Support/Errors.h"
+
+namespace ckpt {
+
+Error forEachModule(const ModuleView &root,
+                    function_ref<void(StringRef, const ModuleView &)> visit) {
+  // Ends a module that is its own descendant, and sharing that multiplies without bound.
+  constexpr uint64_t mostPathBytes = 1 << 27;
+  uint64_t pathBytes = 0;
+  std::vector<std::pair<std::string, ModuleView>> pending{{"", root}};
+  while (!pending.empty()) {
+    auto [path, module] = std::move(pending.back());
+    pending.pop_back();
+    visit(path, module);
+    for (Mutation &entry : llvm::reverse(module.children.entries())) {
+      if (auto child = ModuleView::of(entry.value))
+        pathBytes += pending.emplace_back(joinPath(path, Step{.key = entry.key}.str()), *child)
+                         .first.size() +
+                     sizeof pending[0];
+      else if (!isa<None>(entry.value))
+        return fail("the child {0} is {1}, whose parameters cannot be found",
+                    joinPath(path, Step{.key = entry.key}.str()), describe(entry.value));
+    }
+    if (pathBytes > mostPathBytes)
+      return fail("the module contains itself, or its tree of children is beyond the limit");
+  }
+  return Error::success();
+}
+
+void forEachState(const ModuleView &module, function_ref<void(Table, Mutation &)> visit) {
+  auto *transient = dyn_cast_if_present<Set>(module.attributes.get("_non_persistent_buffers_set"));
+  SmallVector<Value *> leftOut = transient ? iterate(transient) : SmallVector<Value *>();
+  for (Table table : {module.parameters, module.buffers})
+    for (Mutation &entry : table.entries())
+      if (!isa<None>(entry.value) &&
+          llvm::none_of(leftOut, [&](Value *name) { return equal(name, entry.key); }))
+        visit(table, entry);
+}
+
+std::vector<ModuleView> outermostModules(ArrayRef<Node *> all) {
+  std::vector<ModuleView> modules;
+  SideTable<bool> isChild;
+  for (Node *node : all)
+    if (auto module = ModuleView::of(node))
+      for (Mutation &entry : modules.emplace_back(*module).children.entries())
+        isChild[entry.value] = true;
+  llvm::erase_if(modules, [&](const ModuleView &module) { return isChild[module.object]; });
+  return modules;
+}
+
+} // namespace ckpt

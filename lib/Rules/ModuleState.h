@@ -1,0 +1,19 @@
+// The keys that `state_dict()` gives for a module saved whole.
+#pragma once
+
+#include "IR/Views.h"
+
+namespace ckpt {
+
+/// Visits `root` and all below it, parents first. A shared module is visited under each of its
+/// paths.
+Error forEachModule(const ModuleView &root,
+                    function_ref<void(StringRef path, const ModuleView &)> visit);
+
+/// Visits a module's own parameters, then its persistent buffers.
+void forEachState(const ModuleView &module, function_ref<void(Table, Mutation &)> visit);
+
+/// The modules among `all` that are no other's child.
+std::vector<ModuleView> outermostModules(ArrayRef<Node *> all);
+
+} // namespace ckpt

@@ -1,0 +1,318 @@
+#include "Rules/Moments.h"
+
+#include "IR/Paths.h"
+#include "Support/Text.h"
+#include "Torch/Numbers.h"
+
+#include <deque>
+
+namespace ckpt {
+namespace {
+
+using Shape = ArrayRef<int64_t>;
+
+/// One parameter of an optimizer.
+struct Slot {
+  size_t group;
+  Value *id; ///< The parameter itself, or its number.
+  Table state;
+  /// The first and last entries of the space that it can be.
+  size_t first = 0, last = 0;
+  std::string newKey;
+  bool removed = false;
+};
+
+bool isMoment(const Mutation &entry) {
+  return tensorOf(entry.value) && textOf(entry.key) != "step";
+}
+
+/// The shape that a slot's moments agree on, if they have dimensions.
+std::optional<Shape> shapeOf(const Slot &slot) {
+  std::optional<Shape> shape;
+  for (Mutation &entry : slot.state.entries()) {
+    if (!isMoment(entry) || tensorOf(entry.value)->shape.empty())
+      continue;
+    if (shape && *shape != tensorOf(entry.value)->shape)
+      return std::nullopt;
+    shape = tensorOf(entry.value)->shape;
+  }
+  return shape;
+}
+
+bool canBe(const Slot &slot, const KeyEntry &entry) {
+  Tensor *tensor = tensorOf(entry.value);
+  return tensor && shapeOf(slot).value_or(tensor->shape) == tensor->shape;
+}
+
+bool changesCount(const KeyChange &change) {
+  return !change.adds && (change.inputs.size() != 1 || change.outputs.size() != 1);
+}
+bool matters(const KeyChange &change) { return change.edit || changesCount(change); }
+
+class Follower {
+public:
+  Follower(Voice &voice, Node *owner, OptimizerView optimizer)
+      : voice(voice), graph(voice.session.graph), owner(owner), optimizer(std::move(optimizer)) {
+    std::map<std::pair<Value *, int64_t>, Table> states;
+    auto identity = [](Value *id) {
+      return std::pair(isa<Int>(id) ? nullptr : id, intOf(id).value_or(0));
+    };
+    for (Mutation &entry : this->optimizer.state.entries())
+      states[identity(entry.key)] = Table::of(entry.value);
+    for (auto [index, group] : llvm::enumerate(this->optimizer.groups))
+      for (Value *id : elementsOf(group.get("params")).value_or(SmallVector<Value *>()))
+        slots.push_back({index, id, states[identity(id)]});
+    positional = llvm::all_of(slots, [](const Slot &slot) { return isa<Int>(slot.id); });
+  }
+
+  Error run(ArrayRef<SpaceEdit> edits) {
+    const SpaceEdit *chosen = nullptr;
+    bool disputed = false;
+    for (const SpaceEdit &edit : edits) {
+      if (!align(*edit.space))
+        continue;
+      disputed |= chosen && touched(*chosen) != touched(edit);
+      chosen = chosen && !touched(*chosen).empty() ? chosen : &edit;
+    }
+    if (!chosen)
+      return positional ? checkUnaligned(edits) : Error::success();
+    if (disputed)
+      return refuse("it fits several state dicts, which the rule does not edit alike", "");
+    align(*chosen->space);
+    bool regroup = false;
+    for (const KeyChange &change : chosen->changes)
+      if (matters(change))
+        regroup |= TRY(follow(*chosen->space, change));
+    return regroup ? rebuild(*chosen) : Error::success();
+  }
+
+private:
+  static SmallVector<size_t> touched(const SpaceEdit &edit) {
+    SmallVector<size_t> positions;
+    for (const KeyChange &change : edit.changes)
+      if (matters(change))
+        positions.append(change.inputs);
+    return positions;
+  }
+
+  Error refuse(StringRef why, StringRef key) {
+    return voice.refuse(
+        formatted("this optimizer's state cannot follow the edit{0}: {1}; to leave it behind, "
+                  "use --pass=select or drop it",
+                  key.empty() ? "" : " of " + quote(key), why),
+        owner);
+  }
+
+  /// The entries that can be parameters: tied ones count once, and torch's own buffers not at all.
+  std::vector<size_t> candidates(const KeySpace &space) {
+    llvm::StringSet<> buffers;
+    for (const fb::Class *facts : voice.session.profiles.all().back().classes())
+      for (const flatbuffers::String *name : *facts->buffers())
+        buffers.insert(str(name));
+    // A loss keeps its class weights in a buffer of this name.
+    buffers.erase("weight");
+    std::vector<size_t> found;
+    llvm::DenseSet<std::pair<Storage *, int64_t>> seen;
+    for (auto [position, entry] : llvm::enumerate(space.entries)) {
+      Tensor *tensor = tensorOf(entry.value);
+      bool learns =
+          tensor &&
+          (tensor->dtype->isFloat() || tensor->dtype->category == DType::Category::Complex) &&
+          (space.isModule() ? isa<Variable>(entry.value)
+                            : !buffers.contains(splitKey(entry.key).second));
+      if (learns && seen.insert({tensor->storage(), tensor->offset}).second)
+        found.push_back(position);
+    }
+    return found;
+  }
+
+  /// Finds the range of entries that each slot can be; false if the space is not this optimizer's.
+  bool align(const KeySpace &space) {
+    if (!positional) {
+      llvm::DenseMap<Value *, size_t> positions;
+      for (auto [position, entry] : llvm::enumerate(space.entries))
+        positions.try_emplace(entry.value, position);
+      for (Slot &slot : slots)
+        slot.first = slot.last = positions.lookup_or(slot.id, SIZE_MAX);
+      return llvm::any_of(slots, [](const Slot &slot) { return slot.first != SIZE_MAX; });
+    }
+    std::vector<size_t> open = candidates(space);
+    auto sweep = [&](auto &&order, auto &&entries, size_t Slot::*bound) {
+      auto next = entries.begin();
+      std::optional<size_t> group;
+      for (Slot &slot : order) {
+        if (std::exchange(group, slot.group) != slot.group)
+          next = entries.begin();
+        next = std::find_if(next, entries.end(),
+                            [&](size_t at) { return canBe(slot, space.entries[at]); });
+        if (next == entries.end())
+          return false;
+        slot.*bound = *next++;
+      }
+      return true;
+    };
+    return sweep(slots, open, &Slot::first) &&
+           sweep(llvm::reverse(slots), llvm::reverse(open), &Slot::last);
+  }
+
+  Error checkUnaligned(ArrayRef<SpaceEdit> edits) {
+    for (const SpaceEdit &edit : edits)
+      for (size_t position : touched(edit))
+        if (const KeyEntry &entry = edit.space->entries[position]; llvm::any_of(
+                slots, [&](const Slot &slot) { return shapeOf(slot) && canBe(slot, entry); }))
+          return refuse("its parameters are not in the order of any state dict in the file",
+                        entry.key);
+    return Error::success();
+  }
+
+  /// The slot of an entry, or null if the optimizer does not have it.
+  Expected<Slot *> slotOf(const KeySpace &space, size_t position, bool needed) {
+    bool doubt = false;
+    SmallVector<Slot *> certain;
+    for (Slot &slot : slots) {
+      if (slot.removed || !slot.newKey.empty() || position < slot.first || position > slot.last)
+        continue;
+      if (slot.first == slot.last)
+        certain.push_back(&slot);
+      else
+        doubt |= canBe(slot, space.entries[position]) && (needed || !slot.state.entries().empty());
+    }
+    if (certain.size() == 1)
+      return certain[0];
+    if (doubt || !certain.empty())
+      TRY(refuse("the shapes do not tell which of its parameters that is",
+                 space.entries[position].key));
+    return nullptr;
+  }
+
+  /// Returns whether the optimizer's list of parameters changes.
+  Expected<bool> follow(const KeySpace &space, const KeyChange &change) {
+    SmallVector<Slot *> inputs;
+    for (size_t position : change.inputs)
+      inputs.push_back(TRY(slotOf(space, position, changesCount(change))));
+    const KeyEntry &entry = space.entries[change.inputs[0]];
+    if (llvm::all_of(inputs, [](Slot *slot) { return !slot; }))
+      return false;
+    if (llvm::any_of(inputs, [&](Slot *slot) {
+          return !slot || !inputs[0] || slot->group != inputs[0]->group;
+        })) {
+      TRY(refuse("the parts are not all in one of its groups", entry.key));
+      return false;
+    }
+    SmallVector<Table> states = TRY(editStates(space, change, inputs));
+    if (!changesCount(change)) {
+      if (inputs[0]->state)
+        inputs[0]->state.node()->mutations = states[0].node()->mutations;
+      return false;
+    }
+    for (Slot *slot : inputs)
+      slot->removed = true;
+    for (auto [output, state] : llvm::zip(change.outputs, states))
+      slots.push_back(
+          {inputs[0]->group, output.value, inputs[0]->state ? state : Table(), 0, 0, output.key});
+    return true;
+  }
+
+  Expected<SmallVector<Table>> editStates(const KeySpace &space, const KeyChange &change,
+                                          ArrayRef<Slot *> inputs) {
+    SmallVector<Table> states;
+    while (states.size() < change.outputs.size())
+      states.push_back(Table::of(graph.node<Dict>()));
+    StringRef key = space.entries[change.inputs[0]].key;
+    for (Mutation &field : states.empty() ? Table().entries() : inputs[0]->state.entries()) {
+      SmallVector<Tensor *> moments;
+      for (auto [slot, position] : llvm::zip(inputs, change.inputs)) {
+        Mutation *own = slot->state.find(field.key);
+        if (own && isMoment(*own) &&
+            tensorOf(own->value)->shape == tensorOf(space.entries[position].value)->shape)
+          moments.push_back(tensorOf(own->value));
+        else if (!own || !TRY(isSameScalar(own->value, field.value)))
+          TRY(refuse(describe(field.key) +
+                         " has another shape than its parameter, or differs between the parts",
+                     key));
+      }
+      auto edited =
+          moments.size() == inputs.size() ? TRY(change.edit(moments)) : SmallVector<Tensor *, 3>();
+      for (auto [index, state] : llvm::enumerate(states))
+        state.add(field.key,
+                  edited.empty() ? (index ? separate(field.value) : field.value) : edited[index]);
+      if (!edited.empty())
+        voice.change("the optimizer's " + Step{.key = field.key}.str() + " followed its parameter",
+                     owner);
+    }
+    return states;
+  }
+
+  Expected<bool> isSameScalar(Value *a, Value *b) {
+    if (!tensorOf(a) || !tensorOf(b))
+      return isa<Node>(a) ? false : equal(a, b);
+    return tensorOf(a)->elementCount() == 1 && tensorOf(b)->elementCount() == 1 &&
+           equal(TRY(numbersOf(graph, *tensorOf(a)))[0], TRY(numbersOf(graph, *tensorOf(b)))[0]);
+  }
+
+  /// A step count is incremented in place, so each parameter needs its own.
+  Value *separate(Value *value) {
+    auto *tensor = dyn_cast<Tensor>(value);
+    if (!tensor || !tensor->storage())
+      return value;
+    Tensor *copy = graph.clone(*tensor);
+    copy->operands[0] = graph.clone(*tensor->storage());
+    return copy;
+  }
+
+  Error rebuild(const SpaceEdit &edit) {
+    if (llvm::any_of(optimizer.groups, [](Table group) { return group.get("param_names"); }))
+      return refuse("it lists the names of its parameters", "");
+    llvm::StringMap<size_t> ranks;
+    for (auto [rank, key] : llvm::enumerate(edit.order))
+      ranks[key] = rank;
+    auto rank = [&](const Slot &slot) {
+      bool known = slot.first < edit.space->entries.size();
+      return std::pair(slot.group, ranks.lookup(!slot.newKey.empty() ? slot.newKey
+                                                : known ? edit.space->entries[slot.first].key
+                                                        : ""));
+    };
+    llvm::erase_if(slots, [](const Slot &slot) { return slot.removed; });
+    llvm::stable_sort(slots, [&](const Slot &a, const Slot &b) { return rank(a) < rank(b); });
+
+    std::vector<std::pair<Value *, Value *>> states;
+    SmallVector<List *> members;
+    for (Table group : optimizer.groups)
+      group.find("params")->value = members.emplace_back(graph.list({}));
+    for (auto [number, slot] : llvm::enumerate(slots)) {
+      Value *id = positional ? graph.integer(static_cast<int64_t>(number)) : slot.id;
+      members[slot.group]->append(id);
+      if (slot.state)
+        states.emplace_back(id, slot.state.node());
+    }
+    optimizer.state.assign(states);
+    voice.change("the optimizer's list of parameters followed the keys", owner);
+    if (positional && llvm::any_of(slots, [](const Slot &slot) { return !slot.newKey.empty(); }))
+      voice.say(Severity::Note,
+                "the optimizer now expects the model to define its parameters in the order of the "
+                "new keys",
+                owner);
+    return Error::success();
+  }
+
+  Voice &voice;
+  Graph &graph;
+  Node *owner;
+  OptimizerView optimizer;
+  std::deque<Slot> slots;
+  bool positional;
+};
+
+} // namespace
+
+Error followInOptimizers(Voice &voice, ArrayRef<SpaceEdit> edits) {
+  if (llvm::none_of(edits,
+                    [](const SpaceEdit &edit) { return llvm::any_of(edit.changes, matters); }))
+    return Error::success();
+  for (auto subjects = voice.session.subjects(); Node *node : subjects->optimizers)
+    if (auto optimizer = OptimizerView::of(node))
+      TRY(Follower(voice, node, std::move(*optimizer)).run(edits));
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,272 @@
+#include "Rules/Rewriter.h"
+
+#include "IR/Paths.h"
+#include "Rules/Globals.h"
+#include "Rules/KeyStatements.h"
+#include "Rules/Matcher.h"
+#include "Rules/Operators.h"
+#include "Support/Text.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace ckpt {
+namespace {
+
+using K = SyntaxKind;
+
+/// These run before the edits of their block when it is reversed.
+bool isPreamble(const Syntax *statement) {
+  return llvm::is_contained({K::Let, K::Require, K::Say}, statement->kind());
+}
+
+bool isConstant(const Syntax &expression) {
+  return expression.kind() >= K::Nothing && expression.kind() <= K::Text;
+}
+
+class Rewriter {
+public:
+  Rewriter(Session &session, const RulePass &pass, Direction direction)
+      : session(session), graph(session.graph), pass(*pass.syntax),
+        evaluator(session, *pass.program),
+        voice{session, str(pass.syntax->name()), str(pass.file->name())}, direction(direction),
+        reversed(direction == Direction::Down) {}
+
+  void run(ArrayRef<Value *> options) {
+    auto body = [&]() -> Error {
+      for (auto [option, value] : llvm::zip(each(pass.options()), options))
+        evaluator.bind(nameIn(*option), value ? value : TRY(evaluator.evaluate(child(*option, 0))));
+      return block(*pass.body());
+    };
+    voice.absorb(body(), nullptr);
+    for (const auto &[statement, complaint] : unmatched) {
+      voice.line = statement->line();
+      if (!complaint.empty())
+        voice.say(Severity::Error, complaint, nullptr).help =
+            "if that can be right, write `optional` before the statement";
+    }
+  }
+
+private:
+  Error block(const Syntax &node) {
+    Evaluator::Scope scope(evaluator);
+    auto statements = each(node.children());
+    if (reversed)
+      std::reverse(std::stable_partition(statements.begin(), statements.end(), isPreamble),
+                   statements.end());
+    for (const Syntax *item : statements)
+      TRY(statement(*item));
+    return Error::success();
+  }
+
+  Error statement(const Syntax &node) {
+    voice.line = node.line();
+    voice.optional = node.flag() || pass.product() || pass.trigger();
+    switch (node.kind()) {
+    case K::Match:
+      return match(node);
+    case K::Let:
+      evaluator.bind(nameIn(node), TRY(evaluator.evaluate(child(node, 0))));
+      return Error::success();
+    case K::If:
+      return block(child(node, TRY(evaluator.holds(child(node, 0))) ? 1 : 2));
+    case K::For:
+      return loop(node);
+    case K::Only: {
+      llvm::SaveAndRestore forwards(reversed, false);
+      return (nameIn(node) == "down") == (direction == Direction::Down) ? block(child(node, 0))
+                                                                        : Error::success();
+    }
+    case K::Require:
+      return TRY(evaluator.holds(child(node, 0))) ? Error::success()
+                                                  : refuse(TRY(evaluator.text(child(node, 1))));
+    case K::Say:
+      voice.say(nameIn(node) == "warn" ? Severity::Warning : Severity::Note,
+                TRY(evaluator.text(child(node, 0))), subject.value);
+      return Error::success();
+    case K::Assign:
+      return assign(node);
+    case K::Move:
+      return move(node);
+    case K::Drop:
+      return drop(child(node, 0), TRY(evaluator.place(child(node, 0))));
+    case K::SetClass:
+      return setClass(node);
+    case K::RenameGlobal:
+      return renameGlobals(session, voice,
+                           nameIn(node) == "class" ? NameKind::Global : NameKind::Package,
+                           nameIn(child(node, reversed)), nameIn(child(node, !reversed)));
+    default:
+      return editKeys(node);
+    }
+  }
+
+  Error editKeys(const Syntax &node) {
+    bool matched = TRY(runKeyStatement(evaluator, voice, node, subject.value, reversed));
+    auto [complaint, isNew] = unmatched.try_emplace(&node);
+    if (matched || voice.optional)
+      complaint->second.clear();
+    else if (isNew)
+      complaint->second = TRY(explainNoKeys(session, node, reversed));
+    return Error::success();
+  }
+
+  Error loop(const Syntax &node) {
+    SmallVector<Value *> elements = TRY(evaluator.elements(child(node, 0)));
+    if (reversed)
+      std::reverse(elements.begin(), elements.end());
+    for (Value *element : elements) {
+      Evaluator::Scope scope(evaluator);
+      evaluator.bind(nameIn(node), element);
+      TRY(block(child(node, 1)));
+    }
+    return Error::success();
+  }
+
+  Error match(const Syntax &node) {
+    return forEachMatch(session, evaluator, voice, node, [&](const Match &found) {
+      llvm::SaveAndRestore inside(subject, found);
+      return block(child(node, 3));
+    });
+  }
+
+  /// A guess is worth reporting once something is done because of it.
+  void admitGuess() {
+    if (!subject.guess || !session.admittedGuesses.insert(subject.value).second)
+      return;
+    std::string name = classOf(subject.value)->fullName();
+    StringRef base = str(subject.guess->name());
+    session.report
+        .warning(formatted("{0} is taken for a subclass of {1}, by its attributes", name, base),
+                 subject.value)
+        .help = formatted("settle it with {0}, or with torch.nn.Module if it is none",
+                          shellWord("--assume=" + name + "=" + base.str()));
+  }
+
+  Error refuse(const Twine &message) {
+    admitGuess();
+    return voice.refuse(message, subject.value);
+  }
+
+  /// Reports an edit. A computed key is left out of the message, so that such edits count together.
+  void changed(StringRef verb, const Syntax &written, const Place &place, const Twine &rest = "") {
+    admitGuess();
+    auto name = textOf(place.key);
+    if (name && (written.kind() == K::Attribute || isConstant(child(written, 1))))
+      voice.change(verb + " " + *name + rest, subject.value ? subject.value : place.owner);
+    else
+      voice.change(verb + " an entry" + rest, place.owner, Step{.key = place.key}.str());
+  }
+
+  void noteMoved(Value *value) {
+    if (holdsSubjects(value))
+      session.forgetSubjects();
+  }
+
+  /// Whether the user's own code may be what reads this place.
+  bool mustKeep(const Place &place) const {
+    return subject.guess && place.isAttribute && place.owner == subject.value;
+  }
+
+  Error store(const Syntax &node, const Place &place) {
+    Value *value = TRY(evaluator.evaluate(child(node, 1)));
+    if (!place.owner)
+      return fail("the rule writes under {0}, which is not there", describe(place.key));
+    if (place.value && value->kind == place.value->kind && !isa<List, Dict, Set, Object>(value) &&
+        equal(value, place.value))
+      return Error::success();
+    TRY(session.places.set(place, value));
+    noteMoved(value);
+    noteMoved(place.value);
+    changed(place.value ? "set" : "added", child(node, 0), place,
+            isConstant(child(node, 1)) ? " = " + describe(value) : "");
+    return Error::success();
+  }
+
+  Error assign(const Syntax &node) {
+    StringRef verb = nameIn(node);
+    Place place = TRY(evaluator.place(child(node, 0)));
+    if (verb == (reversed ? "added" : "removed")) {
+      if (place.value && !equal(place.value, TRY(evaluator.evaluate(child(node, 1)))))
+        TRY(refuse(formatted("{0} cannot express {1}={2}", destination(),
+                             Step{.key = place.key}.str(), describe(place.value))));
+      return drop(child(node, 0), place);
+    }
+    if (place.value && verb == "add")
+      return fail("{0} is there already", describe(place.key));
+    return place.value && verb != "set" ? Error::success() : store(node, place);
+  }
+
+  std::string destination() const {
+    if (str(pass.product()) == "torch" && session.settings.target)
+      return "torch " + session.settings.target->getAsString();
+    if (!pass.product())
+      return "the result of this pass";
+    return formatted("{0} {1} {2}", str(pass.product()), reversed ? "before" : "from",
+                     str(pass.since()));
+  }
+
+  Error drop(const Syntax &written, const Place &place) {
+    if (!place.value || mustKeep(place))
+      return Error::success();
+    TRY(session.places.erase(place));
+    noteMoved(place.value);
+    changed("dropped", written, place);
+    return Error::success();
+  }
+
+  Error move(const Syntax &node) {
+    bool back = reversed && nameIn(node) == "renamed";
+    Place from = TRY(evaluator.place(child(node, back)));
+    if (!from.value)
+      return Error::success();
+    const Syntax &written = child(node, !back);
+    Place to = TRY(evaluator.place(written));
+    if (to.value && mustKeep(from))
+      return Error::success();
+    if (!to.owner || to.value)
+      return fail(to.value ? "{0} cannot move to {1}, which is taken"
+                           : "{0} cannot move under {1}, which is not there",
+                  describe(from.key), describe(to.key));
+    // A parameter, buffer or child that gets a new name in its module stays what it is.
+    if (written.kind() == K::Attribute && to.owner == from.owner && from.table)
+      to.table = from.table;
+    TRY(mustKeep(from) ? session.places.set(to, from.value) : session.places.move(from, to));
+    bool named = written.kind() == K::Attribute && !equal(from.key, to.key);
+    changed("moved", child(node, back), from, named ? " to " + nameIn(written) : Twine());
+    return Error::success();
+  }
+
+  Error setClass(const Syntax &node) {
+    Value *instance = TRY(evaluator.evaluate(child(node, 0)));
+    Global *name = TRY(globalNamed(graph, TRY(evaluator.text(child(node, 1))))),
+           *old = classOf(instance);
+    if (!old)
+      return fail("{0} has no class to change", describe(instance));
+    if (old == name)
+      return Error::success();
+    cast<Object>(instance)->operands[0] = name;
+    session.forgetSubjects();
+    voice.change(old->fullName() + " became " + name->fullName(), instance);
+    return Error::success();
+  }
+
+  Session &session;
+  Graph &graph;
+  const fb::Pass &pass;
+  Evaluator evaluator;
+  Voice voice;
+  Direction direction;
+  bool reversed;
+  Match subject;
+  /// For each key statement that has run: why it must match and has not yet, or nothing.
+  llvm::MapVector<const Syntax *, std::string> unmatched;
+};
+
+} // namespace
+
+void runRulePass(Session &session, const RulePass &pass, Direction direction,
+                 ArrayRef<Value *> options) {
+  Rewriter(session, pass, direction).run(options);
+}
+
+} // namespace ckpt

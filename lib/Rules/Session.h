@@ -1,0 +1,45 @@
+// What the passes of one run share.
+#pragma once
+
+#include "IR/Report.h"
+#include "Rules/Ancestry.h"
+#include "Rules/Places.h"
+#include "Rules/Program.h"
+#include "Rules/Subjects.h"
+
+namespace ckpt {
+
+class Session {
+public:
+  /// The guesses of `programs` are tried in that order.
+  Session(Graph &graph, Report &report, const Profiles &profiles, const RuleSettings &settings,
+          ArrayRef<const Program *> programs)
+      : graph(graph), report(report), profiles(profiles), settings(settings), programs(programs),
+        places(graph), ancestry(graph, profiles, settings) {}
+
+  /// Stays as it is for its holder, even if the graph changes.
+  std::shared_ptr<const Subjects> subjects() {
+    if (!index)
+      index = std::make_shared<Subjects>(graph);
+    return index;
+  }
+  /// Call this after changing which objects the graph holds, or their classes.
+  void forgetSubjects() { index.reset(); }
+
+  Graph &graph;
+  Report &report;
+  const Profiles &profiles;
+  const RuleSettings &settings;
+  ArrayRef<const Program *> programs;
+  Places places;
+  Ancestry ancestry;
+  /// The class that each user's object was guessed to derive from when it was first asked, or null.
+  llvm::DenseMap<Value *, const fb::Class *> guesses;
+  /// Those of them that the user has been told about.
+  llvm::DenseSet<Value *> admittedGuesses;
+
+private:
+  std::shared_ptr<const Subjects> index;
+};
+
+} // namespace ckpt

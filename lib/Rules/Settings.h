@@ -1,0 +1,24 @@
+// What the command line tells the rules.
+#pragma once
+
+#include "Support/Version.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace ckpt {
+
+enum class Direction : uint8_t { Up, Down };
+
+struct RuleSettings {
+  std::optional<Version> source, target;
+  std::string mapLocation;
+  /// From a user's class to the full name of the torch class that it derives from.
+  llvm::StringMap<std::string> assumedBases;
+  /// From a prefix of state dicts' keys to the full name of the class that stands there.
+  llvm::StringMap<std::string> assumedAt;
+  /// The passes whose refusals become warnings.
+  llvm::StringSet<> accepted;
+};
+
+} // namespace ckpt

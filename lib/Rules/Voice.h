@@ -1,0 +1,39 @@
+// Reports on behalf of one statement of a pass.
+#pragma once
+
+#include "Rules/Session.h"
+#include "Support/Errors.h"
+
+namespace ckpt {
+
+/// Ends the work on one subject. Its cause is in the report already.
+class Refusal : public llvm::ErrorInfo<Refusal, llvm::StringError> {
+public:
+  Refusal() : ErrorInfo("refused", llvm::inconvertibleErrorCode()) {}
+  static inline char ID = 0; // NOLINT(readability-identifier-naming): LLVM looks for this name.
+};
+
+struct Voice {
+  Finding &say(Severity severity, const Twine &message, Value *subject, StringRef key = {});
+  void change(const Twine &message, Value *subject, StringRef key = {}) {
+    say(Severity::Change, message, subject, key);
+  }
+
+  /// A mistake in the rule, which no flag overrides. Returns a Refusal.
+  Error mistake(const Twine &message, Value *subject, StringRef key = {});
+  /// Returns a Refusal, unless the pass is accepted: then it warns, and the edit goes on.
+  Error refuse(const Twine &message, Value *subject, StringRef key = {});
+  /// A mistake, unless the statement is optional.
+  Error matchedNothing(function_ref<std::string()> message) {
+    return optional ? Error::success() : mistake(message(), nullptr);
+  }
+  /// Puts an error that is not a Refusal into the report, and ends it.
+  void absorb(Error error, Value *subject);
+
+  Session &session;
+  StringRef pass, file;
+  unsigned line = 0;
+  bool optional = false;
+};
+
+} // namespace ckpt

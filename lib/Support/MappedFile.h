@@ -1,0 +1,46 @@
+// Maps input files, and keeps only a few of their pages resident.
+#pragma once
+
+#include "Support/LLVM.h"
+
+#include <memory>
+#include <string>
+
+namespace ckpt {
+
+class MappedFile {
+public:
+  static Expected<std::unique_ptr<MappedFile>> open(StringRef path);
+
+  /// Maps what `produce` writes, through a temporary file that has no name.
+  static Expected<std::unique_ptr<MappedFile>> spool(function_ref<Error(raw_ostream &)> produce);
+
+  MappedFile(const MappedFile &) = delete;
+  MappedFile &operator=(const MappedFile &) = delete;
+  ~MappedFile();
+
+  StringRef path() const { return name; }
+  StringRef bytes() const { return mapping; }
+  bool contains(StringRef range) const {
+    return range.begin() >= mapping.begin() && range.end() <= mapping.end();
+  }
+
+private:
+  MappedFile(StringRef path, StringRef mapping);
+  static Expected<std::unique_ptr<MappedFile>> map(int descriptor, StringRef path);
+
+  std::string name;
+  StringRef mapping;
+};
+
+/// Says that `range` has been read. If it lies in a mapped file its pages are soon given back;
+/// they stay valid, and come in again on the next access.
+void doneReading(StringRef range);
+
+/// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
+void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);
+
+/// Makes a mapped file that shrinks end the process with a message and exit status 1.
+void reportShrinkingInputs();
+
+} // namespace ckpt

@@ -1,0 +1,104 @@
+#include "Support/OutputFile.h"
+
+#include "Support/Errors.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ckpt {
+namespace {
+
+std::atomic<const char *> unfinished = nullptr;
+
+Error cannotWrite(StringRef name, const std::string &cause = llvm::sys::StrError()) {
+  return fail("cannot write {0}: {1}", name, cause);
+}
+
+void discardOnInterrupt() {
+  // Past a file size limit, write then fails with an error that can be reported.
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (int number : {SIGINT, SIGTERM, SIGHUP}) {
+    auto previous = std::signal(number, [](int caught) {
+      discardUnfinishedOutput();
+      std::signal(caught, SIG_DFL);
+      std::raise(caught);
+    });
+    if (previous == SIG_IGN)
+      std::signal(number, SIG_IGN);
+  }
+}
+
+/// Devices and pipes cannot be replaced by renaming.
+Error writeInPlace(const char *path, StringRef name, Producer produce) {
+  int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return cannotWrite(name);
+  llvm::scope_exit closer([&] { close(descriptor); });
+  return writeToDescriptor(descriptor, name, produce);
+}
+
+} // namespace
+
+void discardUnfinishedOutput() {
+  if (const char *path = unfinished.exchange(nullptr))
+    unlink(path);
+}
+
+Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
+  llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/false);
+  out.SetBufferSize(256 << 10);
+  Error error = produce(out);
+  out.flush();
+  std::error_code code = out.error();
+  out.clear_error();
+  TRY(std::move(error));
+  // The kernel's word for a mapped source that is no longer there.
+  if (code == std::errc::bad_address)
+    return fail("the input shrank while it was read");
+  return code ? cannotWrite(name, code.message()) : Error::success();
+}
+
+Error writeFile(StringRef path, Producer produce) {
+  std::string name = quote(path);
+  llvm::SmallString<128> target(path), temporary;
+  struct stat old{};
+  bool replaces = stat(target.c_str(), &old) == 0;
+  if (replaces && !S_ISREG(old.st_mode))
+    return writeInPlace(target.c_str(), name, produce);
+  if (std::error_code code = replaces ? llvm::sys::fs::real_path(path, target) : std::error_code())
+    return cannotWrite(name, code.message());
+
+  temporary = llvm::sys::path::parent_path(target);
+  auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  llvm::sys::path::append(temporary, formatted(".ckpt-opt-{0}-{1:x-}.part", getpid(), now));
+  discardOnInterrupt();
+  int descriptor =
+      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  if (descriptor < 0)
+    return cannotWrite(name);
+  unfinished = temporary.c_str();
+  llvm::scope_exit cleanup(discardUnfinishedOutput);
+
+  Error error = writeToDescriptor(descriptor, name, produce);
+  bool settled =
+      !replaces || (fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0);
+  settled &= close(descriptor) == 0;
+  TRY(std::move(error));
+  if (!settled || rename(temporary.c_str(), target.c_str()) != 0)
+    return cannotWrite(name);
+  unfinished = nullptr;
+  return Error::success();
+}
+
+} // namespace ckpt

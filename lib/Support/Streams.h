@@ -1,0 +1,46 @@
+// Small adapters over output streams, and the checksum that they compute.
+#pragma once
+
+#include "Support/LLVM.h"
+
+#include "llvm/Support/EndianStream.h"
+
+#include <functional>
+
+namespace ckpt {
+
+/// Extends a CRC-32 by `bytes`.
+uint32_t updateCrc(uint32_t crc, StringRef bytes);
+
+template <typename T>
+void writeLittle(raw_ostream &out, std::type_identity_t<T> value) {
+  llvm::support::endian::write(out, value, llvm::endianness::little);
+}
+
+/// A stream that hands its bytes to a function. What is still buffered goes on destruction.
+class CallbackStream : public raw_ostream {
+public:
+  explicit CallbackStream(std::function<void(StringRef)> consume) : consume(std::move(consume)) {}
+  ~CallbackStream() override { flush(); }
+
+private:
+  void write_impl(const char *bytes, size_t size) override {
+    consume({bytes, size});
+    position += size;
+  }
+  uint64_t current_pos() const override { return position; }
+
+  std::function<void(StringRef)> consume;
+  uint64_t position = 0;
+};
+
+/// How many bytes `produce` writes.
+Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce);
+
+/// Writes bytes that may be a large part of a mapped file.
+void writeMapped(raw_ostream &out, StringRef bytes);
+
+/// Decompresses raw deflate data, which must come to exactly `size` bytes.
+Error inflateTo(raw_ostream &out, StringRef compressed, uint64_t size);
+
+} // namespace ckpt

@@ -1,0 +1,133 @@
+#include "Support/Text.h"
+
+#include "Support/Errors.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/Unicode.h"
+
+namespace ckpt {
+namespace {
+
+/// The length of the printable character that starts `text`, or 0.
+size_t printableLength(StringRef text) {
+  if (llvm::isASCII(text[0]))
+    return llvm::isPrint(text[0]) ? 1 : 0;
+  const llvm::UTF8 *cursor = text.bytes_begin();
+  llvm::UTF32 code = 0;
+  bool shown = llvm::convertUTF8Sequence(&cursor, text.bytes_end(), &code,
+                                         llvm::strictConversion) == llvm::conversionOK &&
+               llvm::sys::unicode::isPrintable(static_cast<int>(code));
+  return shown ? cursor - text.bytes_begin() : 0;
+}
+
+void writePrintable(raw_ostream &out, StringRef text, bool binary, StringRef special) {
+  while (!text.empty()) {
+    char first = text[0];
+    size_t length = binary && !llvm::isASCII(first) ? 0 : printableLength(text);
+    if (special.contains(first))
+      out << '\\' << first;
+    else if (length)
+      out << text.take_front(length);
+    else if (first == '\n')
+      out << "\\n";
+    else
+      out << "\\x" << llvm::toHex(text.take_front(), /*LowerCase=*/true);
+    text = text.drop_front(std::max<size_t>(length, 1));
+  }
+}
+
+} // namespace
+
+bool isUtf8(StringRef text) {
+  const llvm::UTF8 *cursor = text.bytes_begin();
+  return llvm::isLegalUTF8String(&cursor, text.bytes_end());
+}
+
+void writeEscaped(raw_ostream &out, StringRef text, bool binary) {
+  writePrintable(out, text, binary, "\"\\");
+}
+
+Expected<std::string> unescape(StringRef text) {
+  constexpr StringRef letters = "\\'\"abfnrtv", meanings = "\\'\"\a\b\f\n\r\t\v";
+  std::string result;
+  while (!text.empty()) {
+    size_t plain = std::min(text.find('\\'), text.size());
+    result += text.take_front(plain);
+    text = text.drop_front(plain);
+    if (!text.consume_front("\\"))
+      break;
+    StringRef octal = text.take_front(3).take_while([](char c) { return c >= '0' && c <= '7'; });
+    unsigned code = 0;
+    if (size_t letter = text.empty() ? StringRef::npos : letters.find(text[0]);
+        letter != StringRef::npos) {
+      result += meanings[letter];
+      text = text.drop_front();
+    } else if (!octal.getAsInteger(8, code)) {
+      result += static_cast<char>(code);
+      text = text.drop_front(octal.size());
+    } else if (text.size() >= 3 && text[0] == 'x' && !text.substr(1, 2).getAsInteger(16, code)) {
+      result += static_cast<char>(code);
+      text = text.drop_front(3);
+    } else {
+      return fail("unknown escape \\{0} in a string", printable(text.take_front()));
+    }
+  }
+  return result;
+}
+
+std::string quote(StringRef text) {
+  constexpr size_t longest = 200;
+  std::string result;
+  llvm::raw_string_ostream out(result);
+  out << '"';
+  writeEscaped(out, text.take_front(longest));
+  out << (text.size() > longest ? "\"..." : "\"");
+  return result;
+}
+
+std::string printable(StringRef text) {
+  std::string result;
+  llvm::raw_string_ostream out(result);
+  writePrintable(out, text, /*binary=*/false, "");
+  return result;
+}
+
+std::string shellWord(StringRef text) {
+  if (!text.empty() &&
+      llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || StringRef("-_=./").contains(c); }))
+    return text.str();
+  return "'" + llvm::join(llvm::split(text, '\''), "'\\''") + "'";
+}
+
+std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates) {
+  unsigned best = std::max<unsigned>(2, word.size() / 2);
+  SmallVector<std::string> nearest;
+  for (StringRef candidate : candidates) {
+    unsigned distance = word.edit_distance(candidate, /*AllowReplacements=*/true, best);
+    if (distance < best)
+      nearest.clear();
+    best = std::min(best, distance);
+    if (distance == best && nearest.size() < 3 && !llvm::is_contained(nearest, quote(candidate)))
+      nearest.push_back(quote(candidate));
+  }
+  return nearest.empty() ? "" : "; did you mean " + llvm::join(nearest, " or ") + "?";
+}
+
+bool matchesWildcard(StringRef pattern, StringRef text) {
+  if (!pattern.contains('*'))
+    return pattern == text;
+  auto [head, rest] = pattern.split('*');
+  if (!text.consume_front(head))
+    return false;
+  while (rest.contains('*')) {
+    std::tie(head, rest) = rest.split('*');
+    size_t found = text.find(head);
+    if (found == StringRef::npos)
+      return false;
+    text = text.drop_front(found + head.size());
+  }
+  return text.ends_with(rest);
+}
+
+} // namespace ckpt

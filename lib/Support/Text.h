@@ -1,0 +1,34 @@
+// Shows and compares text that may come from an untrusted file.
+#pragma once
+
+#include "Support/LLVM.h"
+
+#include <string>
+
+namespace ckpt {
+
+bool isUtf8(StringRef text);
+
+/// Writes `text` for use between double quotes. Control characters and invalid UTF-8 become
+/// `\xNN`, one a byte; so does all that is not ASCII, if `binary`.
+void writeEscaped(raw_ostream &out, StringRef text, bool binary = false);
+
+/// Undoes Python's string escapes, and so writeEscaped.
+Expected<std::string> unescape(StringRef text);
+
+/// `text` in double quotes, escaped, and cut short if it is very long.
+std::string quote(StringRef text);
+
+/// `text` with whatever could steer a terminal escaped.
+std::string printable(StringRef text);
+
+/// `text` as one word of a POSIX shell.
+std::string shellWord(StringRef text);
+
+/// "; did you mean X?" for the candidates closest to `word`, or nothing if none is close.
+std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates);
+
+/// Whether `text` fits a pattern in which `*` stands for any characters.
+bool matchesWildcard(StringRef pattern, StringRef text);
+
+} // namespace ckpt

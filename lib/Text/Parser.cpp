@@ -1,0 +1,526 @@
+#include "IR/Element.h"
+#include "IR/Views.h"
+#include "IR/Walk.h"
+#include "Support/Limits.h"
+#include "Support/Text.h"
+#include "Text/Format.h"
+#include "Text/Lexer.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Base64.h"
+
+namespace ckpt {
+namespace {
+
+using Op = Mutation::Op;
+
+struct Type {
+  SmallVector<int64_t> shape;
+  const DType *dtype = nullptr;
+};
+
+class Parser {
+public:
+  Parser(Graph &graph, StringRef text) : graph(graph), lexer(text) {}
+
+  Error run() {
+    lexer.word();
+    if (uint64_t version = TRY(lexer.natural()); version != textFormVersion)
+      return lexer.error(
+          formatted("this is version {0} of the text form; this ckpt-opt reads version {1}",
+                    version, textFormVersion));
+    graph.python2 = lexer.consumeWord("python2");
+    if (lexer.consumeWord("input"))
+      TRY(openInput());
+    while (!lexer.atEnd())
+      TRY(topLevel());
+    if (graph.saves.empty())
+      return lexer.error("expected save<...>(...)");
+
+    SideTable<Value *> definitions;
+    for (auto &[name, label] : labels) {
+      if (!label.definition)
+        return lexer.error("%" + name + " is not defined");
+      if (label.placeholder)
+        definitions[label.placeholder] = label.definition;
+    }
+    replaceAll(graph, definitions);
+    return Error::success();
+  }
+
+private:
+  struct Label {
+    Value *definition = nullptr;
+    Value *placeholder = nullptr; ///< Stands in for uses before the definition ends.
+  };
+
+  Error openInput() {
+    std::string path = TRY(lexer.string()), expected = TRY(lexer.string());
+    auto file = MappedFile::open(path);
+    std::string problem = file ? "it has changed" : llvm::toString(file.takeError());
+    if (!file || fingerprint(**file) != expected)
+      return lexer.error(
+          formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
+                    "that stands alone",
+                    quote(path), problem));
+    graph.input = &graph.keep(std::move(*file));
+    return Error::success();
+  }
+
+  Error topLevel() {
+    if (lexer.peek() == '%')
+      return value().takeError();
+    if (lexer.consumeWord("source")) {
+      Global *owner = TRY(valueOf<Global>("a class"));
+      owner->sourceFile = TRY(valueOf<String>("a string"));
+      owner->sourceText = TRY(valueOf<String>("a string"));
+      return Error::success();
+    }
+    if (!lexer.consumeWord("save"))
+      return lexer.error("expected save<...>(...)");
+    graph.saves.push_back(TRY(archive()));
+    return Error::success();
+  }
+
+  template <typename T>
+  Expected<T *> valueOf(StringRef what) {
+    if (auto *wanted = dyn_cast<T>(TRY(value())))
+      return wanted;
+    return lexer.error("expected " + what + " before here");
+  }
+
+  template <typename Parse>
+  auto nested(Parse parse) -> decltype(parse()) {
+    llvm::scope_exit leave([&] { --depth; });
+    if (++depth > limits::nesting)
+      return lexer.error(
+          formatted("nested more than {0} deep; name an inner value with %", limits::nesting));
+    return parse();
+  }
+
+  Expected<Value *> value() {
+    return nested([&] { return lexer.consume('%') ? labelled() : unlabelled(); });
+  }
+
+  Expected<Value *> labelled() {
+    StringRef name = lexer.word();
+    if (name.empty())
+      return lexer.error("expected a name after %");
+    if (!lexer.consume('=')) {
+      Label &label = labels[name];
+      if (!label.definition && !label.placeholder)
+        label.placeholder = graph.make<None>();
+      return label.definition ? label.definition : label.placeholder;
+    }
+    Value *definition = TRY(unlabelled());
+    if (std::exchange(labels[name].definition, definition))
+      return lexer.error("%" + name + " is defined twice");
+    return definition;
+  }
+
+  Expected<Value *> unlabelled() {
+    char first = lexer.peek();
+    if (first == '"')
+      return graph.python2 ? string(Kind::Str2) : string(Kind::Text);
+    if (first == '(')
+      return graph.tuple(TRY(operands()));
+    if (first == '[')
+      return filled(graph.node<List>(), Op::Append);
+    if (first == '{')
+      return filled(graph.node<Dict>(), Op::SetItem);
+    if (lexer.consume('@'))
+      return global();
+    if (first == '-' || llvm::isDigit(first) ||
+        llvm::is_contained({"inf", "nan"}, lexer.peekWord()))
+      return number();
+    return keyword(lexer.word());
+  }
+
+  Expected<Value *> keyword(StringRef word) {
+    if (word == "none")
+      return graph.none();
+    if (word == "true" || word == "false")
+      return graph.boolean(word == "true");
+    if (word == "u" || word == "b" || word == "s")
+      return string(word == "u" ? Kind::Text : word == "b" ? Kind::Bytes : Kind::Str2);
+    if (word == "bigint")
+      return graph.integer(fromLittleEndian(TRY(lexer.string())));
+    if (word == "set")
+      return filled(graph.node<Set>(), Op::Add);
+    if (word == "ordered" || word == "state_dict")
+      return filled(graph.orderedDict(), Op::SetItem);
+    if (word == "module" || word == "optimizer" || word == "object")
+      return instance();
+    if (const StringRef *form = llvm::find(callKeywords, word); form != std::end(callKeywords)) {
+      Value *callee = TRY(value());
+      return suffixes(
+          graph.call(callee, TRY(operands()), static_cast<Object::Form>(form - callKeywords)));
+    }
+    if (word == "sequence" || word == "persistent" || word == "extension")
+      return wrapper(word, TRY(operands()));
+    if (word == "save")
+      return archive();
+    if (word == "storage")
+      return storage();
+    if (word == "tensor")
+      return tensor();
+    if (word == "parameter" || word == "variable")
+      return variable(word == "parameter");
+    return lexer.error(word.empty() ? "expected a value" : "unknown word " + quote(word));
+  }
+
+  Expected<Value *> wrapper(StringRef word, ArrayRef<Value *> parts) {
+    if (word == "sequence" && !parts.empty())
+      return suffixes(graph.node<Sequence>(parts));
+    if (word == "persistent" && parts.size() == 1)
+      return graph.node<PersistentId>(parts);
+    if (auto code = parts.size() == 1 ? intOf(parts[0]) : std::nullopt; code && word == "extension")
+      return graph.make<Extension>(*code);
+    return lexer.error("wrong operands for " + word);
+  }
+
+  Expected<Value *> number() {
+    StringRef text = lexer.dottedWord();
+    if (Value *integer = parseDecimal(graph, text))
+      return integer;
+    double real = 0;
+    if (text.find_first_of(".eEn") == StringRef::npos || !llvm::to_float(text, real))
+      return lexer.error(quote(text) + " is not a number");
+    return graph.real(real);
+  }
+
+  Expected<Value *> string(Kind kind) {
+    if (lexer.consumeWord("input")) {
+      StringRef bytes = TRY(inputRange());
+      TRY(lexer.expect(')'));
+      return graph.borrow(kind, bytes);
+    }
+    return graph.borrow(kind, graph.keep(TRY(lexer.string())));
+  }
+
+  Expected<Value *> global() {
+    if (lexer.peek() == '"') {
+      std::string module = TRY(lexer.string());
+      TRY(lexer.expect(':'));
+      return graph.global(module, TRY(lexer.string()));
+    }
+    StringRef name = lexer.dottedWord();
+    if (!name.contains('.'))
+      return lexer.error("expected module.name after @");
+    return graph.global(name);
+  }
+
+  /// Calls `item` for each item between brackets, telling it whether a semicolon came before.
+  Error block(StringRef brackets, function_ref<Error(bool barrier)> item) {
+    TRY(lexer.expect(brackets[0]));
+    for (bool first = true; !lexer.consume(brackets[1]); first = false) {
+      bool barrier = lexer.consume(';');
+      if (!first && !barrier && !lexer.consume(','))
+        return lexer.error("expected ',' or '" + Twine(brackets[1]) + "'");
+      if (lexer.peek() != brackets[1])
+        TRY(item(barrier));
+    }
+    return Error::success();
+  }
+
+  Expected<SmallVector<Value *>> operands() {
+    SmallVector<Value *> values;
+    TRY(block("()", [&](bool) -> Error {
+      values.push_back(TRY(value()));
+      return Error::success();
+    }));
+    return values;
+  }
+
+  Error mutations(Node *node, Op op) {
+    bool allowed =
+        op == Op::Effect || isa<Sequence>(node) ||
+        (op == Op::Add ? isa<Set>(node)
+                       : isa<Object>(node) || (op == Op::SetItem && isa<Dict, List>(node)) ||
+                             (op == Op::Append && isa<List>(node)));
+    auto [keyword, brackets] = mutationSpellings[static_cast<size_t>(op)];
+    if (!allowed)
+      return lexer.error("this value does not take ." + keyword);
+    return block(brackets, [&](bool barrier) -> Error {
+      Value *key = nullptr;
+      if (StringRef name = op == Op::SetItem ? lexer.assignedName() : ""; !name.empty()) {
+        key = graph.text(name);
+      } else if (op == Op::SetItem) {
+        key = TRY(value());
+        TRY(lexer.expect(':'));
+      }
+      Value *item = TRY(value());
+      node->mutations.push_back({op, barrier, key, item});
+      return Error::success();
+    });
+  }
+
+  Expected<Value *> filled(Node *node, Op op) {
+    TRY(mutations(node, op));
+    return suffixes(node);
+  }
+
+  Expected<Value *> suffixes(Node *node) {
+    while (lexer.consume('.')) {
+      const auto *found = llvm::find_if(mutationSpellings, [&](const MutationSpelling &spelling) {
+        return lexer.consumeWord(spelling.keyword);
+      });
+      if (found == std::end(mutationSpellings))
+        return lexer.error("expected append, items, add, state or effect");
+      TRY(mutations(node, static_cast<Op>(found - mutationSpellings)));
+    }
+    return node;
+  }
+
+  Expected<Value *> instance() {
+    Object *object = graph.call(TRY(valueOf<Global>("a class")), {}, Object::Form::New);
+    auto *attributes = graph.node<Dict>();
+    TRY(mutations(attributes, Op::SetItem));
+    object->setState(attributes);
+    return object;
+  }
+
+  /// Parses `, name = ...` up to the closing parenthesis. `option` returns false for a name that
+  /// it does not know.
+  Error options(function_ref<Expected<bool>(StringRef name)> option) {
+    while (lexer.consume(',')) {
+      StringRef name = lexer.assignedName();
+      if (!TRY(option(name)))
+        return lexer.error(name.empty() ? "expected name = value"
+                                        : "unknown option " + quote(name));
+    }
+    return lexer.expect(')');
+  }
+
+  Expected<bool> read(Value *&field) { return field = TRY(value()), true; }
+  Expected<bool> read(bool &field) {
+    return field = TRY(valueOf<Bool>("true or false"))->value, true;
+  }
+  Expected<bool> read(StringRef &field) { return field = graph.keep(TRY(lexer.string())), true; }
+
+  template <typename T>
+  Expected<bool> read(T &field) {
+    if constexpr (std::is_enum_v<T>) {
+      auto found = enumNamed<T>(lexer.word());
+      if (!found)
+        return lexer.error("expected one of " + llvm::join(namesOf<T>(), ", "));
+      field = *found;
+    } else {
+      field = TRY(lexer.natural());
+    }
+    return true;
+  }
+
+  Expected<Archive *> archive() {
+    Container container{};
+    TRY(lexer.expect('<'));
+    TRY(read(container));
+    TRY(lexer.expect('>'));
+    TRY(lexer.expect('('));
+    Archive *archive = graph.archive(container, TRY(value()));
+    SmallVector<Archive::Record> records;
+    TRY(options([&](StringRef name) -> Expected<bool> {
+      if (name != "record")
+        return name == "version" ? read(archive->zipVersion) : false;
+      TRY(read(records.emplace_back().name));
+      records.back().data = TRY(data(*DType::untyped()));
+      return true;
+    }));
+    archive->extraRecords = graph.keep<Archive::Record>(records);
+    return archive;
+  }
+
+  /// Parses `<2x3xf32>(`.
+  Expected<Type> type() {
+    TRY(lexer.expect('<'));
+    Type type;
+    StringRef text = lexer.word();
+    for (int64_t extent = 0; !text.consumeInteger(10, extent); text.consume_front("x"))
+      type.shape.push_back(extent);
+    type.dtype = DType::named(text);
+    if (!type.dtype)
+      return lexer.error("unknown element type " + quote(text));
+    TRY(lexer.expect('>'));
+    TRY(lexer.expect('('));
+    return type;
+  }
+
+  /// Parses `(offset, size`.
+  Expected<StringRef> inputRange() {
+    TRY(lexer.expect('('));
+    uint64_t offset = TRY(lexer.natural());
+    TRY(lexer.expect(','));
+    uint64_t size = TRY(lexer.natural());
+    if (!graph.input || llvm::SaturatingAdd(offset, size) > graph.input->bytes().size())
+      return lexer.error("this range is not in the text's input file");
+    return graph.input->bytes().substr(offset, size);
+  }
+
+  Expected<const Data *> data(const DType &dtype) {
+    return nested([&]() -> Expected<const Data *> {
+      if (lexer.peek() == '[')
+        return listed(dtype);
+      if (lexer.consumeWord("base64"))
+        return base64();
+      if (lexer.consumeWord("input"))
+        return referenced();
+      if (lexer.consumeWord("swap"))
+        return swapped(dtype);
+      return lexer.error("expected [elements], base64\"...\" or input(...)");
+    });
+  }
+
+  Expected<const Data *> listed(const DType &dtype) {
+    if (!dtype.isReal())
+      return lexer.error(dtype.name + " elements must be given in base64");
+    std::string bytes;
+    TRY(block("[]", [&](bool) -> Error {
+      StringRef text = lexer.dottedWord();
+      Number element;
+      bool parsed =
+          dtype.isFloat()         ? !text.empty() && llvm::to_float(text, element.emplace<double>())
+          : text.starts_with("-") ? llvm::to_integer(text, element.emplace<int64_t>(), 10)
+                                  : llvm::to_integer(text, element.emplace<uint64_t>(), 10);
+      bytes.resize(bytes.size() + dtype.size);
+      if (!parsed || !storeElement(dtype, &bytes[bytes.size() - dtype.size], element))
+        return lexer.error(quote(text) + " is not a value of " + dtype.name);
+      return Error::success();
+    }));
+    return graph.make<SourceData>(graph.keep(bytes));
+  }
+
+  Expected<const Data *> base64() {
+    StringRef text = TRY(lexer.rawString());
+    auto decode = [&](raw_ostream &out) {
+      std::vector<char> bytes;
+      bool valid = true;
+      forEachChunk(text, [&](StringRef chunk) {
+        valid &= !llvm::errorToBool(llvm::decodeBase64(chunk, bytes));
+        out.write(bytes.data(), bytes.size());
+      });
+      return valid ? Error::success() : lexer.error("the string before here is not base64");
+    };
+    return graph.make<SourceData>(TRY(graph.keep(text.size(), decode)));
+  }
+
+  Expected<const Data *> referenced() {
+    auto *source = graph.make<SourceData>(TRY(inputRange()));
+    source->record = graph.input->path();
+    TRY(options([&](StringRef name) -> Expected<bool> {
+      source->deflated |= name == "inflated";
+      return name == "inflated" ? read(source->size) : name == "crc" ? read(source->crc) : false;
+    }));
+    return source;
+  }
+
+  Expected<const Data *> swapped(const DType &dtype) {
+    TRY(lexer.expect('('));
+    const Data *input = TRY(data(dtype));
+    TRY(lexer.expect(','));
+    uint64_t wordSize = TRY(lexer.natural());
+    if (!llvm::is_contained({2U, 4U, 8U}, wordSize))
+      return lexer.error("a word has 2, 4 or 8 bytes");
+    TRY(lexer.expect(')'));
+    return graph.make<SwapData>(input, wordSize);
+  }
+
+  bool atStorage() { return lexer.peek() == '%' || lexer.peekWord() == "storage"; }
+
+  Expected<Value *> storage() {
+    Type type = TRY(this->type());
+    if (type.shape.size() != 1)
+      return lexer.error("a storage has one dimension");
+    Storage *storage = graph.storage(*type.dtype, type.shape[0], "cpu", nullptr);
+    if (atStorage()) {
+      storage->operands[0] = TRY(valueOf<Storage>("a storage"));
+      storage->device = storage->base()->device;
+    } else {
+      storage->data = TRY(data(*type.dtype));
+    }
+    TRY(options([&](StringRef name) -> Expected<bool> {
+      if (name == "via")
+        return read(storage->encoding);
+      if (storage->base())
+        return name == "offset" ? read(storage->offset) : false;
+      return name == "device" ? read(storage->device) : false;
+    }));
+    return storage;
+  }
+
+  Expected<Value *> tensor() {
+    Type type = TRY(this->type());
+    const DType &dtype = *type.dtype;
+    Storage *storage = nullptr;
+    if (atStorage()) {
+      storage = TRY(valueOf<Storage>("a storage"));
+    } else if (!lexer.consumeWord("meta")) {
+      const Data *bytes = TRY(data(dtype));
+      storage = graph.storage(dtype, bytes->size / dtype.size, "cpu", bytes);
+    }
+    Tensor *tensor = graph.tensor(storage, dtype, type.shape);
+    TRY(options([&](StringRef name) { return tensorOption(*tensor, name); }));
+    return tensor;
+  }
+
+  Expected<bool> tensorOption(Tensor &tensor, StringRef name) {
+    if (name == "strides") {
+      auto strides = integersOf(TRY(value()));
+      if (!strides)
+        return lexer.error("strides are integers");
+      tensor.strides = graph.keep<int64_t>(*strides);
+      return true;
+    }
+    if (name == "device" && tensor.storage())
+      return read(tensor.storage()->device);
+    if (name == "offset")
+      return read(tensor.offset);
+    if (name == "via")
+      return read(tensor.encoding);
+    if (name == "requires_grad")
+      return read(tensor.requiresGrad);
+    if (name == "conj" || name == "neg")
+      return read(name == "conj" ? tensor.conjugate : tensor.negative);
+    if (name == "hooks")
+      return read(tensor.hooks());
+    if (name == "quantizer")
+      return read(tensor.quantizer());
+    return name == "subclass" ? read(tensor.subclass()) : false;
+  }
+
+  Expected<Value *> variable(bool isParameter) {
+    TRY(lexer.expect('('));
+    Variable *variable = graph.parameter(TRY(value()));
+    variable->isParameter = variable->requiresGrad = isParameter;
+    if (!isParameter)
+      variable->encoding = Variable::Encoding::State;
+    TRY(options([&](StringRef name) -> Expected<bool> {
+      if (name == "via")
+        return read(variable->encoding);
+      if (name == "requires_grad" || name == "volatile")
+        return read(name == "volatile" ? variable->isVolatile : variable->requiresGrad);
+      if (name == "hooks")
+        return read(variable->hooks());
+      if (name == "attributes")
+        return read(variable->attributes());
+      return name == "gradient" ? read(variable->gradient()) : false;
+    }));
+    if (!variable->hooks() && variable->encoding != Variable::Encoding::Rebuild)
+      variable->hooks() = graph.none();
+    return variable;
+  }
+
+  Graph &graph;
+  Lexer lexer;
+  llvm::MapVector<StringRef, Label> labels;
+  unsigned depth = 0;
+};
+
+} // namespace
+
+bool isTextForm(StringRef bytes) { return Lexer(bytes).peekWord() == "ckir"; }
+
+Error parseGraph(Graph &graph, StringRef text) { return Parser(graph, text).run(); }
+
+} // namespace ckpt

@@ -1,0 +1,84 @@
+#include "Torch/Composites.h"
+
+#include "IR/Views.h"
+
+namespace ckpt {
+namespace {
+
+bool isUtility(Global *function, StringRef name) {
+  return function && function->is("torch._utils", name);
+}
+
+/// A layout is a call of `_get_layout` on its name.
+StringRef layoutName(Value *layout) {
+  auto *call = dyn_cast<Object>(layout);
+  return call && call->arguments().size() == 1 ? textOf(call->arguments()[0]).value_or("") : "";
+}
+
+void encodeSparse(Graph &graph, Object &call, const Release &target, Report &report) {
+  const Profile &profile = *target.profile;
+  StringRef layout = layoutName(call.arguments()[0]);
+  auto *parts = dyn_cast<Tuple>(call.arguments()[1]);
+  Global *function = call.global();
+  if (layout == "torch.sparse_coo") {
+    if (parts && parts->operands.size() == 4 && !profile.hasFeature("sparse-coalesced")) {
+      call.arguments()[1] = graph.tuple(parts->operands.take_front(3));
+      report.change("encode", "a sparse tensor no longer says whether it is coalesced", &call);
+    }
+  } else if (profile.hasFeature("sparse-compressed")) {
+    function = graph.global("torch._utils", "_rebuild_sparse_tensor");
+  } else if (layout == "torch.sparse_csr" &&
+             profile.hasGlobal("torch._utils", "_rebuild_sparse_csr_tensor")) {
+    function = graph.global("torch._utils", "_rebuild_sparse_csr_tensor");
+  } else {
+    report.error(target.name() + " cannot load tensors of the layout " + layout, &call);
+  }
+  if (std::exchange(call.operands[0], function) != function)
+    report.change("encode", "a sparse tensor is rebuilt by " + function->name, &call);
+}
+
+constexpr StringRef fromNumpy[] = {"_rebuild_device_tensor_from_numpy", "_rebuild_xla_tensor",
+                                   "_rebuild_mlc_tensor"};
+
+bool isFromNumpy(Global *function) {
+  return llvm::any_of(fromNumpy, [&](StringRef name) { return isUtility(function, name); });
+}
+
+} // namespace
+
+Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile) {
+  auto *function = dyn_cast<Global>(current);
+  if (function && profile.hasGlobal(function->module, function->name))
+    return function;
+  // The first version takes a plain dict of attributes, and nothing else.
+  if (isa<Dict>(state))
+    for (StringRef module : {"torch._tensor", "torch.tensor"})
+      if (profile.hasGlobal(module, "_rebuild_from_type"))
+        return graph.global(module, "_rebuild_from_type");
+  return nullptr;
+}
+
+void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report) {
+  Global *function = call.global();
+  if ((isUtility(function, "_rebuild_sparse_tensor") ||
+       isUtility(function, "_rebuild_sparse_csr_tensor")) &&
+      call.arguments().size() == 2)
+    encodeSparse(graph, call, target, report);
+  if (!isFromNumpy(function) || target.profile->hasGlobal(function->module, function->name))
+    return;
+  for (StringRef name : llvm::reverse(fromNumpy))
+    if (target.profile->hasGlobal("torch._utils", name))
+      call.operands[0] = graph.global("torch._utils", name);
+}
+
+Value **deviceArgument(Object &call) {
+  Global *function = call.global();
+  size_t index = 0;
+  if (isFromNumpy(function) || isUtility(function, "_rebuild_device_tensor_from_cpu_tensor"))
+    index = 2;
+  else if (isUtility(function, "_rebuild_wrapper_subclass"))
+    index = 6;
+  return index && index < call.arguments().size() ? &call.arguments()[index] : nullptr;
+}
+
+} // namespace ckpt

@@ -1,0 +1,19 @@
+// The tensors that are rebuilt from other tensors: sparse ones, and those of special devices.
+#pragma once
+
+#include "Target/Release.h"
+
+namespace ckpt {
+
+/// Respells `call` for `target` if it rebuilds such a tensor. A function that the target lacks
+/// altogether is left to the legality check.
+void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report);
+
+/// The function with which a release gives a tensor its class and `state`, or null. `current` is
+/// the one that the file names.
+Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile);
+
+/// The argument in which `call` stores a device, or null.
+Value **deviceArgument(Object &call);
+
+} // namespace ckpt

@@ -1,0 +1,272 @@
+#include "Torch/Encodings.h"
+
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Support/Errors.h"
+#include "Torch/Composites.h"
+#include "Torch/Numbers.h"
+#include "Torch/Raise.h"
+
+namespace ckpt {
+namespace {
+
+using Encoding = Tensor::Encoding;
+
+class Encoder {
+public:
+  Encoder(Graph &graph, const Release &target, Report &report)
+      : graph(graph), target(target), profile(*target.profile), report(report),
+        emptyHooks(profile.hasFeature("ordered-hooks") ? nullptr : graph.none()) {}
+
+  Error run() {
+    for (Node *node : collect<Node>(graph)) {
+      if (auto *save = dyn_cast<Archive>(node))
+        encodeSave(*save);
+      else if (isUnraisedTensor(node))
+        report.warning("this tensor has a field that is not understood, so it is not checked",
+                       node);
+      else if (auto *call = dyn_cast<Object>(node))
+        encodeComposite(graph, *call, target, report);
+    }
+    // A Variable comes before its data, whose `requires_grad` it settles.
+    for (auto [node, save] : collectRaised(graph)) {
+      if (auto *variable = dyn_cast<Variable>(node))
+        encodeVariable(*variable, *save);
+      else if (auto *tensor = dyn_cast<Tensor>(node))
+        TRY(encodeTensor(*tensor, *save));
+      else
+        encodeStorage(*cast<Storage>(node), *save);
+    }
+    report.locate(graph);
+    replaceAll(graph, replacements);
+    return Error::success();
+  }
+
+private:
+  bool hasScalars() const { return profile.tensorEncoding() >= Encoding::V2; }
+
+  void cannotHold(const Twine &what, Value *subject) {
+    report.error(target.name() + " cannot load " + what, subject);
+  }
+
+  void encodeSave(Archive &save) {
+    if (save.container == Container::Pickle)
+      return;
+    Container container = profile.container();
+    // Only streams can be loaded one after another from one file.
+    if (graph.saves.size() > 1 && llvm::is_contained(graph.saves, &save))
+      container = Container::Stream;
+    if (!profile.reads(container))
+      cannotHold("several saves from one file", nullptr);
+    if (container != save.container)
+      report.change("encode",
+                    "container " + nameOf(save.container) + " became " + nameOf(container));
+    save.container = container;
+    save.zipVersion = 3;
+    if (container != Container::Zip)
+      for (const Archive::Record &record : std::exchange(save.extraRecords, {}))
+        report.warning("the zip record " + record.name + " is left out");
+  }
+
+  void encodeStorage(Storage &storage, Archive &save) {
+    if (!profile.hasDevice(storage.device))
+      report.error(target.name() + " has no device " + storage.device.split(':').first, &storage)
+          .help = "add --map-location=cpu";
+    if (storage.dtype != DType::untyped() && !profile.hasDType(*storage.dtype) &&
+        !ofTensor[&storage])
+      cannotHold("storages of " + storage.dtype->name, &storage);
+    if (storage.dtype == DType::untyped() && !ofTensor[&storage] &&
+        !profile.hasGlobal("torch.storage", "UntypedStorage"))
+      cannotHold("an untyped storage", &storage);
+    storage.encoding = profile.hasGlobal("torch.storage", "_load_from_bytes")
+                           ? Storage::Encoding::Nested
+                           : Storage::Encoding::List;
+    if (storage.base() && (hasScalars() || save.container == Container::Pickle)) {
+      report.warning("a view of a storage became a copy, and no longer shares its elements",
+                     &storage);
+      Tensor *window =
+          graph.tensor(&storage, *storage.dtype, 0, static_cast<int64_t>(storage.count), 1);
+      storage.data = window->elements(graph);
+      storage.operands[0] = nullptr;
+      storage.offset = 0;
+    }
+  }
+
+  Encoding encodingFor(const Tensor &tensor, Container container) const {
+    if (tensor.encoding >= Encoding::V3)
+      return tensor.encoding;
+    Encoding usual = profile.tensorEncoding();
+    return usual == Encoding::Record && container != Container::Tar ? Encoding::List : usual;
+  }
+
+  void setHooks(Value *&hooks, bool storable, Value *owner) {
+    if (hooks && !isa<None>(hooks) && !storable)
+      report.warning(target.name() + " cannot store a tensor's hooks, which are left out", owner);
+    if (!hooks || isa<None>(hooks) || !storable)
+      hooks = emptyHooks;
+  }
+
+  Error encodeTensor(Tensor &tensor, Archive &save) {
+    if (tensor.storage())
+      ofTensor[tensor.storage()] = true;
+    Encoding encoding = encodingFor(tensor, save.container);
+    if (!profile.hasDType(*tensor.dtype))
+      cannotHold("tensors of " + tensor.dtype->name, &tensor);
+    else if (encoding >= Encoding::V3 && !profile.hasGlobal("torch._utils", rebuilderOf(encoding)))
+      cannotHold(nameOf(encoding) + " tensors", &tensor);
+    if ((tensor.conjugate || tensor.negative) && !profile.hasFeature("tensor-metadata"))
+      cannotHold("a tensor that is marked as conjugated or negated", &tensor);
+    if (encoding != tensor.encoding)
+      report.change("encode",
+                    "tensor encoding " + nameOf(tensor.encoding) + " became " + nameOf(encoding),
+                    &tensor);
+    tensor.encoding = encoding;
+    fitShape(tensor);
+    if (tensor.subclass())
+      encodeSubclass(tensor);
+    if (tensor.quantizer() && !profile.hasFeature("per-channel-tensors"))
+      TRY(listChannels(tensor));
+    if (!tensor.predatesScalars()) {
+      setHooks(tensor.hooks(), /*storable=*/true, &tensor);
+      return Error::success();
+    }
+    if (encoding == Encoding::List && std::exchange(listed[tensor.storage()], true))
+      report.warning("in a plain pickle for " + target.name() +
+                         ", tensors no longer share a storage",
+                     &tensor);
+    Value *hooks = std::exchange(tensor.hooks(), nullptr);
+    if (std::exchange(tensor.requiresGrad, false) && !isData[&tensor]) {
+      Variable *variable = graph.parameter(graph.clone(tensor));
+      variable->isParameter = false;
+      variable->hooks() = hooks;
+      variable->encoding = profile.parameterEncoding();
+      setHooks(variable->hooks(), /*storable=*/true, &tensor);
+      report.change("encode", "a tensor that requires a gradient became a Variable", &tensor);
+      replacements[&tensor] = variable;
+    }
+    return Error::success();
+  }
+
+  void fitShape(Tensor &tensor) {
+    static constexpr int64_t zero = 0, one = 1;
+    if (tensor.shape.empty() && !hasScalars()) {
+      report.warning(target.name() +
+                         " has no scalars: a tensor of shape () became one of shape (1,)",
+                     &tensor);
+      tensor.shape = tensor.strides = one;
+    } else if (tensor.elementCount() == 0 && tensor.shape.size() > 1 &&
+               !profile.hasFeature("empty-shapes")) {
+      report.warning(target.name() + " has one shape for all empty tensors: this one lost its own",
+                     &tensor);
+      tensor.shape = zero;
+      tensor.strides = one;
+    }
+  }
+
+  void encodeSubclass(Tensor &tensor) {
+    MutableArrayRef<Value *> parts = cast<Tuple>(tensor.subclass())->operands;
+    if (Global *rebuilder = subclassRebuilder(graph, parts[0], parts[2], profile)) {
+      parts[0] = rebuilder;
+      return;
+    }
+    if (parts[1] == graph.global("torch", "Tensor"))
+      report.warning(target.name() + " cannot store a tensor's attributes, which are left out",
+                     &tensor);
+    else
+      cannotHold("a tensor of the class " + describe(parts[1]), &tensor);
+    tensor.subclass() = nullptr;
+  }
+
+  /// Early releases take a quantizer's scales and zero points as lists.
+  Error listChannels(Tensor &tensor) {
+    if (auto *quantizer = dyn_cast<Tuple>(tensor.quantizer()))
+      for (Value *&part : quantizer->operands)
+        if (auto *channels = dyn_cast<Tensor>(part))
+          part = TRY(toList(graph, *channels));
+    return Error::success();
+  }
+
+  void encodeVariable(Variable &variable, Archive &save) {
+    Variable::Encoding encoding = profile.parameterEncoding();
+    isData[variable.data()] = true;
+    if (encoding != Variable::Encoding::Fields && std::exchange(variable.gradient(), nullptr))
+      report.warning("a saved gradient is left out, since " + target.name() + " does not load it",
+                     &variable);
+    if (variable.attributes() &&
+        !profile.hasGlobal("torch._utils", "_rebuild_parameter_with_state")) {
+      report.warning(target.name() + " cannot store a parameter's attributes, which are left out",
+                     &variable);
+      variable.attributes() = nullptr;
+    }
+    setHooks(variable.hooks(), encoding != Variable::Encoding::Call, &variable);
+    variable.isVolatile &= !hasScalars();
+    if (auto *data = dyn_cast<Tensor>(variable.data());
+        data && !variable.isParameter && hasScalars()) {
+      Tensor *tensor = graph.clone(*data);
+      tensor->encoding = encodingFor(*data, save.container);
+      tensor->requiresGrad = variable.requiresGrad;
+      tensor->hooks() = variable.hooks();
+      report.change("encode", "a Variable became a tensor", &variable);
+      replacements[&variable] = tensor;
+    } else if (variable.isParameter || !hasScalars()) {
+      if (encoding != variable.encoding)
+        report.change("encode",
+                      "parameter encoding " + nameOf(variable.encoding) + " became " +
+                          nameOf(encoding),
+                      &variable);
+      variable.encoding = encoding;
+    }
+  }
+
+  Graph &graph;
+  const Release &target;
+  const Profile &profile;
+  Report &report;
+  Value *emptyHooks;
+  SideTable<Value *> replacements;
+  SideTable<bool> isData, ofTensor, listed;
+};
+
+} // namespace
+
+Error encodeFor(Graph &graph, const Release &target, Report &report) {
+  return Encoder(graph, target, report).run();
+}
+
+NativeEncodings::NativeEncodings(Graph &graph) : firstNewId(graph.make<None>()->id) {
+  if (graph.saves[0]->container == Container::Tar)
+    tensor = Encoding::Record;
+  for (Node *node : graph.nodes()) {
+    if (auto *found = dyn_cast<Tensor>(node))
+      tensor = std::min(tensor, found->encoding);
+    else if (auto *variable = dyn_cast<Variable>(node))
+      parameter = std::min(parameter, variable->encoding);
+    else if (auto *held = dyn_cast<Storage>(node))
+      storage = std::max(storage, held->encoding);
+  }
+}
+
+void NativeEncodings::applyToNewTensors(Graph &graph, Report &report) const {
+  for (auto [node, save] : collectRaised(graph)) {
+    if (node->id < firstNewId)
+      continue;
+    if (auto *held = dyn_cast<Storage>(node))
+      held->encoding = held->dtype->isReal() ? storage : held->encoding;
+    else if (auto *variable = dyn_cast<Variable>(node))
+      variable->encoding = parameter;
+    auto *made = dyn_cast<Tensor>(node);
+    if (!made || tensor == Encoding::V2)
+      continue;
+    if (made->encoding == Encoding::V2 && !made->shape.empty() && !made->requiresGrad) {
+      made->encoding = tensor;
+    } else if (!made->predatesScalars()) {
+      made->hooks() = graph.none();
+      report.note("the file's tensor encoding, " + nameOf(tensor) +
+                      ", cannot hold this tensor, so it gets " + nameOf(made->encoding) +
+                      ", which releases before 0.4 do not load",
+                  made);
+    }
+  }
+}
+
+} // namespace ckpt

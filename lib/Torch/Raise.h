@@ -1,0 +1,18 @@
+// Lifts the calls that rebuild storages, tensors and parameters to nodes of their own.
+#pragma once
+
+#include "IR/Report.h"
+
+namespace ckpt {
+
+/// Also gives one form to what Pythons and protocols spell differently: ordered dicts, sets and
+/// instances. A call with a field that is not understood stays as it is.
+Error raise(Graph &graph, Report &report);
+
+/// Opens the checkpoints that are stored as plain bytes values, so that passes reach into them.
+Error raiseEmbeddedSaves(Graph &graph, Report &report);
+
+/// Whether `value` is a call that raise would have lifted, had it understood every field.
+bool isUnraisedTensor(Value *value);
+
+} // namespace ckpt
