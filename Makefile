@@ -1,6 +1,9 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
 .PHONY: all demo test check format
 
+# The real releases that judge the output in `make test`.
+RELEASES = 1.9 2.13
+
 TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/provision/provision environment.yml),\
   $(error the toolchain could not be installed)))$(TOOLCHAIN)
 WITH_TOOLS = PATH="$(TOOLCHAIN)/bin:$$PATH" CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1
@@ -16,11 +19,12 @@ build/toolchain: environment.yml
 	echo "$(TOOLCHAIN)" > $@
 
 demo: all
-	build/bin/ckpt-opt test/Inputs/0.2-py2/module.autoencoder.pth --target=torch-2.13 \
+	build/bin/ckpt-opt test/Inputs/matrix/0.2-py2/module.autoencoder.pth --target=torch-2.13 \
 	  --map-location=cpu -o build/autoencoder.pth
 
 test: all
-	@$(WITH_TOOLS) cmake --build build --target check
+	@releases=$$(tools/provision/install-release $(RELEASES)) && \
+	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

@@ -2,7 +2,7 @@
 add_executable(ckpt-pack ckpt-pack/main.cpp)
 target_link_libraries(ckpt-pack PRIVATE Rules)
 
-foreach(program ckpt-opt)
+foreach(program ckpt-opt ckpt-rules)
   add_executable(${program} ${program}/main.cpp)
   target_link_libraries(${program} PRIVATE Driver)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

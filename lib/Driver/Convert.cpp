@@ -17,10 +17,6 @@
 namespace ckpt {
 namespace {
 
-Error writeToStdout(Producer produce) {
-  return writeToDescriptor(STDOUT_FILENO, "the standard output", produce);
-}
-
 /// Whether a cast anywhere in `data` met an element that the new type cannot hold.
 const CastData *findOverflow(const Data *data, llvm::DenseSet<const Data *> &seen) {
   if (!data || !seen.insert(data).second)
@@ -68,7 +64,7 @@ public:
     if (report.has(Severity::Change))
       TRY(verify(*graph));
     if (before)
-      TRY(writeToStdout([&](raw_ostream &out) {
+      TRY(writeFile("-", [&](raw_ostream &out) {
         before->printDifference(out, Outline(*graph));
         return Error::success();
       }));
@@ -90,14 +86,14 @@ private:
     if (request.dryRun)
       return measure(produce).takeError();
     if (!request.output.empty())
-      return request.output == "-" ? writeToStdout(produce) : writeFile(request.output, produce);
+      return writeFile(request.output, produce);
     if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
       report.note(Twine(report.has(Severity::Change) ? "" : "nothing changed; ") +
                   "-o FILE writes the result");
     if (request.diff || request.json)
       return Error::success();
-    return writeToStdout(
-        [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
+    return writeFile(
+        "-", [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
   }
 
   Error write(raw_ostream &out) {
@@ -190,7 +186,7 @@ Expected<ExitStatus> convertOrFail(const Request &request) {
       return fail("the rules have warnings [--strict]");
   }
   if (request.listPasses) {
-    TRY(writeToStdout([&](raw_ostream &out) {
+    TRY(writeFile("-", [&](raw_ostream &out) {
       (request.json ? listPassesAsJson : listPasses)(out, registry);
       return Error::success();
     }));
@@ -210,7 +206,7 @@ Expected<ExitStatus> convertOrFail(const Request &request) {
                 : request.quiet || refused ? Severity::Warning
                                            : Severity::Change);
   if (request.json)
-    TRY(writeToStdout([&](raw_ostream &out) {
+    TRY(writeFile("-", [&](raw_ostream &out) {
       printJson(out, request.input, refused || request.dryRun ? "" : request.output, report);
       return Error::success();
     }));

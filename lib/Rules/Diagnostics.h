@@ -17,6 +17,9 @@ public:
   /// Lines count from 1, and columns from 0, in characters.
   void error(unsigned line, unsigned column, const Twine &message);
   void warning(unsigned line, unsigned column, const Twine &message);
+  void note(unsigned line, unsigned column, const Twine &message) {
+    print("note", line, column, message);
+  }
 
   template <typename Located>
   void error(const Located &at, const Twine &message) {

@@ -230,6 +230,17 @@ private:
     };
   }
 
+  bool wouldRepeat(const KeyChange &change) {
+    Captures captures = evaluator.boundIn(reading.from[0]);
+    if (change.outputs.size() != 1 || !reading.from[0].match(change.outputs[0].key, captures))
+      return false;
+    if (verb == "rename")
+      return llvm::expectedToOptional(fill(reading.to[0], captures)) != change.outputs[0].key;
+    Tensor *result = tensorOf(change.outputs[0].value);
+    auto again = verb == "reshape" ? llvm::expectedToOptional(change.edit(result)) : std::nullopt;
+    return again && viewOf(*again->front()) != viewOf(*result);
+  }
+
   void finish(const KeySpace &space, const KeyChange &change) {
     const KeyEntry &first = space.entries[change.inputs[0]];
     auto texts = [](ArrayRef<KeyPattern> patterns) {
@@ -242,6 +253,10 @@ private:
                             : formatted("{0} key {1}{2}{3}", verb, texts(reading.from),
                                         reading.to.empty() ? "" : " -> ", texts(reading.to));
     voice.change(summary, space.owner, change.outputs.empty() ? first.key : change.outputs[0].key);
+    if (wouldRepeat(change))
+      voice.say(Severity::Note,
+                "this edit would change its own result again, so run it on a file only once",
+                space.owner, change.outputs[0].key);
     // Whatever else refers to a module's parameter, as an optimizer does, must see the new data.
     auto *old = dyn_cast<Variable>(first.value);
     if (space.isModule() && old && change.outputs.size() == 1 && change.inputs.size() == 1 &&

@@ -70,6 +70,8 @@ Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
 }
 
 Error writeFile(StringRef path, Producer produce) {
+  if (path == "-")
+    return writeToDescriptor(STDOUT_FILENO, "the standard output", produce);
   std::string name = quote(path);
   llvm::SmallString<128> target(path), temporary;
   struct stat old{};

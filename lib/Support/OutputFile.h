@@ -8,7 +8,8 @@ namespace ckpt {
 using Producer = function_ref<Error(raw_ostream &)>;
 
 /// Puts what `produce` writes at `path`. A file that is there already is replaced only by one that
-/// has been synced, and keeps its permissions; a symbolic link is followed.
+/// has been synced, and keeps its permissions; a symbolic link is followed. "-" is the standard
+/// output.
 Error writeFile(StringRef path, Producer produce);
 
 /// Writes to an open descriptor, which errors call `name`.

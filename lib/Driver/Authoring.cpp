@@ -1,0 +1,81 @@
+#include "Driver/Authoring.h"
+
+#include "Driver/Examples.h"
+#include "Driver/Reference.h"
+#include "Support/OutputFile.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Path.h"
+
+namespace ckpt {
+namespace {
+
+Error load(Registry &registry, StringRef path, RuleDiagnostics &diagnostics, bool strict) {
+  TRY(registry.load(path, diagnostics));
+  return strict && diagnostics.warnings ? fail("{0} has warnings [--strict]", path)
+                                        : Error::success();
+}
+
+/// Goes on after a bad file, so that one run shows every mistake.
+ExitStatus checkEach(const AuthoringRequest &request) {
+  ExitStatus status = Done;
+  ExampleTally tally;
+  for (const std::string &path : request.files) {
+    Registry registry;
+    RuleDiagnostics diagnostics(llvm::errs());
+    if (Error error = load(registry, path, diagnostics, request.strict))
+      status = printFailure("ckpt-rules", std::move(error));
+    else if (request.command == "test")
+      runExamples(registry, diagnostics, tally);
+  }
+  if (request.command == "test")
+    llvm::outs() << "examples: " << tally.passed << " passed, " << tally.failed << " failed\n";
+  return tally.failed ? Refused : status;
+}
+
+Error write(const AuthoringRequest &request) {
+  Registry registry;
+  for (const std::string &path : request.files) {
+    RuleDiagnostics diagnostics(llvm::errs());
+    TRY(load(registry, path, diagnostics, request.strict));
+  }
+  bool documents = request.command == "doc";
+  llvm::SmallString<128> output(request.output);
+  if (output.empty() && !documents) {
+    output = request.files[0];
+    llvm::sys::path::replace_extension(output, "pack");
+  }
+  return writeFile(output.empty() ? "-" : output.str(), [&](raw_ostream &out) {
+    if (documents)
+      writeReference(out, registry, /*builtIn=*/request.files.empty());
+    else
+      out << registry.lastPack();
+    return Error::success();
+  });
+}
+
+Expected<ExitStatus> dispatch(const AuthoringRequest &request) {
+  constexpr StringRef commands[] = {"check", "test", "compile", "doc"};
+  StringRef command = request.command;
+  if (!llvm::is_contained(commands, command))
+    return misuse("the command is check, test, compile or doc{0}", didYouMean(command, commands));
+  if (command == "compile" ? request.files.size() != 1 : request.files.empty() && command != "doc")
+    return misuse("{0} takes {1}", command, command == "compile" ? "one rule file" : "rule files");
+  if (command == "check" || command == "test") {
+    if (!request.output.empty())
+      return misuse("{0} writes no file, so it takes no -o", command);
+    return checkEach(request);
+  }
+  TRY(write(request));
+  return Done;
+}
+
+} // namespace
+
+ExitStatus runAuthoringCommand(const AuthoringRequest &request) {
+  Expected<ExitStatus> status = dispatch(request);
+  return status ? *status : printFailure("ckpt-rules", status.takeError());
+}
+
+} // namespace ckpt

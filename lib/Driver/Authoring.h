@@ -1,0 +1,17 @@
+// The commands of ckpt-rules.
+#pragma once
+
+#include "Driver/Messages.h"
+
+namespace ckpt {
+
+struct AuthoringRequest {
+  std::string command, output;
+  std::vector<std::string> files;
+  bool strict = false;
+};
+
+/// Prints what it has to say, and returns the status to exit with.
+ExitStatus runAuthoringCommand(const AuthoringRequest &request);
+
+} // namespace ckpt

@@ -1,0 +1,128 @@
+#include "Driver/Examples.h"
+
+#include "Driver/Files.h"
+#include "IR/Paths.h"
+#include "IR/Verifier.h"
+#include "Passes/Invocation.h"
+#include "Support/Text.h"
+#include "Text/Format.h"
+#include "Torch/Encodings.h"
+
+namespace ckpt {
+namespace {
+
+/// The order of an object's attributes, and of `_metadata`, means nothing.
+void sortAttributes(Graph &graph) {
+  for (Object *object : collect<Object>(graph)) {
+    Table attributes = Table::attributesOf(object);
+    for (Table table : {attributes, Table::of(attributes.get("_metadata"))})
+      if (table)
+        llvm::stable_sort(table.node()->mutations, [](const Mutation &a, const Mutation &b) {
+          return textOf(a.key) < textOf(b.key);
+        });
+  }
+}
+
+/// Says where two texts part.
+Error compare(StringRef found, StringRef expected, StringRef complaint) {
+  if (found == expected)
+    return Error::success();
+  while (found.split('\n').first == expected.split('\n').first) {
+    found = found.split('\n').second;
+    expected = expected.split('\n').second;
+  }
+  auto line = [](StringRef text) { return text.split('\n').first.trim().rtrim(','); };
+  return fail("{0}: `{1}` stands where `{2}` should", complaint, line(found), line(expected));
+}
+
+class ExampleRunner {
+public:
+  ExampleRunner(const Registry &registry, RuleDiagnostics &diagnostics, const Syntax &example)
+      : registry(registry), diagnostics(diagnostics), example(example) {}
+
+  Error run(const Pass &pass) {
+    Invocation forwards = TRY(Invocation::of(pass, nameIn(example)));
+    std::string given =
+        TRY(within("the example's input", apply(nameIn(child(example, 0)), nullptr)));
+    Expected<std::string> outcome = apply(given, &forwards);
+    StringRef expectation = nameIn(child(example, 1));
+    if (example.flag()) {
+      std::string refusal = llvm::toString(outcome.takeError());
+      if (refusal.empty() || !StringRef(refusal).contains(expectation))
+        return fail("expected a refusal with {0}, but {1}", quote(expectation),
+                    refusal.empty() ? "there was none" : "got: " + refusal);
+      return Error::success();
+    }
+    std::string once = TRY(within("the pass refused", std::move(outcome)));
+    TRY(compare(once, TRY(within("the example's result", apply(expectation, nullptr))),
+                "the result differs"));
+    TRY(checkSecondRun(forwards, once));
+    if (!pass.reversible || once == given || nameIn(example).contains("direction"))
+      return Error::success();
+    Invocation backwards = forwards;
+    backwards.direction = Direction::Down;
+    return compare(TRY(within("going down, the pass refused", apply(once, &backwards))), given,
+                   "down does not undo up");
+  }
+
+private:
+  Error checkSecondRun(const Invocation &invocation, StringRef once) {
+    Expected<std::string> twice = apply(once, &invocation);
+    if (!invocation.pass->product.empty())
+      return compare(TRY(within("a second run refused", std::move(twice))), once,
+                     "a pass with `since` must leave its own output alone");
+    if (llvm::expectedToOptional(std::move(twice)).value_or(once.str()) != once)
+      diagnostics.note(
+          example.line(), example.column(),
+          "a second run would change this output again, so the pass must run on a file only once");
+    return Error::success();
+  }
+
+  /// The text of a value, or of a whole file, after a pass or as it is.
+  Expected<std::string> apply(StringRef text, const Invocation *invocation) {
+    std::string file = isTextForm(text)
+                           ? text.str()
+                           : formatted("ckir {0} save<zip>({1}\n)", textFormVersion, text);
+    Graph graph;
+    Report report;
+    TRY(openText(graph, file, report));
+    if (invocation) {
+      RuleSettings settings;
+      Session session(graph, report, registry.profiles(), settings, registry.programs());
+      NativeEncodings encodings(graph);
+      invocation->run(session);
+      encodings.applyToNewTensors(graph, report);
+    }
+    for (const Finding &finding : report.findings())
+      if (finding.severity == Severity::Error)
+        return fail("{0}", finding.message);
+    TRY(verify(graph));
+    sortAttributes(graph);
+    std::string result;
+    llvm::raw_string_ostream out(result);
+    TRY(printGraph(out, graph, Payloads::Embedded));
+    return result;
+  }
+
+  const Registry &registry;
+  RuleDiagnostics &diagnostics;
+  const Syntax &example;
+};
+
+} // namespace
+
+void runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally) {
+  for (const Pass &pass : registry.passes()) {
+    if (pass.builtIn)
+      continue;
+    diagnostics.setFile(str(pass.rule.file->name()), str(pass.rule.file->source()));
+    for (const Syntax *example : each(pass.rule.syntax->examples())) {
+      Error error = ExampleRunner(registry, diagnostics, *example).run(pass);
+      ++(error ? tally.failed : tally.passed);
+      if (error)
+        diagnostics.error(*example, llvm::toString(std::move(error)));
+    }
+  }
+}
+
+} // namespace ckpt

@@ -1,0 +1,36 @@
+# ruff: noqa: F821 (lit defines `config`)
+"""CKPT_OPT_RELEASES="1.9=PYTHON 2.13=PYTHON" names real releases; tests that need others skip."""
+
+import os
+import re
+import sys
+
+import lit.formats
+
+config.name = "ckpt-opt"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".test", ".ckir", ".rules", ".py"]
+config.excludes = ["Inputs", "Tools", "lit.cfg.py"]
+config.test_source_root = root = os.path.dirname(__file__)
+
+folders = [config.programs, config.llvm_tools, os.path.dirname(sys.executable), os.environ["PATH"]]
+config.environment.update(
+    PATH=os.pathsep.join(folders),
+    PYTHONPATH=os.path.join(root, "Tools"),
+    PYTHONDONTWRITEBYTECODE="1",
+    OMP_NUM_THREADS="1",
+)
+
+releases = dict(pair.split("=", 1) for pair in os.environ.get("CKPT_OPT_RELEASES", "").split())
+for release, python in releases.items():
+    config.available_features.add(f"torch-{release}")
+    config.substitutions.append((re.escape(f"%{{torch-{release}}}"), python))
+
+config.substitutions += [
+    ("%python", sys.executable),
+    ("%fixtures", os.path.join(root, "Inputs", "matrix")),
+    ("%inputs", os.path.join(root, "Inputs")),
+    ("%tools", os.path.join(root, "Tools")),
+    ("%root", os.path.dirname(root)),
+    ("%bin", config.programs),
+]

@@ -1,0 +1,23 @@
+// ckpt-rules: checks, tests, compiles and documents rule files.
+#include "Driver/Authoring.h"
+#include "Driver/CommandLine.h"
+
+namespace cl = llvm::cl;
+
+int main(int argc, char **argv) {
+  cl::OptionCategory category("Rules");
+  cl::opt<std::string> command(cl::Positional, cl::desc("check|test|compile|doc"));
+  cl::list<std::string> files(cl::Positional, cl::desc("FILE..."));
+  cl::opt<std::string> output("o", cl::cat(category), cl::value_desc("FILE"),
+                              cl::desc("Where compile and doc write"));
+  cl::opt<bool> strict("strict", cl::cat(category), cl::desc("Fail on warnings too"));
+  constexpr llvm::StringRef overview =
+      "tools for the authors of rules\n\n"
+      "  check    find mistakes, without a checkpoint\n"
+      "  test     check, then run the examples in the file\n"
+      "  compile  write one pack, includes and all, for ckpt-opt --rules\n"
+      "  doc      write the reference of a file's passes, or of the built-in ones\n";
+  if (!ckpt::parseCommandLine(argc, argv, &category, overview))
+    return ckpt::WrongUsage;
+  return ckpt::runAuthoringCommand({command, output, files, strict});
+}
