@@ -40,6 +40,8 @@ std::optional<Request> parseRequest(int argc, char **argv) {
                              desc("Write the text form instead of a checkpoint")),
       std::make_unique<Text>("target", location(r.target), cat(target), value_desc("RELEASE"),
                              desc("Convert for torch-0.3.1, torch-1.9, latest...")),
+      std::make_unique<Text>("env", location(r.env), cat(target), value_desc("PYTHON"),
+                             desc("Convert for the torch, Python and NumPy of that interpreter")),
       std::make_unique<Text>("source", location(r.source), cat(target), value_desc("RELEASE"),
                              desc("The release that wrote the file, where a rule asks")),
       std::make_unique<Text>("python", location(r.python), cat(target), value_desc("VERSION"),

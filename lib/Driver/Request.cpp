@@ -1,5 +1,6 @@
 #include "Driver/Request.h"
 
+#include "Driver/Environment.h"
 #include "Support/Text.h"
 #include "Torch/Devices.h"
 
@@ -46,7 +47,17 @@ Error choosePasses(Plan &plan, const Request &request, const Registry &registry)
 
 } // namespace
 
-Expected<Plan> makePlan(const Request &request, const Registry &registry, Report &report) {
+Expected<Plan> makePlan(Request request, const Registry &registry, Report &report) {
+  if (!request.env.empty()) {
+    Environment found = TRY(probeEnvironment(request.env));
+    report.note(
+        formatted("{0} has torch {1} on Python {2}", request.env, found.torch, found.python));
+    for (auto [option, value] : {std::pair{&request.target, found.torch},
+                                 {&request.python, found.python},
+                                 {&request.numpy, found.numpy}})
+      if (option->empty())
+        *option = value;
+  }
   const Profiles &profiles = registry.profiles();
   Plan plan;
   RuleSettings &settings = plan.settings;

@@ -2,6 +2,7 @@
 
 #include "IR/Paths.h"
 #include "IR/Verifier.h"
+#include "Passes/PlainData.h"
 #include "Passes/Strings.h"
 #include "Passes/WeightsOnly.h"
 #include "Rules/ModuleState.h"
@@ -37,6 +38,10 @@ public:
     TRY(adaptToPython());
     if (plan.target) {
       TRY(travel("torch", plan.target->version));
+      TRY(trigger("target"));
+      if (plan.weightsOnly)
+        TRY(step("plain-data",
+                 [&] { return convertToPlainData(graph, restrictedLoader(), report); }));
       TRY(step("encode", [&] { return encode(*plan.target); }));
       checkLegality(graph, *plan.target, registry.profiles(), report);
     } else {
@@ -56,7 +61,9 @@ private:
   uint64_t changeCount() const {
     uint64_t count = 0;
     for (const Finding &finding : report.findings())
-      count += finding.severity == Severity::Change ? finding.count : 0;
+      count += finding.severity == Severity::Change || finding.severity == Severity::Warning
+                   ? finding.count
+                   : 0;
     return count;
   }
 
@@ -87,8 +94,12 @@ private:
       mapLocation(graph, plan.settings.mapLocation, report);
       return Error::success();
     }));
+    return trigger("map_location");
+  }
+
+  Error trigger(StringRef event) {
     for (const Pass &pass : registry.passes())
-      if (!pass.trigger.empty() && isAutomatic(pass))
+      if (pass.trigger == event && isAutomatic(pass))
         TRY(invoke({&pass}));
     return Error::success();
   }
@@ -132,6 +143,13 @@ private:
     return encodeFor(graph, target, report);
   }
 
+  /// A release from before the restricted loader gets the plain data that the newest takes.
+  const fb::RestrictedLoader &restrictedLoader() const {
+    const fb::RestrictedLoader *own =
+        plan.target ? plan.target->profile->restrictedLoader() : nullptr;
+    return own ? *own : *registry.profiles().all().back().restrictedLoader();
+  }
+
   std::string adviceForWeights() {
     session.forgetSubjects();
     std::shared_ptr<const Subjects> subjects = session.subjects();
@@ -155,8 +173,7 @@ private:
         plan.target ? plan.target->profile->restrictedLoader() : nullptr;
     if (plan.weightsOnly) {
       bool refusedAlready = report.has(Severity::Error);
-      checkWeightsOnly(
-          graph, loader ? *loader : *registry.profiles().all().back().restrictedLoader(), report);
+      checkWeightsOnly(graph, restrictedLoader(), report);
       if (!refusedAlready && report.has(Severity::Error))
         report.findings().back().help = adviceForWeights();
     } else if (loader && loader->is_default() && graph.saves[0]->container != Container::Pickle) {

@@ -72,8 +72,8 @@ private:
     if (!product.empty() && (!llvm::is_contained({"torch", "python", "numpy"}, product) ||
                              !parseVersion(str(pass.since()))))
       diagnostics.error(pass, "expected since torch, since python or since numpy, and a version");
-    if (!trigger.empty() && trigger != "map_location")
-      diagnostics.error(pass, "a pass can run on map_location, and on nothing else");
+    if (!trigger.empty() && trigger != "map_location" && trigger != "target")
+      diagnostics.error(pass, "a pass can run on map_location or on target, and on nothing else");
     if (const Syntax *statement = product.empty() ? nullptr : findIrreversible(*pass.body()))
       diagnostics.error(*statement,
                         "this statement has no reverse, and a pass with `since` runs both "

@@ -55,6 +55,7 @@ public:
       spaces.push_back(TRY(KeySpace::of(cast<Node>(subject))));
     }
     std::vector<SpaceEdit> edits;
+    edits.reserve(spaces.size());
     for (const KeySpace &space : spaces)
       edits.push_back({&space, !subject || space.owner == subject ? TRY(plan(space))
                                                                   : std::vector<KeyChange>()});

@@ -51,17 +51,21 @@ Expected<SmallVector<Value *>> numbersOf(Graph &graph, const Tensor &tensor) {
   return numbers;
 }
 
-Expected<Value *> toList(Graph &graph, const Tensor &tensor) {
-  SmallVector<Value *> level = TRY(numbersOf(graph, tensor));
+Value *nest(Graph &graph, SmallVector<Value *> elements, ArrayRef<int64_t> shape) {
+  SmallVector<Value *> level = std::move(elements);
   if (level.empty())
     return graph.list({});
-  for (int64_t extent : llvm::reverse(tensor.shape)) {
+  for (int64_t extent : llvm::reverse(shape)) {
     SmallVector<Value *> rows;
     for (size_t at = 0; at < level.size(); at += extent)
       rows.push_back(graph.list(ArrayRef(level).slice(at, extent)));
     level = std::move(rows);
   }
   return level[0];
+}
+
+Expected<Value *> toList(Graph &graph, const Tensor &tensor) {
+  return nest(graph, TRY(numbersOf(graph, tensor)), tensor.shape);
 }
 
 Expected<Tensor *> fromList(Graph &graph, Value *list, const DType &dtype, StringRef device) {

@@ -1,0 +1,12 @@
+// Reads NumPy's pickled arrays and scalars.
+#pragma once
+
+#include "IR/Graph.h"
+
+namespace ckpt {
+
+/// The plain equivalent of a NumPy value: a tensor for an array of numbers, lists for one of text
+/// or objects, and a Python value for a scalar. Null if `call` is none, or has no equivalent.
+Expected<Value *> plainFromNumPy(Graph &graph, Object &call);
+
+} // namespace ckpt

@@ -1,0 +1,190 @@
+#include "Passes/PlainData.h"
+
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Passes/NumPy.h"
+#include "Rules/Operators.h"
+#include "Support/Errors.h"
+
+namespace ckpt {
+namespace {
+
+constexpr StringRef passName = "plain-data";
+
+bool isBoundMethod(Value *value) {
+  Object *call = asCallOf(value, "builtins", "getattr");
+  return call && call->arguments().size() == 2 && isa<Object>(call->arguments()[0]);
+}
+
+class Converter {
+public:
+  Converter(Graph &graph, const fb::RestrictedLoader &loader, Report &report)
+      : graph(graph), loader(loader), report(report),
+        hasSets(lists(loader.globals(), "builtins.set")) {}
+
+  Error run() {
+    walk(graph, [&](Node &node) {
+      dropMethods(node);
+      for (Mutation &mutation : node.mutations) {
+        if (mutation.key || mutation.op == Mutation::Op::Add)
+          isHashed[mutation.key ? mutation.key : mutation.value] = true;
+      }
+      if (isHashed[&node] && !isa<Set>(node))
+        forEachEdge(node, [&](Value *part) { isHashed[part] = true; });
+    });
+    for (Node *node : collect<Node>(graph)) {
+      std::string was = isa<Set>(node) ? "a set" : describe(node);
+      if (classOf(node) && classOf(node)->isUnder("numpy"))
+        was = classOf(node)->name == "scalar" ? "a NumPy scalar" : "a NumPy array";
+      if (Value *plain = TRY(equivalentOf(*node))) {
+        replacements[node] = plain;
+        report.add(Severity::Warning, was + " became " + kindOf(plain), node, passName);
+      }
+    }
+    report.locate(graph);
+    replaceAll(graph, replacements);
+    return Error::success();
+  }
+
+private:
+  static StringRef kindOf(Value *plain) {
+    switch (plain->kind) {
+    case Kind::Tensor:
+      return "a tensor";
+    case Kind::Dict:
+      return "a dict";
+    case Kind::List:
+      return "a list";
+    case Kind::Tuple:
+      return "a tuple";
+    case Kind::Set:
+      return "a set";
+    case Kind::Text:
+    case Kind::Str2:
+      return "a string";
+    default:
+      return "a plain Python value";
+    }
+  }
+
+  /// A scheduler's state dict can hold its methods. Loading it updates a new scheduler's
+  /// attributes, so without these entries that one keeps its own.
+  void dropMethods(Node &node) {
+    if (!isa<Dict>(node))
+      return;
+    llvm::erase_if(node.mutations, [&](const Mutation &entry) {
+      if (!entry.key || !isBoundMethod(entry.value))
+        return false;
+      report.add(Severity::Warning,
+                 "the entry " + describe(entry.key) + ", a bound method, is left out", &node,
+                 passName);
+      return true;
+    });
+  }
+
+  Value *collection(Node &old, ArrayRef<Value *> elements, bool asSet) {
+    if (isHashed[&old])
+      return graph.tuple(elements);
+    if (!asSet)
+      return graph.list(elements);
+    auto *set = graph.node<Set>();
+    for (Value *element : elements)
+      set->mutations.push_back({.op = Mutation::Op::Add, .value = element});
+    return set;
+  }
+
+  Dict *dictOf(Table table) {
+    auto *dict = graph.node<Dict>();
+    for (Mutation &entry : table.entries())
+      dict->mutations.push_back(entry);
+    return dict;
+  }
+
+  Expected<Value *> equivalentOf(Node &node) {
+    if (isa<Set>(node) && !hasSets)
+      return collection(node, iterate(&node), /*asSet=*/false);
+    Global *name = classOf(&node);
+    if (!name || lists(loader.globals(), name->fullName()))
+      return nullptr;
+    auto &call = cast<Object>(node);
+    if (name->isUnder("numpy"))
+      return plainFromNumPy(graph, call);
+    if (name->is("argparse", "Namespace") || name->is("types", "SimpleNamespace"))
+      return dictOf(Table::attributesOf(&call));
+    if (name->isUnder("pathlib"))
+      return path(call);
+    if (Table::of(&call))
+      return mapping(call);
+    return name->module == "builtins" || name->module == "collections" ? sequence(call) : nullptr;
+  }
+
+  /// A path is pickled as its parts, or from Python 3.12 as any pieces that join to it.
+  Value *path(Object &call) {
+    StringRef separator = call.global()->name.contains("Windows") ? "\\" : "/";
+    std::string joined;
+    for (Value *part : call.arguments()) {
+      auto text = textOf(part);
+      if (!text)
+        return nullptr;
+      if (separator == "/" ? text->starts_with("/") : text->substr(1).starts_with(":"))
+        joined.clear();
+      bool needsSeparator = !joined.empty() && !joined.ends_with(separator) &&
+                            !(separator != "/" && joined.ends_with(':'));
+      joined += (needsSeparator ? separator : "").str() + text->str();
+    }
+    return graph.text(joined.empty() ? "." : joined);
+  }
+
+  /// A subclass of dict, if its items are all that it holds.
+  Value *mapping(Object &call) {
+    Table items = Table::of(&call);
+    if (call.global()->is("collections", "Counter") && call.arguments().size() == 1)
+      return dictOf(Table::of(call.arguments()[0]));
+    Table attributes = Table::attributesOf(&call);
+    bool repeatsItems = llvm::all_of(attributes.entries(), [&](Mutation &attribute) {
+      Mutation *item = items.find(attribute.key);
+      return item && equal(item->value, attribute.value);
+    });
+    bool hasOtherState = llvm::any_of(call.mutations, [&](Mutation &step) {
+      return !step.key && step.value != attributes.node();
+    });
+    bool bare = call.arguments().empty() || call.global()->is("collections", "defaultdict");
+    return bare && repeatsItems && !hasOtherState ? dictOf(items) : nullptr;
+  }
+
+  Expected<Value *> sequence(Object &call) {
+    StringRef name = call.global()->name;
+    auto given =
+        call.arguments().empty() ? SmallVector<Value *>() : elementsOf(call.arguments()[0]);
+    if (given && (name == "frozenset" || name == "deque")) {
+      given->append(iterate(&call));
+      return collection(call, *given, name == "frozenset" && hasSets);
+    }
+    auto bounds = integersOf(graph.tuple(call.arguments()));
+    if ((name != "range" && name != "xrange") || !bounds || bounds->size() != 3 ||
+        (*bounds)[2] == 0)
+      return nullptr;
+    SmallVector<Value *> numbers;
+    for (__int128 at = (*bounds)[0]; (*bounds)[2] > 0 ? at < (*bounds)[1] : at > (*bounds)[1]; at += (*bounds)[2]) {
+      TRY(checkLength(numbers.size()));
+      numbers.push_back(graph.integer(static_cast<int64_t>(at)));
+    }
+    return collection(call, numbers, /*asSet=*/false);
+  }
+
+  Graph &graph;
+  const fb::RestrictedLoader &loader;
+  Report &report;
+  bool hasSets;
+  /// Keys of dicts and members of sets, whose replacements must be hashable too.
+  SideTable<bool> isHashed;
+  SideTable<Value *> replacements;
+};
+
+} // namespace
+
+Error convertToPlainData(Graph &graph, const fb::RestrictedLoader &loader, Report &report) {
+  return Converter(graph, loader, report).run();
+}
+
+} // namespace ckpt
