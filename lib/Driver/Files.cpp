@@ -1,6 +1,7 @@
 #include "Driver/Files.h"
 
 #include "Container/Container.h"
+#include "Container/Script.h"
 #include "IR/Verifier.h"
 #include "Support/Errors.h"
 #include "Text/Format.h"
@@ -21,6 +22,13 @@ Error openGraph(Graph &graph, StringRef path, Report &report) {
     return openText(graph, file.bytes(), report);
   graph.input = &file;
   graph.saves = TRY(readSaves(graph, file.bytes(), report));
+  TRY(raise(graph, report));
+  return verify(graph);
+}
+
+Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
+  graph.input = &graph.keep(TRY(MappedFile::open(path)));
+  graph.saves = {TRY(readScriptWeights(graph, graph.input->bytes(), report))};
   TRY(raise(graph, report));
   return verify(graph);
 }

@@ -8,6 +8,9 @@ namespace ckpt {
 /// Reads a checkpoint or its text form into an empty graph, raises it and verifies it.
 Error openGraph(Graph &graph, StringRef path, Report &report);
 
+/// The same for the state dict of a TorchScript archive, which openGraph refuses.
+Error openScriptWeights(Graph &graph, StringRef path, Report &report);
+
 /// The same for text in memory.
 Error openText(Graph &graph, StringRef text, Report &report);
 

@@ -6,6 +6,7 @@
 #include "llvm/Support/JSON.h"
 
 #include <map>
+#include <set>
 
 namespace ckpt {
 namespace {
@@ -16,7 +17,7 @@ using Strings = std::vector<std::string>;
 
 struct ClassFacts {
   std::string name;
-  Strings bases, attributes, needs, buffers, options;
+  Strings bases, attributes, needs, buffers, options, neededOptions;
 };
 
 struct LoaderFacts {
@@ -26,8 +27,9 @@ struct LoaderFacts {
 
 struct ProfileFacts {
   int64_t format = 0;
+  uint64_t scriptVersion = 0;
   std::string release, writes, tensor, parameter;
-  Strings reads, dtypes, devices, features;
+  Strings reads, dtypes, devices, features, operators;
   std::map<std::string, Strings> globals;
   std::map<std::string, ClassFacts> classes;
   std::optional<LoaderFacts> restricted;
@@ -38,7 +40,8 @@ bool fromJSON(const json::Value &value, ClassFacts &facts, json::Path path) {
   return object && object.map("name", facts.name) && object.mapOptional("bases", facts.bases) &&
          object.mapOptional("attributes", facts.attributes) &&
          object.mapOptional("needs", facts.needs) && object.mapOptional("buffers", facts.buffers) &&
-         object.mapOptional("options", facts.options);
+         object.mapOptional("options", facts.options) &&
+         object.mapOptional("needed_options", facts.neededOptions);
 }
 
 bool fromJSON(const json::Value &value, LoaderFacts &facts, json::Path path) {
@@ -54,7 +57,9 @@ bool fromJSON(const json::Value &value, ProfileFacts &facts, json::Path path) {
          object.map("tensor", facts.tensor) && object.map("parameter", facts.parameter) &&
          object.map("dtypes", facts.dtypes) && object.map("devices", facts.devices) &&
          object.mapOptional("features", facts.features) && object.map("globals", facts.globals) &&
-         object.map("classes", facts.classes) && object.map("weights_only", facts.restricted);
+         object.map("classes", facts.classes) && object.map("weights_only", facts.restricted) &&
+         object.mapOptional("script_version", facts.scriptVersion) &&
+         object.mapOptional("operators", facts.operators);
 }
 
 Expected<ProfileFacts> readProfile(StringRef path) {
@@ -70,7 +75,9 @@ Expected<ProfileFacts> readProfile(StringRef path) {
 /// Neighbouring releases mostly agree, so equal lists are stored once.
 class Packer {
 public:
-  Offset<fb::Profile> add(const ProfileFacts &facts) {
+  Offset<fb::Profile> add(const ProfileFacts &facts, std::set<std::string> absentOperators) {
+    for (const std::string &name : facts.operators)
+      absentOperators.erase(name);
     std::vector<Offset<fb::Package>> packages;
     for (const auto &[name, globals] : facts.globals)
       packages.push_back(fb::CreatePackage(builder, string(name), sorted(globals)));
@@ -78,16 +85,16 @@ public:
     for (const auto &[fullName, of] : facts.classes)
       classes.push_back(fb::CreateClass(builder, string(fullName), string(of.name), list(of.bases),
                                         sorted(of.attributes), sorted(of.needs), sorted(of.buffers),
-                                        sorted(of.options)));
+                                        sorted(of.options), sorted(of.neededOptions)));
     Offset<fb::RestrictedLoader> restricted;
     if (const auto &loader = facts.restricted)
       restricted = fb::CreateRestrictedLoader(builder, loader->isDefault, loader->floats,
                                               sorted(loader->globals));
-    return fb::CreateProfile(builder, string(facts.release), sorted(facts.reads),
-                             string(facts.writes), string(facts.tensor), string(facts.parameter),
-                             sorted(facts.dtypes), sorted(facts.devices), sorted(facts.features),
-                             builder.CreateVector(packages), builder.CreateVector(classes),
-                             restricted);
+    return fb::CreateProfile(
+        builder, string(facts.release), sorted(facts.reads), string(facts.writes),
+        string(facts.tensor), string(facts.parameter), sorted(facts.dtypes), sorted(facts.devices),
+        sorted(facts.features), builder.CreateVector(packages), builder.CreateVector(classes),
+        restricted, facts.scriptVersion, list({absentOperators.begin(), absentOperators.end()}));
   }
 
   std::string finish(const std::vector<Offset<fb::Profile>> &profiles) {
@@ -126,11 +133,14 @@ Expected<std::string> compileProfiles(ArrayRef<std::string> paths) {
   llvm::sort(all, [](const ProfileFacts &a, const ProfileFacts &b) {
     return parseVersion(a.release) < parseVersion(b.release);
   });
+  std::set<std::string> operators;
+  for (const ProfileFacts &facts : all)
+    operators.insert(facts.operators.begin(), facts.operators.end());
   Packer packer;
   std::vector<Offset<fb::Profile>> profiles;
   profiles.reserve(all.size());
   for (const ProfileFacts &facts : all)
-    profiles.push_back(packer.add(facts));
+    profiles.push_back(packer.add(facts, operators));
   return packer.finish(profiles);
 }
 

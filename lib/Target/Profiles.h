@@ -36,6 +36,11 @@ public:
   }
   bool hasFeature(StringRef feature) const { return lists(facts->features(), feature); }
   bool hasGlobal(StringRef module, StringRef name) const;
+  /// Takes a name without its overload, such as "aten::conv2d". True of a name that no profile
+  /// lists, which may be the compiler's own or a library's.
+  bool hasOperator(StringRef name) const { return !lists(facts->absent_operators(), name); }
+  /// The highest TorchScript file version that it reads; 0 where it has no TorchScript.
+  unsigned scriptVersion() const { return facts->script_version(); }
 
   const fb::Class *findClass(const std::string &fullName) const {
     return facts->classes()->LookupByKey(fullName.c_str());

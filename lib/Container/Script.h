@@ -1,0 +1,27 @@
+// Reads TorchScript and mobile archives, which hold code and are never written.
+#pragma once
+
+#include "IR/Report.h"
+
+namespace ckpt {
+
+struct ScriptFacts {
+  /// "TorchScript archive", "mobile archive" or "mobile flatbuffer".
+  std::string kind;
+  /// The file version, which a release reads if it is at most Profile::scriptVersion.
+  unsigned version = 0;
+  /// What the code calls, sorted and without overloads: "aten::conv2d". Those outside `aten::` and
+  /// `prim::` may come from a library. A release that has them all can still reject an argument.
+  std::vector<std::string> operators;
+  /// The feature that a profile has if `torch.jit.load` reads this layout.
+  StringRef feature;
+};
+
+/// Nothing if the file is not such an archive. openScriptWeights, in Driver/Files.h, opens its
+/// weights as a graph.
+Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);
+
+/// A save of what the module's `state_dict()` gives, not yet raised.
+Expected<Archive *> readScriptWeights(Graph &graph, StringRef bytes, Report &report);
+
+} // namespace ckpt
