@@ -1,8 +1,11 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo test check format
+.PHONY: all demo test matrix bench check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
+# Those of `make matrix`: each a release to install, or RELEASE=PYTHON.
+MATRIX = 1.1 1.4 1.6 1.9 1.11 1.13 2.5 2.13 2.16
+installed = $$(tools/provision/install-release $(1))
 
 TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/provision/provision environment.yml),\
   $(error the toolchain could not be installed)))$(TOOLCHAIN)
@@ -23,8 +26,17 @@ demo: all
 	  --map-location=cpu -o build/autoencoder.pth
 
 test: all
-	@releases=$$(tools/provision/install-release $(RELEASES)) && \
+	@releases=$(call installed,$(RELEASES)) && \
 	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
+
+matrix: all
+	@releases=$(call installed,$(foreach r,$(MATRIX),$(if $(findstring =,$r),,$r))) && \
+	  $(WITH_TOOLS) python test/Tools/matrix.py --tool build/bin/ckpt-opt -v --min-ok 0.97 \
+	  $$releases $(foreach r,$(MATRIX),$(if $(findstring =,$r),$r))
+
+bench: all
+	@release=$(call installed,2.13) && \
+	  $(WITH_TOOLS) python test/Tools/speed.py --python "$${release#*=}" --tool build/bin/ckpt-opt
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

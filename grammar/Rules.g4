@@ -13,11 +13,13 @@ declaration
   | 'classes' name '=' classSet                               # Classes
   | 'def' name '(' (name (',' name)*)? ')' '=' expression     # Definition
   | 'guess' name 'is' classPattern 'when' expression          # Guess
+  | 'explain' STRING ('|' STRING)* 'cause' prose 'cure' prose # Explanation
   | 'pass' passName ('(' (option (',' option)* ','?)? ')')?
     ('since' product=name NUMBER | 'on' trigger=name)?
     '{' body example* '}'                                     # Pass
   ;
 
+prose: STRING+;
 passName: word ({touches()}? (word | NUMBER | '-'))*;
 option: name ':' word ('=' expression)?;
 example: 'example' settings=STRING? given=BLOCK '->' (expected=BLOCK | 'refused' refusal=STRING);
@@ -94,8 +96,8 @@ loop: 'for' name 'in' expression ('if' expression)?;
 
 // Words that can name a variable, though some statements use them.
 name
-  : ID | 'at' | 'cast' | 'class' | 'concat' | 'example' | 'fill' | 'key' | 'on' | 'package'
-  | 'refused' | 'reshape' | 'slice' | 'split' | 'to' | 'version' | 'with'
+  : ID | 'at' | 'cast' | 'cause' | 'class' | 'concat' | 'example' | 'fill' | 'key' | 'on' | 'package'
+  | 'cure' | 'explain' | 'refused' | 'reshape' | 'slice' | 'split' | 'to' | 'version' | 'with'
   ;
 
 // Any word can be an attribute, or part of a name.

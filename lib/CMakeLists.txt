@@ -22,6 +22,7 @@ add_layer(Torch PUBLIC Container Target)
 add_layer(Rules PUBLIC Torch PRIVATE Grammar)
 add_layer(Passes PUBLIC Rules)
 add_layer(Driver PUBLIC Passes Text)
+add_layer(Info PUBLIC Driver)
 target_compile_definitions(Driver PRIVATE CKPT_VERSION="${PROJECT_VERSION}")
 
 # The built-in profiles and rules are compiled here and embedded, so start-up parses nothing.

@@ -7,5 +7,5 @@ add_custom_target(
   check
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/Tools/run_lit.py
           ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ckpt-opt ckpt-rules
+  DEPENDS ckpt-opt ckpt-rules ckpt-info
   USES_TERMINAL)

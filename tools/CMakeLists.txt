@@ -2,8 +2,8 @@
 add_executable(ckpt-pack ckpt-pack/main.cpp)
 target_link_libraries(ckpt-pack PRIVATE Rules)
 
-foreach(program ckpt-opt ckpt-rules)
+foreach(program ckpt-opt ckpt-rules ckpt-info)
   add_executable(${program} ${program}/main.cpp)
-  target_link_libraries(${program} PRIVATE Driver)
+  target_link_libraries(${program} PRIVATE Info)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()

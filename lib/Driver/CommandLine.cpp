@@ -8,6 +8,24 @@
 namespace ckpt {
 
 namespace cl = llvm::cl;
+using cl::cat, cl::desc, cl::location, cl::value_desc;
+
+namespace {
+
+/// An unset shell variable must not turn a conversion into a copy.
+struct NonEmpty : cl::parser<std::string> {
+  using parser::parser;
+  static bool parse(cl::Option &option, StringRef, StringRef given, std::string &value) {
+    value = given;
+    return given.empty() && option.error("error: its value is empty");
+  }
+};
+
+using Text = cl::opt<std::string, true, NonEmpty>;
+using Texts = cl::list<std::string, std::vector<std::string>, NonEmpty>;
+using Flag = cl::opt<bool, true>;
+
+} // namespace
 
 bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *> categories,
                       StringRef overview) {
@@ -24,78 +42,68 @@ bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *
   return false;
 }
 
-std::optional<Request> parseRequest(int argc, char **argv) {
-  using Text = cl::opt<std::string, true>;
-  using Flag = cl::opt<bool, true>;
-  using Texts = cl::list<std::string, std::vector<std::string>>;
-  using cl::cat, cl::desc, cl::location, cl::value_desc;
-  static Request r;
-  static cl::OptionCategory output("Output"), passes("Passes"), target("Target");
+const cl::OptionCategory &declareTargetOptions(Request &request) {
+  static cl::OptionCategory group("Target");
+  static Text target(
+      "target", location(request.target), cat(group), value_desc("RELEASE"),
+      desc("The release that is to load the file: torch-0.3.1, torch-1.9, latest..."));
+  static Text env("env", location(request.env), cat(group), value_desc("PYTHON"),
+                  desc("Take torch, Python and NumPy from that interpreter"));
+  static Text python("python", location(request.python), cat(group), value_desc("VERSION"),
+                     desc("The Python that is to load it (default: any Python 3)"));
+  static Text numpy("numpy", location(request.numpy), cat(group), value_desc("VERSION"),
+                    desc("The NumPy that is to load it (default: any)"));
+  static Flag weightsOnly("weights-only", location(request.weightsOnly), cat(group),
+                          desc("It must load with torch.load(weights_only=True)"));
+  static Text source("source", location(request.source), cat(group), value_desc("RELEASE"),
+                     desc("The release that wrote the file, where a rule asks"));
+  static Texts assume("assume", location(request.assume), cat(group), value_desc("CLASS=BASE"),
+                      desc("The torch class that a class of yours derives from"));
+  static Texts assumeAt("assume-at", location(request.assumeAt), cat(group),
+                        value_desc("PREFIX=CLASS"),
+                        desc("The torch class at a prefix of a state dict"));
+  return group;
+}
 
+std::optional<Request> parseRequest(int argc, char **argv) {
+  static Request r;
+  static cl::OptionCategory writing("Output"), rewriting("Passes");
   static Text input(cl::Positional, location(r.input), desc("FILE"));
-  static std::array texts{
-      std::make_unique<Text>("o", location(r.output), cat(output), value_desc("FILE"),
-                             desc("Write the result; without this it is printed as text")),
-      std::make_unique<Text>("emit", location(r.emit), cat(output), value_desc("ckir"),
-                             desc("Write the text form instead of a checkpoint")),
-      std::make_unique<Text>("target", location(r.target), cat(target), value_desc("RELEASE"),
-                             desc("Convert for torch-0.3.1, torch-1.9, latest...")),
-      std::make_unique<Text>("env", location(r.env), cat(target), value_desc("PYTHON"),
-                             desc("Convert for the torch, Python and NumPy of that interpreter")),
-      std::make_unique<Text>("source", location(r.source), cat(target), value_desc("RELEASE"),
-                             desc("The release that wrote the file, where a rule asks")),
-      std::make_unique<Text>("python", location(r.python), cat(target), value_desc("VERSION"),
-                             desc("The Python that will load it (default: any Python 3)")),
-      std::make_unique<Text>("numpy", location(r.numpy), cat(target), value_desc("VERSION"),
-                             desc("The NumPy that will load it (default: any)")),
-      std::make_unique<Text>("map-location", location(r.mapLocation), cat(target),
-                             value_desc("DEVICE"), desc("Move every storage to cpu, cuda:0...")),
-  };
-  static std::array lists{
-      std::make_unique<Texts>("pass", location(r.passes), cat(passes),
-                              value_desc("NAME{KEY=VALUE,...}"),
-                              desc("Run a pass; repeatable, in order, before --target")),
-      std::make_unique<Texts>("rules", location(r.ruleFiles), cat(passes), value_desc("FILE"),
-                              desc("Load a rule file or pack; without --pass, run its passes")),
-      std::make_unique<Texts>("accept", location(r.accept), cat(passes), value_desc("PASS"),
-                              desc("Go on, with a warning, where that pass would refuse")),
-      std::make_unique<Texts>("assume", location(r.assume), cat(target), value_desc("CLASS=BASE"),
-                              desc("The torch class that a class of yours derives from")),
-      std::make_unique<Texts>("assume-at", location(r.assumeAt), cat(target),
-                              value_desc("PREFIX=CLASS"),
-                              desc("The torch class at a prefix of a state dict")),
-  };
-  static std::array flags{
-      std::make_unique<Flag>("weights-only", location(r.weightsOnly), cat(target),
-                             desc("The result must load with torch.load(weights_only=True)")),
-      std::make_unique<Flag>("list-passes", location(r.listPasses), cat(passes),
-                             desc("List the passes and their options")),
-      std::make_unique<Flag>("print-after-all", location(r.printAfterAll), cat(passes),
-                             desc("Verify and print the IR after each pass that changes it")),
-      std::make_unique<Flag>("strict", location(r.strict), cat(output),
-                             desc("Refuse where there would be a warning: any guess or loss")),
-      std::make_unique<Flag>("dry-run", location(r.dryRun), cat(output),
-                             desc("Do and check everything, but write no file")),
-      std::make_unique<Flag>("diff", location(r.diff), cat(output),
-                             desc("Print what changed, path by path")),
-      std::make_unique<Flag>("json", location(r.json), cat(output),
-                             desc("Print the report as JSON")),
-      std::make_unique<Flag>("quiet", location(r.quiet), cat(output),
-                             desc("Print only warnings and errors")),
-  };
+
+  static Texts passes("pass", location(r.passes), cat(rewriting), value_desc("NAME{KEY=VALUE,...}"),
+                      desc("Run a pass; repeatable, in order, before --target"));
+  static Texts rules("rules", location(r.ruleFiles), cat(rewriting), value_desc("FILE"),
+                     desc("Load a rule file or pack; without --pass, run its passes"));
+  static Text mapLocation("map-location", location(r.mapLocation), cat(rewriting),
+                          value_desc("DEVICE"), desc("Move every storage to cpu, cuda:0..."));
+  static Texts accept("accept", location(r.accept), cat(rewriting), value_desc("PASS"),
+                      desc("Go on, with a warning, where that pass would refuse"));
+  static Flag listPasses("list-passes", location(r.listPasses), cat(rewriting),
+                         desc("List the passes and their options"));
+  static Flag printAfterAll("print-after-all", location(r.printAfterAll), cat(rewriting),
+                            desc("Verify and print the IR after each pass that changes it"));
+
+  static Text output("o", location(r.output), cat(writing), value_desc("FILE"),
+                     desc("Write the result; without this it is printed as text"));
+  static Text emit("emit", location(r.emit), cat(writing), value_desc("ckir"),
+                   desc("Write the text form instead of a checkpoint"));
+  static Flag strict("strict", location(r.strict), cat(writing),
+                     desc("Refuse where there would be a warning: any guess or loss"));
+  static Flag dryRun("dry-run", location(r.dryRun), cat(writing),
+                     desc("Do and check everything, but write no file"));
+  static Flag diff("diff", location(r.diff), cat(writing),
+                   desc("Print what changed, path by path"));
+  static Flag json("json", location(r.json), cat(writing), desc("Print the report as JSON"));
+  static Flag quiet("quiet", location(r.quiet), cat(writing),
+                    desc("Print only warnings and errors"));
+
   constexpr StringRef overview =
       "converts a PyTorch checkpoint without running it\n\n"
       "  ckpt-opt old.pth --target=torch-2.13 --map-location=cpu -o new.pth\n"
       "  ckpt-opt in.pth --pass='strip-prefix{prefix=module.}' -o out.pth\n"
       "  ckpt-opt in.pth --rules=refactor.rules --diff\n";
-  if (!parseCommandLine(argc, argv, {&output, &passes, &target}, overview))
+  if (!parseCommandLine(argc, argv, {&writing, &rewriting, &declareTargetOptions(r)}, overview))
     return std::nullopt;
-  // An unset shell variable must not turn a conversion into a copy.
-  for (const auto &option : texts)
-    if (option->getNumOccurrences() > 0 && option->getValue().empty()) {
-      llvm::errs() << "ckpt-opt: error: the option " << option->ArgStr << " has an empty value\n";
-      return std::nullopt;
-    }
   return r;
 }
 

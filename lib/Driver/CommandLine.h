@@ -12,6 +12,9 @@ namespace ckpt {
 bool parseCommandLine(int argc, char **argv, ArrayRef<const llvm::cl::OptionCategory *> categories,
                       StringRef overview);
 
+/// Declares, once, the options that say where a file is to be loaded.
+const llvm::cl::OptionCategory &declareTargetOptions(Request &request);
+
 /// The options of ckpt-opt, or nothing after a message.
 std::optional<Request> parseRequest(int argc, char **argv);
 

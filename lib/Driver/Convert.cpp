@@ -120,8 +120,7 @@ private:
 
   bool worksFor(const Profile &profile) const {
     Plan trial = plan;
-    trial.target = Release{profile.release(), &profile};
-    trial.settings.target = profile.release();
+    trial.aimAt({profile.release(), &profile});
     Graph scratch;
     Report findings;
     return !llvm::errorToBool(openGraph(scratch, request.input, findings)) &&

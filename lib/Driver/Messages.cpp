@@ -3,8 +3,6 @@
 #include "Support/Errors.h"
 #include "Support/Text.h"
 
-#include "llvm/Support/JSON.h"
-
 namespace ckpt {
 namespace {
 
@@ -41,9 +39,6 @@ void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
   detail("help: ", finding.help);
 }
 
-/// JSON holds only UTF-8.
-std::string jsonText(StringRef text) { return isUtf8(text) ? text.str() : printable(text); }
-
 } // namespace
 
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least) {
@@ -56,31 +51,34 @@ void printFindings(raw_ostream &out, StringRef file, const Report &report, Sever
   out << text;
 }
 
+llvm::json::Value textOrNull(StringRef text) {
+  if (text.empty())
+    return nullptr;
+  return isUtf8(text) ? text.str() : printable(text);
+}
+
+llvm::json::Value toJson(const Report &report) {
+  llvm::json::Array findings;
+  for (const Finding &finding : report.findings())
+    findings.push_back(llvm::json::Object{
+        {"severity", nameOf(finding.severity)},
+        {"message", textOrNull(finding.message)},
+        {"path", finding.path == "" ? "" : textOrNull(finding.path.value_or(""))},
+        {"count", finding.count},
+        {"pass", textOrNull(finding.pass)},
+        {"rule", textOrNull(finding.rule)},
+        {"help", textOrNull(finding.help)}});
+  return findings;
+}
+
 void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report) {
-  llvm::json::OStream json(out, 2);
-  auto optional = [&](StringRef name, StringRef text) {
-    json.attribute(name, text.empty() ? llvm::json::Value(nullptr) : jsonText(text));
-  };
-  json.object([&] {
-    json.attribute("schema_version", jsonSchema);
-    json.attribute("status", report.has(Severity::Error) ? "refused" : "done");
-    optional("input", input);
-    optional("output", output);
-    json.attributeArray("findings", [&] {
-      for (const Finding &finding : report.findings())
-        json.object([&] {
-          json.attribute("severity", nameOf(finding.severity));
-          optional("message", finding.message);
-          json.attribute("path",
-                         finding.path ? jsonText(*finding.path) : llvm::json::Value(nullptr));
-          json.attribute("count", finding.count);
-          optional("pass", finding.pass);
-          optional("rule", finding.rule);
-          optional("help", finding.help);
-        });
-    });
-  });
-  out << '\n';
+  llvm::json::Value result =
+      llvm::json::Object{{"schema_version", jsonSchema},
+                         {"status", report.has(Severity::Error) ? "refused" : "done"},
+                         {"input", textOrNull(input)},
+                         {"output", textOrNull(output)},
+                         {"findings", toJson(report)}};
+  out << llvm::formatv("{0:2}\n", result);
 }
 
 ExitStatus printFailure(StringRef program, Error error) {

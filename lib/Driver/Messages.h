@@ -3,6 +3,8 @@
 
 #include "IR/Report.h"
 
+#include "llvm/Support/JSON.h"
+
 namespace ckpt {
 
 enum ExitStatus : uint8_t { Done = 0, Refused = 1, WrongUsage = 2 };
@@ -12,6 +14,10 @@ constexpr int jsonSchema = 1;
 
 /// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
+
+/// Null for empty text. JSON holds only UTF-8, so other bytes are escaped.
+llvm::json::Value textOrNull(StringRef text);
+llvm::json::Value toJson(const Report &report);
 
 /// docs/commands.md gives the schema.
 void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report);

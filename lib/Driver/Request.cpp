@@ -63,9 +63,8 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   RuleSettings &settings = plan.settings;
   // The restricted loader is in the newest release too, which is where people meet it.
   if (!request.target.empty() || request.weightsOnly) {
-    plan.target =
-        TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report));
-    settings.target = plan.target->version;
+    plan.aimAt(
+        TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report)));
     if (request.target.empty())
       report.note("--weights-only without --target is for " + plan.target->name());
   }

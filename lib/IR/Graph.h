@@ -9,6 +9,7 @@
 #include "llvm/Support/Allocator.h"
 
 #include <array>
+#include <bitset>
 
 namespace ckpt {
 
@@ -25,6 +26,9 @@ public:
   const MappedFile *input = nullptr;
   /// Whether names are Python 2 strings, as new ones then are too.
   bool python2 = false;
+  /// The highest protocol, and all the opcodes, of the pickles that were read.
+  unsigned protocol = 0;
+  std::bitset<256> opcodes;
 
   /// Every node ever made, the unreachable included, oldest first.
   ArrayRef<Node *> nodes() const { return allNodes; }

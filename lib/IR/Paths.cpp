@@ -124,6 +124,10 @@ void forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> 
     // The entries of these tables count as their owner's.
     if (Table attributes = Table::attributesOf(&node))
       isTable[attributes.node()] = true;
+    if (auto module = ModuleView::of(&node))
+      for (Table table : module->tables())
+        if (table)
+          isTable[table.node()] = true;
     if (isTable[&node] || isa<Tensor, Variable, Storage>(node))
       return;
     std::string path = paths.to(&node).value_or("");

@@ -25,6 +25,8 @@ struct Finding {
   std::string rule; ///< The file and line of that pass's statement, if any.
   std::string help;
   uint64_t count = 0;
+  /// For a change: the file means the same without it, if the release loads it at all.
+  bool neutral = false;
 
   Value *subject = nullptr; ///< The first place.
   std::string key;          ///< An entry of the subject, if the finding is about one.

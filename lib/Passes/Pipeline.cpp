@@ -2,6 +2,7 @@
 
 #include "IR/Paths.h"
 #include "IR/Verifier.h"
+#include "Passes/History.h"
 #include "Passes/PlainData.h"
 #include "Passes/Strings.h"
 #include "Passes/WeightsOnly.h"
@@ -35,10 +36,8 @@ public:
     }
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
-    TRY(adaptToPython());
+    TRY(invokeAll(historyFor(registry, plan)));
     if (plan.target) {
-      TRY(travel("torch", plan.target->version));
-      TRY(trigger("target"));
       if (plan.weightsOnly)
         TRY(step("plain-data",
                  [&] { return convertToPlainData(graph, restrictedLoader(), report); }));
@@ -47,7 +46,7 @@ public:
     } else {
       encodings.applyToNewTensors(graph, report);
     }
-    if (auto python = pythonVersion())
+    if (auto python = plan.loadingPython())
       TRY(step("python-strings", [&] {
         (python->getMajor() < 3 ? convertStringsToPython2 : convertStringsToPython3)(graph, report);
         return Error::success();
@@ -94,42 +93,13 @@ private:
       mapLocation(graph, plan.settings.mapLocation, report);
       return Error::success();
     }));
-    return trigger("map_location");
+    return invokeAll(passesOn(registry, "map_location"));
   }
 
-  Error trigger(StringRef event) {
-    for (const Pass &pass : registry.passes())
-      if (pass.trigger == event && isAutomatic(pass))
-        TRY(invoke({&pass}));
-    return Error::success();
-  }
-
-  /// A file does not say which changes it has had, so all of them run: each tests structure.
-  Error travel(StringRef product, Version version, bool upToo = true) {
-    std::vector<const Pass *> history;
-    for (const Pass &pass : registry.passes())
-      if (pass.product == product && isAutomatic(pass))
-        history.push_back(&pass);
-    llvm::stable_sort(history, [](const Pass *a, const Pass *b) { return a->since < b->since; });
-    for (const Pass *pass : llvm::reverse(history))
-      if (pass->since > version)
-        TRY(invoke({pass, Direction::Down}));
-    for (const Pass *pass : history)
-      if (upToo && pass->since <= version)
-        TRY(invoke({pass, Direction::Up}));
-    return Error::success();
-  }
-
-  std::optional<Version> pythonVersion() const {
-    return plan.target && !plan.python ? Version(3) : plan.python;
-  }
-
-  /// New Pythons and NumPys read the old spellings, so their changes never run up.
-  Error adaptToPython() {
-    if (auto python = pythonVersion())
-      TRY(travel("python", *python, /*upToo=*/false));
-    if (plan.target || plan.numpy)
-      TRY(travel("numpy", plan.numpy.value_or(Version(1)), /*upToo=*/false));
+  Error invokeAll(ArrayRef<Invocation> invocations) {
+    for (const Invocation &invocation : invocations)
+      if (isAutomatic(*invocation.pass))
+        TRY(invoke(invocation));
     return Error::success();
   }
 

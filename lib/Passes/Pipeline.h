@@ -8,6 +8,12 @@ namespace ckpt {
 
 /// What one run is to do to a graph.
 struct Plan {
+  std::optional<Version> loadingPython() const { return target && !python ? Version(3) : python; }
+  void aimAt(Release release) {
+    target = release;
+    settings.target = release.version;
+  }
+
   std::vector<Invocation> passes;
   std::optional<Release> target;
   /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.

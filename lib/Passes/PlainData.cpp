@@ -111,6 +111,8 @@ private:
       return plainFromNumPy(graph, call);
     if (name->is("argparse", "Namespace") || name->is("types", "SimpleNamespace"))
       return dictOf(Table::attributesOf(&call));
+    if (name->is("builtins", "bytes") && call.arguments().empty())
+      return graph.borrow(Kind::Bytes, "");
     if (name->isUnder("pathlib"))
       return path(call);
     if (Table::of(&call))

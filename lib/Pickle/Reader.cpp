@@ -55,6 +55,7 @@ public:
     while (true) {
       uint64_t offset = cursor.offset();
       auto opcode = static_cast<Opcode>(TRY(cursor.read<uint8_t>()));
+      graph.opcodes.set(static_cast<size_t>(opcode));
       if (opcode == Opcode::Stop)
         return within(formatted("bad pickle at byte {0}", offset), stack.finish());
       if (Error error = step(opcode))
@@ -68,6 +69,7 @@ private:
     switch (opcode) {
     case Opcode::Proto:
       protocol = TRY(cursor.read<uint8_t>());
+      graph.protocol = std::max(graph.protocol, protocol);
       return protocol <= 5 ? Error::success() : fail("protocol {0} is unknown", protocol);
     case Opcode::Frame: {
       uint64_t size = TRY(cursor.read<uint64_t>());

@@ -235,7 +235,10 @@ constexpr Function functions[] = {
      [](Call c) -> Result { return c.graph.parameter(TRY(dense(c))); }},
     {"data", 1, 1, {tensor}, tensor, [](Call c) -> Result { return dense(c); }},
     {"written_before", 1, 1, {text}, boolean | none, [](Call c) { return isBefore(c, c.settings.source); }},
-    {"target_before", 1, 1, {text}, boolean | none, [](Call c) { return isBefore(c, c.settings.target); }},
+    {"target_before", 1, 1, {text}, boolean | none, [](Call c) {
+       c.settings.targetConsulted = true;
+       return isBefore(c, c.settings.target);
+     }},
     {"map_location", 0, 0, {}, text | none, [](Call c) -> Result {
        return c.settings.mapLocation.empty() ? static_cast<Value *>(c.graph.none())
                                              : c.graph.text(c.settings.mapLocation);

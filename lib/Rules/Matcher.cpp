@@ -70,7 +70,7 @@ private:
 
   void attempt(Value *candidate) {
     auto work = [&]() -> Error {
-      Match match{candidate};
+      Match match{.value = candidate, .byClass = isGiven(classes)};
       voice.line = clause.line();
       if (!TRY(evaluator.belongs(candidate, classes, &match.guess)))
         return Error::success();

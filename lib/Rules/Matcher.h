@@ -10,6 +10,8 @@ struct Match {
   Value *value = nullptr;
   /// The base that the value's class was guessed to have, if the match rests on that.
   const fb::Class *guess = nullptr;
+  /// Whether the clause names classes.
+  bool byClass = false;
 };
 
 /// Calls `body` for each match, with the clause's names bound. An error ends the work on that match

@@ -138,11 +138,24 @@ private:
     if (auto *c = as<P::GuessContext>(context))
       return make(K::Guess, c->start, c->name()->getText(),
                   named(K::ClassPattern, c->classPattern()), expression(c->expression()));
+    if (auto *c = as<P::ExplanationContext>(context))
+      return explanation(c);
     auto *c = as<P::DefinitionContext>(context);
     Tree node = named(K::Definition, c->name(0));
     for (size_t i = 1; i < c->name().size(); ++i)
       node->children.push_back(named(K::Name, c->name(i)));
     node->children.push_back(expression(c->expression()));
+    return node;
+  }
+
+  Tree explanation(P::ExplanationContext *c) {
+    auto joined = [&](P::ProseContext *prose) {
+      return llvm::join(
+          llvm::map_range(prose->STRING(), [&](auto *line) { return text(line)->text; }), " ");
+    };
+    Tree node = detailed(joined(c->prose(1)), make(K::Explanation, c->start, joined(c->prose(0))));
+    for (antlr4::tree::TerminalNode *message : c->STRING())
+      node->children.push_back(text(message));
     return node;
   }
 

@@ -59,6 +59,7 @@ private:
   }
 
   Error statement(const Syntax &node) {
+    running = &node;
     voice.line = node.line();
     voice.optional = node.flag() || pass.product() || pass.trigger();
     switch (node.kind()) {
@@ -152,9 +153,26 @@ private:
     admitGuess();
     auto name = textOf(place.key);
     if (name && (written.kind() == K::Attribute || isConstant(child(written, 1))))
-      voice.change(verb + " " + *name + rest, subject.value ? subject.value : place.owner);
+      voice
+          .say(Severity::Change, verb + " " + *name + rest,
+               subject.value ? subject.value : place.owner)
+          .neutral = isNeutral(place);
     else
-      voice.change(verb + " an entry" + rest, place.owner, Step{.key = place.key}.str());
+      voice
+          .say(Severity::Change, verb + " an entry" + rest, place.owner,
+               Step{.key = place.key}.str())
+          .neutral = isNeutral(place);
+  }
+
+  /// `added` and `removed` state that a value and its absence mean the same, and what is dropped
+  /// would be ignored. But a profile cannot tell what a user's subclass needs.
+  bool isNeutral(const Place &place) const {
+    if (place.value)
+      return (running->kind() == K::Drop || nameIn(*running).ends_with("ed")) &&
+             running->kind() != K::Move && !isTensorLike(place.value);
+    Global *name = classOf(subject.value);
+    return nameIn(*running).ends_with("ed") &&
+           (!subject.byClass || !name || name->isUnder("torch"));
   }
 
   void noteMoved(Value *value) {
@@ -258,6 +276,7 @@ private:
   Direction direction;
   bool reversed;
   Match subject;
+  const Syntax *running = nullptr;
   /// For each key statement that has run: why it must match and has not yet, or nothing.
   llvm::MapVector<const Syntax *, std::string> unmatched;
 };

@@ -12,6 +12,8 @@ enum class Direction : uint8_t { Up, Down };
 
 struct RuleSettings {
   std::optional<Version> source, target;
+  /// Set when a rule asks about the target, and so may act otherwise for another.
+  mutable bool targetConsulted = false;
   std::string mapLocation;
   /// From a user's class to the full name of the torch class that it derives from.
   llvm::StringMap<std::string> assumedBases;

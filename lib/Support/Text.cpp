@@ -97,7 +97,19 @@ std::string shellWord(StringRef text) {
   if (!text.empty() &&
       llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || StringRef("-_=./").contains(c); }))
     return text.str();
-  return "'" + llvm::join(llvm::split(text, '\''), "'\\''") + "'";
+  if (printable(text) == text)
+    return "'" + llvm::join(llvm::split(text, '\''), "'\\''") + "'";
+  // The shell drops newlines from the end of what printf prints, so those are spelled apart.
+  StringRef body = text.rtrim('\n');
+  std::string word = "\"$(printf '";
+  for (uint8_t byte : body.bytes())
+    word += llvm::isAlnum(static_cast<char>(byte))
+                ? std::string(1, static_cast<char>(byte))
+                : formatted("\\{0}{1}{2}", byte >> 6, byte >> 3 & 7, byte & 7);
+  word += "')\"";
+  for (size_t left = text.size() - body.size(); left > 0; --left)
+    word += "$'\\n'";
+  return word;
 }
 
 std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates) {

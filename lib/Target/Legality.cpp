@@ -21,9 +21,9 @@ bool isPlainPython(const Global &global) {
 
 class Checker {
 public:
-  Checker(const Release &target, const Profiles &profiles, Report &report)
+  Checker(const Release &target, const Profiles &profiles, Report &report, bool untouched)
       : target(target), profile(*target.profile), profiles(profiles), report(report),
-        moduleFacts(profile.findClass(moduleClass)) {}
+        untouched(untouched), moduleFacts(profile.findClass(moduleClass)) {}
 
   void run(Graph &graph) {
     walk(graph, [&](Node &node) {
@@ -133,15 +133,17 @@ private:
     for (Table group : optimizer.groups) {
       checkNewer(node, global, group, &fb::Class::options);
       if (global)
-        for (const flatbuffers::String *name : *factsOf(*global).ofClass->options())
+        for (const flatbuffers::String *name :
+             *(untouched ? factsOf(*global).ofClass->needed_options()
+                         : factsOf(*global).ofClass->options()))
           if (!group.find(name->string_view()))
             reportMissing(node, "option", name->string_view());
     }
   }
 
   void reportMissing(Node &node, StringRef what, StringRef name) {
-    report.error(formatted("{0} needs the {1} {2}, which is missing and which no rule supplies",
-                           target.name(), what, name),
+    report.error(formatted("{0} needs the {1} {2}, which is missing{3}", target.name(), what, name,
+                           untouched ? "" : " and which no rule supplies"),
                  &node);
   }
 
@@ -158,6 +160,8 @@ private:
   /// A name that no release knows is the user's; one that only later releases know would be
   /// ignored.
   void checkNewer(Node &node, Global *global, Table table, Field field) {
+    if (untouched)
+      return;
     int fieldKey = (field == &fb::Class::buffers) + 2 * (field == &fb::Class::options);
     for (Mutation &entry : table.entries()) {
       StringRef name = textOf(entry.key).value_or("");
@@ -179,6 +183,7 @@ private:
   const Profile &profile;
   const Profiles &profiles;
   Report &report;
+  bool untouched;
   const fb::Class *moduleFacts;
   SideTable<GlobalFacts> globals;
   llvm::DenseMap<std::tuple<Global *, int, StringRef>, bool> isNewer;
@@ -188,7 +193,11 @@ private:
 } // namespace
 
 void checkLegality(Graph &graph, const Release &target, const Profiles &profiles, Report &report) {
-  Checker(target, profiles, report).run(graph);
+  Checker(target, profiles, report, /*untouched=*/false).run(graph);
+}
+
+void checkLoadable(Graph &graph, const Release &target, const Profiles &profiles, Report &report) {
+  Checker(target, profiles, report, /*untouched=*/true).run(graph);
 }
 
 } // namespace ckpt

@@ -9,4 +9,8 @@ namespace ckpt {
 /// or hold what only later releases understand. Reports too what could not be checked.
 void checkLegality(Graph &graph, const Release &target, const Profiles &profiles, Report &report);
 
+/// The part of that check which a file must pass untouched to load at all: a release takes what it
+/// does not know in silence, and supplies some options by itself.
+void checkLoadable(Graph &graph, const Release &target, const Profiles &profiles, Report &report);
+
 } // namespace ckpt

@@ -6,6 +6,8 @@ namespace ckpt {
 namespace {
 
 std::optional<StringRef> latin1Text(Value *value) {
+  if (Object *empty = asCallOf(value, "builtins", "bytes"); empty && empty->arguments().empty())
+    return "";
   Object *call = asCallOf(value, "_codecs", "encode");
   if (!call || call->arguments().size() != 2 || textOf(call->arguments()[1]) != "latin1")
     return std::nullopt;

@@ -13,7 +13,11 @@ def failure(folder: Path, tool: str | None, pythons: dict[str, str], scratch: Pa
     """Returns what went wrong, or nothing."""
     case = json.loads((folder / "case.json").read_text())
     if case["target"] not in pythons:
-        return f"no interpreter given for {case['target']}"
+        # Another release of the same major version stands in, with a conversion of its own.
+        alike = [release for release in pythons if release[0] == case["target"][0]]
+        if not alike:
+            return f"no interpreter given for {case['target']}"
+        case["target"] = alike[0]
     path = next(folder.glob("input.*"))
     steps = []
     if tool:

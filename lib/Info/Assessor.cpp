@@ -1,0 +1,72 @@
+#include "Info/Assessor.h"
+
+#include "Info/Readable.h"
+#include "Passes/History.h"
+#include "Target/Legality.h"
+
+namespace ckpt {
+
+Error Assessor::assess(Plan plan, Report &report, bool firstOnly) {
+  const Release &target = *plan.target;
+  // Left unsaid, NumPy is the newest that the release was built for.
+  if (!plan.numpy && target.version >= Version(2, 3))
+    plan.numpy = Version(2);
+  auto settled = [&] { return firstOnly && report.has(Severity::Error); };
+  checkReadable(graph, plan, report);
+  if (!settled())
+    checkLoadable(graph, target, registry.profiles(), report);
+  if (const fb::RestrictedLoader *loader = target.profile->restrictedLoader();
+      loader && plan.weightsOnly)
+    checkRestricted(graph, *loader, report);
+  if (!firstOnly)
+    report.locate(graph);
+  return settled() ? Error::success() : tryHistory(plan, report, firstOnly);
+}
+
+Error Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
+  if (!spare) {
+    spare = std::make_unique<Graph>();
+    TRY(open(*spare));
+  }
+  Report effects;
+  auto matters = [](const Finding &finding) {
+    return finding.severity == Severity::Error ||
+           (finding.severity == Severity::Change && !finding.neutral);
+  };
+  Session session(*spare, effects, registry.profiles(), plan.settings, registry.programs());
+  for (const Invocation &step : historyFor(registry, plan)) {
+    bool untouched = !effects.has(Severity::Change);
+    if (untouched && idle.contains({step.pass, step.direction}))
+      continue;
+    size_t before = effects.findings().size();
+    plan.settings.targetConsulted = false;
+    step.run(session);
+    if (untouched && effects.findings().size() == before && !plan.settings.targetConsulted)
+      idle.insert({step.pass, step.direction});
+    if (firstOnly && llvm::any_of(effects.findings(), matters))
+      break;
+  }
+  if (llvm::none_of(effects.findings(), matters))
+    checkLegality(*spare, *plan.target, registry.profiles(), effects);
+  if (!firstOnly)
+    effects.locate(*spare);
+
+  bool explained = report.has(Severity::Error);
+  for (Finding finding : effects.findings()) {
+    bool isChange = finding.severity == Severity::Change;
+    if (isChange && (finding.neutral || explained))
+      continue;
+    if (isChange) {
+      finding.severity = Severity::Error;
+      finding.message = formatted("{0} needs the change {1}: {2}", plan.target->name(),
+                                  finding.pass, finding.message);
+    }
+    finding.subject = nullptr;
+    report.add(finding.severity, finding.message, nullptr, finding.pass) = finding;
+  }
+  if (effects.has(Severity::Change))
+    spare.reset();
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,37 @@
+// Answers whether one file works in a release as it is.
+#pragma once
+
+#include "Passes/Pipeline.h"
+
+#include <set>
+
+namespace ckpt {
+
+/// A file works if the release reads it, finds all that it needs in it, and the rules that
+/// `--target` would run change nothing that matters.
+class Assessor {
+public:
+  /// Reads the file into an empty graph. Rules edit a graph, so it may be called again.
+  using Opener = std::function<Error(Graph &)>;
+
+  /// `graph` is the file as `open` gives it, and is not changed.
+  Assessor(const Registry &registry, Graph &graph, Opener open)
+      : registry(registry), graph(graph), open(std::move(open)) {}
+
+  /// Reports the reasons against the plan's target as errors: with `firstOnly`, no more than it
+  /// takes to know.
+  Error assess(Plan plan, Report &report, bool firstOnly);
+
+private:
+  Error tryHistory(const Plan &plan, Report &report, bool firstOnly);
+
+  const Registry &registry;
+  Graph &graph;
+  Opener open;
+  /// A copy that no rule has changed yet.
+  std::unique_ptr<Graph> spare;
+  /// The steps that do nothing to the file as it is, whatever the target.
+  std::set<std::pair<const Pass *, Direction>> idle;
+};
+
+} // namespace ckpt

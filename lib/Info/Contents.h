@@ -1,0 +1,30 @@
+// Takes stock of what a file holds.
+#pragma once
+
+#include "Passes/Registry.h"
+
+#include <set>
+
+namespace ckpt {
+
+struct Import {
+  std::string module, name;
+  /// What it can do when the file is loaded, if that is known to be dangerous.
+  StringRef hazard;
+};
+
+struct Contents {
+  /// As in "model", "state dict" or "training checkpoint".
+  StringRef kind;
+  /// The class of a model, or the keys of a checkpoint.
+  std::string detail;
+  uint64_t tensors = 0, bytes = 0;
+  /// The elements of parameters, or where there are none of state dicts; tied ones count once.
+  uint64_t parameters = 0;
+  std::set<std::string> dtypes, devices;
+  std::vector<Import> imports;
+};
+
+Contents takeStock(Graph &graph, const Registry &registry);
+
+} // namespace ckpt

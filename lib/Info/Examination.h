@@ -1,0 +1,58 @@
+// All that ckpt-info finds out about one file.
+#pragma once
+
+#include "Info/Assessor.h"
+#include "Info/Contents.h"
+#include "Info/Writers.h"
+
+namespace ckpt {
+
+struct Verdict {
+  bool works() const { return reason.empty(); }
+
+  const Profile *release;
+  /// The first thing that stands in the way.
+  std::string reason;
+};
+
+/// The command that converts a file, or why there is none.
+struct Fix {
+  std::string command, obstacle;
+};
+
+/// A path as an argument in a shell.
+std::string shellPath(const Twine &path);
+
+class Examination {
+public:
+  static Expected<std::unique_ptr<Examination>> of(StringRef path, const Registry &registry,
+                                                   Report &report);
+
+  /// Reports as errors why the file does not work as it is in the plan's target.
+  Error assess(const Plan &plan, Report &report, bool firstOnly);
+  /// One verdict for each profile.
+  Expected<std::vector<Verdict>> timeline(Plan plan);
+  /// Why the newest release's restricted loader turns the file away, or "".
+  std::string restrictedObstacle();
+  /// A conversion for the plan's target that has been tried, short of writing. `flags` are the
+  /// user's own, which it repeats. Unless it is `needed`, there is one only where it would let the
+  /// target's default loader take the file.
+  Fix fix(Plan plan, StringRef flags, bool needed);
+  bool isOffCpu() const;
+
+  std::string path;
+  /// As in "zip" or "TorchScript archive".
+  std::string format;
+  Graph graph;
+
+  Contents contents;
+  Writers writers;
+
+private:
+  Examination(StringRef path, const Registry &registry);
+
+  const Registry &registry;
+  Assessor assessor;
+};
+
+} // namespace ckpt

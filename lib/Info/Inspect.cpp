@@ -1,0 +1,197 @@
+#include "Info/Inspect.h"
+
+#include "Info/Listings.h"
+#include "Info/Summary.h"
+#include "Support/OutputFile.h"
+#include "Support/Text.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace ckpt {
+namespace {
+
+/// The options that a suggested command must repeat.
+std::string flagsOf(const Request &request, const Plan &plan) {
+  std::string flags;
+  auto add = [&](StringRef name, StringRef value) {
+    if (!value.empty())
+      flags += " " + shellWord(("--" + name + "=" + value).str());
+  };
+  add("python", plan.python ? plan.python->getAsString() : "");
+  add("numpy", plan.numpy ? plan.numpy->getAsString() : "");
+  add("source", request.source);
+  for (StringRef value : request.assume)
+    add("assume", value);
+  for (StringRef value : request.assumeAt)
+    add("assume-at", value);
+  return flags;
+}
+
+class Inspection {
+public:
+  Inspection(const InfoRequest &request, raw_ostream &out) : request(request), out(out) {}
+
+  Expected<ExitStatus> run() {
+    Report remarks;
+    Request environment = request.environment;
+    plan = TRY(makePlan(environment, registry, remarks));
+    flags = flagsOf(environment, plan);
+    printFindings(llvm::errs(), "ckpt-info", remarks, Severity::Note);
+    if (request.explain)
+      TRY(explainMessage());
+    for (const std::string &path : request.files)
+      show(summarize(path));
+    if (summaries.size() > 1 && !plan.target && !wantsListing() && !failed)
+      showConsensus();
+    if (request.json) {
+      json["schema_version"] = jsonSchema;
+      json["files"] = llvm::json::Array(
+          llvm::map_range(summaries, [](const FileSummary &summary) { return toJson(summary); }));
+      out << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(json)));
+    }
+    return failed ? Refused : Done;
+  }
+
+private:
+  bool wantsListing() const {
+    return request.tree || request.tensors || request.classSource || request.dot;
+  }
+
+  Error explainMessage() {
+    std::string message = *request.explain;
+    if (message.empty() || message == "-")
+      message = TRY(llvm::errorOrToExpected(llvm::MemoryBuffer::getSTDIN()))->getBuffer();
+    auto found =
+        explain(registry, message, request.files.empty() ? "FILE" : shellPath(request.files[0]));
+    json["explanation"] = nullptr;
+    if (found)
+      json["explanation"] = llvm::json::Object{{"cause", textOrNull(found->cause)},
+                                               {"cure", textOrNull(found->cure)}};
+    failed |= !found;
+    if (!found)
+      llvm::errs() << "ckpt-info: error: this message is not one that ckpt-info knows\n";
+    else if (!request.json)
+      printExplanation(out, *found);
+    return Error::success();
+  }
+
+  FileSummary &summarize(StringRef path) {
+    FileSummary &summary = summaries.emplace_back();
+    summary.path = path;
+    if (Error error = examine(summary)) {
+      summary.file.reset();
+      summary.report.error(llvm::toString(std::move(error)));
+    }
+    failed |= summary.report.has(Severity::Error);
+    return summary;
+  }
+
+  Error examine(FileSummary &summary) {
+    summary.file = TRY(Examination::of(summary.path, registry, summary.report));
+    Examination &file = *summary.file;
+    if (wantsListing())
+      return Error::success();
+    summary.restrictedObstacle = file.restrictedObstacle();
+    summary.target = plan.target;
+    Plan aim = plan;
+    bool needsFix = false;
+    if (plan.target) {
+      TRY(file.assess(plan, summary.report, /*firstOnly=*/false));
+      needsFix = summary.report.has(Severity::Error);
+    } else {
+      summary.timeline = TRY(file.timeline(plan));
+      const Profile &newest = *summary.timeline.back().release;
+      aim.aimAt({newest.release(), &newest});
+      needsFix = !summary.timeline.back().works() || file.isOffCpu();
+    }
+    summary.fix = file.fix(aim, flags, needsFix);
+    return Error::success();
+  }
+
+  void show(FileSummary &summary) {
+    if (summary.file && wantsListing()) {
+      for (auto [wanted, print] : {std::pair{request.tree, &printModuleTree},
+                                   {request.tensors, &printTensorTable},
+                                   {request.classSource, &printClassSources},
+                                   {request.dot, &printModuleGraph}})
+        if (wanted)
+          print(out, summary.file->graph);
+    } else if (summary.file && !request.json) {
+      out << (out.tell() > start ? "\n" : "");
+      printSummary(out, summary);
+    }
+    out.flush();
+    printFindings(llvm::errs(), summary.path, summary.report,
+                  request.json ? Severity::Error : Severity::Note);
+  }
+
+  /// Tries the releases that take the most files as they are first, and of those the newest.
+  void showConsensus() {
+    ArrayRef<Profile> profiles = registry.profiles().all();
+    std::vector<std::pair<size_t, size_t>> ranked;
+    Consensus consensus;
+    for (size_t index = 0; index < profiles.size(); ++index) {
+      size_t working = llvm::count_if(
+          summaries, [&](FileSummary &summary) { return summary.timeline[index].works(); });
+      ranked.emplace_back(working, index);
+      if (working == summaries.size())
+        consensus.releases.push_back(&profiles[index]);
+    }
+    llvm::sort(ranked, std::greater());
+    for (auto [working, index] : ranked)
+      if (consensus.releases.empty() && !consensus.meetingPoint)
+        tryMeetingAt(index, consensus);
+    json["all_files"] = toJson(consensus);
+    if (!request.json)
+      printConsensus(out << '\n', consensus);
+  }
+
+  void tryMeetingAt(size_t index, Consensus &consensus) {
+    const Profile &release = registry.profiles().all()[index];
+    Plan aim = plan;
+    aim.aimAt({release.release(), &release});
+    std::vector<std::string> commands;
+    for (FileSummary &summary : summaries)
+      if (!summary.timeline[index].works() &&
+          commands.emplace_back(summary.file->fix(aim, flags, /*needed=*/true).command).empty())
+        return;
+    consensus.meetingPoint = &release;
+    consensus.commands = std::move(commands);
+  }
+
+  const InfoRequest &request;
+  raw_ostream &out;
+  uint64_t start = out.tell();
+  Registry registry;
+  Plan plan;
+  std::string flags;
+  std::deque<FileSummary> summaries;
+  llvm::json::Object json;
+  bool failed = false;
+};
+
+Expected<ExitStatus> inspectOrFail(const InfoRequest &request) {
+  if (request.files.empty() && !request.explain)
+    return misuse("no file and no --explain; see --help");
+  bool judges =
+      request.json || !request.environment.target.empty() || !request.environment.env.empty();
+  if (judges && (request.tree || request.tensors || request.classSource || request.dot))
+    return misuse(
+        "--tree, --tensors, --class-source and --dot do not go with --json, --target or --env");
+  ExitStatus status = Done;
+  TRY(writeFile("-", [&](raw_ostream &out) -> Error {
+    status = TRY(Inspection(request, out).run());
+    return Error::success();
+  }));
+  return status;
+}
+
+} // namespace
+
+ExitStatus inspect(const InfoRequest &request) {
+  reportShrinkingInputs();
+  Expected<ExitStatus> status = inspectOrFail(request);
+  return status ? *status : printFailure("ckpt-info", status.takeError());
+}
+
+} // namespace ckpt

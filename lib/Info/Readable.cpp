@@ -1,0 +1,144 @@
+#include "Info/Readable.h"
+
+#include "IR/Walk.h"
+#include "Passes/WeightsOnly.h"
+#include "Pickle/Opcodes.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+namespace {
+
+using Encoding = Tensor::Encoding;
+
+class ReadabilityChecker {
+public:
+  ReadabilityChecker(Graph &graph, const Plan &plan, Report &report)
+      : graph(graph), plan(plan), profile(*plan.target->profile), report(report) {}
+
+  void run() {
+    unsigned highest = plan.loadingPython() < Version(3)            ? 2
+                       : plan.python && plan.python < Version(3, 8) ? 4
+                                                                    : 5;
+    if (graph.protocol > highest)
+      report.error("that Python does not read pickle protocol " + Twine(graph.protocol));
+    walk(graph, [&](Node &node) {
+      if (auto *save = dyn_cast<Archive>(&node))
+        checkSave(*save);
+      else if (auto *storage = dyn_cast<Storage>(&node))
+        checkStorage(*storage);
+      else if (auto *tensor = dyn_cast<Tensor>(&node))
+        checkTensor(*tensor);
+      else if (auto *variable = dyn_cast<Variable>(&node))
+        checkVariable(*variable);
+      if (graph.python2 && plan.loadingPython() >= Version(3))
+        forEachEdge(node, [&](Value *edge) { checkString(edge, node); });
+    });
+  }
+
+private:
+  void cannotRead(const Twine &what, Value *where) {
+    report.error(plan.target->name() + " cannot read " + what, where);
+  }
+
+  void needUtility(StringRef name, Value *where) {
+    if (!profile.hasGlobal("torch._utils", name))
+      report.error(plan.target->name() + " has no " + name, where);
+  }
+
+  void checkSave(Archive &save) {
+    plainPickle |= save.container == Container::Pickle;
+    if (save.container != Container::Pickle && !profile.reads(save.container))
+      cannotRead("the " + nameOf(save.container) + " container", nullptr);
+  }
+
+  void checkStorage(Storage &storage) {
+    if (!profile.hasDevice(storage.device))
+      report.error(plan.target->name() + " has no device " + storage.device.split(':').first,
+                   &storage);
+    if (plainPickle && storage.encoding == Storage::Encoding::Nested &&
+        !profile.hasGlobal("torch.storage", "_load_from_bytes"))
+      report.error(plan.target->name() + " has no _load_from_bytes", &storage);
+    if (isa_and_present<SwapData>(storage.data))
+      report.error("the file is big-endian, which releases before 2.1 ignore in silence", &storage);
+    if (storage.dtype == DType::untyped() && graph.saves[0]->container != Container::Zip)
+      cannotRead("an untyped storage outside a zip", &storage);
+  }
+
+  void checkTensor(Tensor &tensor) {
+    bool hasScalars = profile.hasFeature("scalars");
+    if (tensor.encoding >= Encoding::V1)
+      needUtility(rebuilderOf(tensor.encoding), &tensor);
+    else if (tensor.encoding == Encoding::State && profile.tensorEncoding() < Encoding::State)
+      cannotRead("tensors as 0.1.10 wrote them", &tensor);
+    if (!profile.hasDType(*tensor.dtype))
+      cannotRead("tensors of " + tensor.dtype->name, &tensor);
+    if (tensor.predatesScalars() && tensor.elementCount() == 0 && hasScalars)
+      cannotRead("an empty tensor from before 0.4, which it takes for a scalar", &tensor);
+    if (tensor.elementCount() == 0 && tensor.shape.size() > 1 &&
+        !profile.hasFeature("empty-shapes"))
+      cannotRead("the shape of an empty tensor", &tensor);
+    if ((tensor.conjugate || tensor.negative) && !profile.hasFeature("tensor-metadata"))
+      cannotRead("a tensor that is marked as conjugated or negated", &tensor);
+  }
+
+  void checkVariable(Variable &variable) {
+    if (variable.encoding == Variable::Encoding::Rebuild)
+      needUtility(variable.attributes() ? "_rebuild_parameter_with_state" : "_rebuild_parameter",
+                  &variable);
+    else if (variable.encoding > profile.parameterEncoding())
+      cannotRead("parameters as later releases write them", &variable);
+  }
+
+  void checkString(Value *value, Node &where) {
+    // Loading decodes a class's source too.
+    auto *global = dyn_cast<Global>(value);
+    Value *string = global ? global->sourceText : value;
+    if (string && string->kind == Kind::Str2 && !llvm::isASCII(cast<String>(string)->value))
+      report.error("Python 3 cannot be relied on to decode a Python 2 string that is not ASCII",
+                   &where);
+  }
+
+  Graph &graph;
+  const Plan &plan;
+  const Profile &profile;
+  Report &report;
+  bool plainPickle = false;
+};
+
+bool usesOnlyRestrictedOpcodes(const Graph &graph) {
+  using enum Opcode;
+  auto others = graph.opcodes;
+  for (Opcode opcode :
+       {Proto,          Stop,      Global,  Reduce,     NewObj,     Build,     Mark,
+        Tuple,          Tuple1,    Tuple2,  Tuple3,     EmptyTuple, EmptyList, EmptyDict,
+        EmptySet,       Append,    Appends, SetItem,    SetItems,   None,      NewTrue,
+        NewFalse,       BinInt,    BinInt1, BinInt2,    Long1,      BinFloat,  BinUnicode,
+        ShortBinString, BinPersId, BinGet,  LongBinGet, BinPut,     LongBinPut})
+    others.reset(static_cast<size_t>(opcode));
+  return others.none();
+}
+
+} // namespace
+
+void checkReadable(Graph &graph, const Plan &plan, Report &report) {
+  ReadabilityChecker(graph, plan, report).run();
+}
+
+void checkRestricted(Graph &graph, const fb::RestrictedLoader &loader, Report &report) {
+  Container container = graph.saves[0]->container;
+  if (container == Container::Pickle)
+    report.error("this is a plain pickle, which torch.load does not read");
+  if (container == Container::Tar && loader.is_default())
+    report.error("weights_only=True does not load the tar container");
+  checkWeightsOnly(graph, loader, report);
+  for (Variable *variable : collect<Variable>(graph))
+    if (!variable->isParameter)
+      report.error("weights_only=True does not load torch.autograd.variable.Variable", variable);
+  if (!usesOnlyRestrictedOpcodes(graph) && !report.has(Severity::Error))
+    report.error(
+        "weights_only=True does not load some opcodes of this pickle" +
+        (graph.protocol > 2 ? ", which has protocol " + std::to_string(graph.protocol) : ""));
+}
+
+} // namespace ckpt

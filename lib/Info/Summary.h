@@ -1,0 +1,39 @@
+// Shows what ckpt-info has found, to a person or as JSON.
+#pragma once
+
+#include "Info/Examination.h"
+#include "Info/Explain.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace ckpt {
+
+struct FileSummary {
+  std::string path;
+  /// Null if the file could not be read; `report` then says why.
+  std::unique_ptr<Examination> file;
+  std::vector<Verdict> timeline;
+  std::string restrictedObstacle;
+  /// The release that was asked about, if any. The reasons against it are in `report`.
+  std::optional<Release> target;
+  Report report;
+  /// For that release, or else for the newest. Empty if nothing is wrong there.
+  Fix fix;
+};
+
+/// What several files have in common.
+struct Consensus {
+  std::vector<const Profile *> releases;
+  /// Where there are none: a release that all can be brought to, and how.
+  const Profile *meetingPoint = nullptr;
+  std::vector<std::string> commands;
+};
+
+void printSummary(raw_ostream &out, const FileSummary &summary);
+void printConsensus(raw_ostream &out, const Consensus &consensus);
+void printExplanation(raw_ostream &out, const Explanation &explanation);
+
+llvm::json::Value toJson(const FileSummary &summary);
+llvm::json::Value toJson(const Consensus &consensus);
+
+} // namespace ckpt

@@ -1,0 +1,19 @@
+// Works out which releases could have written a file. A file does not record it.
+#pragma once
+
+#include "IR/Graph.h"
+#include "Target/Profiles.h"
+
+namespace ckpt {
+
+struct Writers {
+  /// Oldest first. None, if the file mixes releases, as a converted one can.
+  std::vector<const Profile *> releases;
+  std::string python;
+  /// The facts that rule out earlier and later releases.
+  std::vector<std::string> evidence;
+};
+
+Writers findWriters(Graph &graph, const Profiles &profiles);
+
+} // namespace ckpt
