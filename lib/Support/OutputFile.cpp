@@ -19,7 +19,7 @@
 namespace ckpt {
 namespace {
 
-std::atomic<const char *> unfinished = nullptr;
+std::atomic<const UnfinishedPath *> unfinished = nullptr;
 
 Error cannotWrite(StringRef name, const std::string &cause = llvm::sys::StrError()) {
   return fail("cannot write {0}: {1}", name, cause);
@@ -39,6 +39,13 @@ void discardOnInterrupt() {
   }
 }
 
+std::string hiddenSibling(StringRef target) {
+  llvm::SmallString<128> path = llvm::sys::path::parent_path(target);
+  auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  llvm::sys::path::append(path, formatted(".ckpt-opt-{0}-{1:x-}.part", getpid(), now));
+  return path.str().str();
+}
+
 /// Devices and pipes cannot be replaced by renaming.
 Error writeInPlace(const char *path, StringRef name, Producer produce) {
   int descriptor = open(path, O_WRONLY | O_CLOEXEC);
@@ -51,8 +58,10 @@ Error writeInPlace(const char *path, StringRef name, Producer produce) {
 } // namespace
 
 void discardUnfinishedOutput() {
-  if (const char *path = unfinished.exchange(nullptr))
-    unlink(path);
+  for (const UnfinishedPath *made = unfinished; made; made = made->next)
+    if (unlink(made->path.c_str()) != 0)
+      rmdir(made->path.c_str());
+  unfinished = nullptr;
 }
 
 Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
@@ -73,7 +82,7 @@ Error writeFile(StringRef path, Producer produce) {
   if (path == "-")
     return writeToDescriptor(STDOUT_FILENO, "the standard output", produce);
   std::string name = quote(path);
-  llvm::SmallString<128> target(path), temporary;
+  llvm::SmallString<128> target(path);
   struct stat old{};
   bool replaces = stat(target.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode))
@@ -81,15 +90,13 @@ Error writeFile(StringRef path, Producer produce) {
   if (std::error_code code = replaces ? llvm::sys::fs::real_path(path, target) : std::error_code())
     return cannotWrite(name, code.message());
 
-  temporary = llvm::sys::path::parent_path(target);
-  auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  llvm::sys::path::append(temporary, formatted(".ckpt-opt-{0}-{1:x-}.part", getpid(), now));
+  UnfinishedPath temporary{hiddenSibling(target)};
   discardOnInterrupt();
   int descriptor =
-      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+      open(temporary.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (descriptor < 0)
     return cannotWrite(name);
-  unfinished = temporary.c_str();
+  unfinished = &temporary;
   llvm::scope_exit cleanup(discardUnfinishedOutput);
 
   Error error = writeToDescriptor(descriptor, name, produce);
@@ -97,8 +104,50 @@ Error writeFile(StringRef path, Producer produce) {
       !replaces || (fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0);
   settled &= close(descriptor) == 0;
   TRY(std::move(error));
-  if (!settled || rename(temporary.c_str(), target.c_str()) != 0)
+  if (!settled || rename(temporary.path.c_str(), target.c_str()) != 0)
     return cannotWrite(name);
+  unfinished = nullptr;
+  return Error::success();
+}
+
+OutputFolder::~OutputFolder() { discardUnfinishedOutput(); }
+
+Error OutputFolder::create(StringRef path) {
+  llvm::SmallString<128> resolved(path.rtrim('/'));
+  struct stat old{};
+  bool replaces = stat(path.str().c_str(), &old) == 0;
+  if (replaces) {
+    std::error_code code;
+    if (llvm::sys::fs::directory_iterator(path, code) != llvm::sys::fs::directory_iterator() ||
+        code)
+      return cannotWrite(quote(path), "it exists, and shards go into a new or empty folder");
+    if ((code = llvm::sys::fs::real_path(path, resolved)))
+      return cannotWrite(quote(path), code.message());
+  }
+  target = resolved.str();
+  discardOnInterrupt();
+  unfinished = &made.emplace_back(hiddenSibling(target));
+  const char *hidden = made.front().path.c_str();
+  if (mkdir(hidden, 0777) != 0 || (replaces && chmod(hidden, old.st_mode & 07777) != 0))
+    return cannotWrite(quote(path));
+  return Error::success();
+}
+
+Error OutputFolder::add(StringRef name, Producer produce) {
+  std::string shown = quote(target + "/" + name.str());
+  unfinished = &made.emplace_back(made.front().path + "/" + name.str(), &made.back());
+  int descriptor = open(made.back().path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    return cannotWrite(shown);
+  Error error = writeToDescriptor(descriptor, shown, produce);
+  bool closed = close(descriptor) == 0;
+  TRY(std::move(error));
+  return closed ? Error::success() : cannotWrite(shown);
+}
+
+Error OutputFolder::commit() {
+  if (rename(made.front().path.c_str(), target.c_str()) != 0)
+    return cannotWrite(quote(target));
   unfinished = nullptr;
   return Error::success();
 }
