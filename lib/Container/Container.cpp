@@ -1,6 +1,7 @@
 #include "Container/Container.h"
 
 #include "Container/Formats.h"
+#include "Container/Safetensors.h"
 #include "Pickle/Reader.h"
 #include "Pickle/Writer.h"
 
@@ -49,6 +50,8 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
 bool startsLikeCheckpoint(StringRef bytes) { return isZip(bytes) || isStream(bytes); }
 
 Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Report &report) {
+  if (isSafetensors(bytes))
+    return SmallVector<Archive *, 1>{TRY(readSafetensors(graph, bytes))};
   if (isZip(bytes))
     return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
   if (!isStream(bytes)) {
@@ -76,6 +79,8 @@ Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
     return writeZip(out, graph, save);
   case Container::Pickle:
     return writeObject(out, graph, save, nullptr);
+  case Container::Safetensors:
+    return writeSafetensors(out, graph, save);
   }
   llvm_unreachable("unknown container");
 }

@@ -46,8 +46,6 @@ std::optional<std::string> describeLookalike(StringRef bytes) {
       return description.str();
   if (head.substr(4).starts_with("PTMF"))
     return "it is a PyTorch mobile model, which holds code and cannot be converted";
-  if (head.substr(5).starts_with("\0\0\0{"sv))
-    return "it is a safetensors file, which every release reads through the safetensors package";
   if (head[0] == '\x08' && head.substr(2).starts_with("\x12"))
     return "it is an ONNX model";
   if (head.starts_with("version https://git-lfs"))

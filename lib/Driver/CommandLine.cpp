@@ -44,9 +44,9 @@ bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *
 
 const cl::OptionCategory &declareTargetOptions(Request &request) {
   static cl::OptionCategory group("Target");
-  static Text target(
-      "target", location(request.target), cat(group), value_desc("RELEASE"),
-      desc("The release that is to load the file: torch-0.3.1, torch-1.9, latest..."));
+  static Text target("target", location(request.target), cat(group), value_desc("RELEASE"),
+                     desc("The release that is to load the file: torch-0.3.1, torch-1.9, "
+                          "latest...; or safetensors"));
   static Text env("env", location(request.env), cat(group), value_desc("PYTHON"),
                   desc("Take torch, Python and NumPy from that interpreter"));
   static Text python("python", location(request.python), cat(group), value_desc("VERSION"),
@@ -87,6 +87,9 @@ std::optional<Request> parseRequest(int argc, char **argv) {
                      desc("Write the result; without this it is printed as text"));
   static Text emit("emit", location(r.emit), cat(writing), value_desc("ckir"),
                    desc("Write the text form instead of a checkpoint"));
+  static Text maxShardSize("max-shard-size", location(r.maxShardSize), cat(writing),
+                           value_desc("5GB"),
+                           desc("Write a sharded set into the new folder that -o names"));
   static Flag strict("strict", location(r.strict), cat(writing),
                      desc("Refuse where there would be a warning: any guess or loss"));
   static Flag dryRun("dry-run", location(r.dryRun), cat(writing),

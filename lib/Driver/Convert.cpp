@@ -3,6 +3,7 @@
 #include "Driver/Diff.h"
 #include "Driver/Files.h"
 #include "Driver/Reference.h"
+#include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
 #include "Support/OutputFile.h"
@@ -10,6 +11,7 @@
 #include "Text/Format.h"
 
 #include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/Path.h"
 
 #include <chrono>
 #include <unistd.h>
@@ -59,6 +61,8 @@ public:
       suggestRelease();
       return Error::success();
     }
+    if (request.emit.empty() && !plan.maxShardSize)
+      checkOutputName();
     if (!passesStrictness())
       return Error::success();
     if (report.has(Severity::Change))
@@ -81,13 +85,40 @@ private:
     return !report.has(Severity::Error);
   }
 
+  /// Loaders tell the format of a file by its name.
+  void checkOutputName() {
+    StringRef extension = llvm::sys::path::extension(request.output);
+    bool safetensors = graph->saves[0]->container == Container::Safetensors;
+    if (StringRef(request.output).ends_with(indexSuffix))
+      report.error("-o names an index, but the result is one file").help =
+          "for a sharded set, add --max-shard-size=5GB and name a new folder";
+    else if (!safetensors && extension == ".safetensors")
+      report
+          .error("the result is a checkpoint, which loaders would take for safetensors by its name")
+          .help = "choose another name, or --target=safetensors";
+    else if (safetensors && llvm::is_contained({".pth", ".pt", ".bin", ".ckpt"}, extension))
+      report
+          .warning("the result is safetensors, which torch.load does not read from a " + extension +
+                   " file")
+          .help = "end the name in .safetensors, or choose a release, as with --target=latest";
+  }
+
   Error emit() {
-    auto produce = [&](raw_ostream &out) { return write(out); };
+    if (plan.maxShardSize && (request.dryRun || !request.output.empty()))
+      return emitShards();
+    auto produce = [&](raw_ostream &out) {
+      return write([&] {
+        return request.emit == "ckir" ? printGraph(out, *graph, Payloads::Embedded)
+                                      : writeCheckpoint(out, *graph);
+      });
+    };
     if (request.dryRun)
       return measure(produce).takeError();
     if (!request.output.empty())
       return writeFile(request.output, produce);
-    if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
+    if (plan.maxShardSize)
+      report.note("-o FOLDER writes the shards");
+    else if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
       report.note(Twine(report.has(Severity::Change) ? "" : "nothing changed; ") +
                   "-o FILE writes the result");
     if (request.diff || request.json)
@@ -96,7 +127,20 @@ private:
         "-", [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
   }
 
-  Error write(raw_ostream &out) {
+  Error emitShards() {
+    std::optional<OutputFolder> folder;
+    if (!request.dryRun)
+      TRY(folder.emplace().create(request.output));
+    TRY(write([&] {
+      return writeShards(*graph, *plan.maxShardSize, report, [&](StringRef name, Producer produce) {
+        return folder ? folder->add(name, produce) : measure(produce).takeError();
+      });
+    }));
+    return folder ? folder->commit() : Error::success();
+  }
+
+  /// Runs `writer`, and then judges what its casts have met.
+  Error write(function_ref<Error()> writer) {
     // Only writing evaluates a cast, and writing leaves no paths to name.
     Report overflows;
     std::vector<std::pair<const Data *, Finding *>> edited;
@@ -106,8 +150,7 @@ private:
         edited.emplace_back(storage->data, &overflows.note(Twine(edited.size()), storage));
     overflows.locate(*graph);
 
-    TRY(request.emit == "ckir" ? printGraph(out, *graph, Payloads::Embedded)
-                               : writeCheckpoint(out, *graph));
+    TRY(writer());
     llvm::DenseSet<const Data *> seen;
     for (auto [data, place] : edited)
       if (const CastData *converted = place->path ? findOverflow(data, seen) : nullptr) {
@@ -171,6 +214,8 @@ Error checkOutputs(const Request &request) {
     return misuse("--emit takes ckir, and nothing else");
   if (request.json + request.diff + (request.output == "-") > 1)
     return misuse("--json, --diff and -o - each need the standard output to themselves");
+  if (!request.maxShardSize.empty() && (request.output == "-" || !request.emit.empty()))
+    return misuse("--max-shard-size writes a folder, and so goes with neither -o - nor --emit");
   if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
     return misuse("a checkpoint is binary, and is not written to a terminal");
   return Error::success();

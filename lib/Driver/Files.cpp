@@ -2,11 +2,14 @@
 
 #include "Container/Container.h"
 #include "Container/Script.h"
+#include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "Support/Errors.h"
 #include "Text/Format.h"
 #include "Torch/Lower.h"
 #include "Torch/Raise.h"
+
+#include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
 
@@ -17,11 +20,20 @@ Error openText(Graph &graph, StringRef text, Report &report) {
 }
 
 Error openGraph(Graph &graph, StringRef path, Report &report) {
-  const MappedFile &file = graph.keep(TRY(MappedFile::open(path)));
+  const MappedFile &file = graph.keep(
+      TRY(MappedFile::open(llvm::sys::fs::is_directory(path) ? TRY(findIndex(path)) : path.str())));
   if (isTextForm(file.bytes()))
     return openText(graph, file.bytes(), report);
   graph.input = &file;
+  if (isShardIndex(file.bytes())) {
+    TRY(openShards(graph, report));
+    return verify(graph);
+  }
   graph.saves = TRY(readSaves(graph, file.bytes(), report));
+  if (path.ends_with(".safetensors") && graph.saves[0]->container != Container::Safetensors)
+    report
+        .note("this is not safetensors, though from 2.13 torch.load takes it for that by its name")
+        .help = "rename it, or convert it with --target=safetensors";
   TRY(raise(graph, report));
   return verify(graph);
 }
@@ -35,11 +47,12 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
 
 Error writeCheckpoint(raw_ostream &out, Graph &graph) {
   auto standsAlone = [](Archive *save) {
-    return save->container == Container::Zip || save->container == Container::Tar;
+    return save->container != Container::Stream && save->container != Container::Pickle;
   };
   if (graph.saves.size() > 1 && llvm::any_of(graph.saves, standsAlone))
     return fail("only streams and plain pickles can follow one another in a file");
-  TRY(lower(graph));
+  if (graph.saves[0]->container != Container::Safetensors)
+    TRY(lower(graph));
   for (Archive *save : graph.saves)
     TRY(writeSave(out, graph, *save));
   return Error::success();

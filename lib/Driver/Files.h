@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// Reads a checkpoint or its text form into an empty graph, raises it and verifies it.
+/// Reads a checkpoint or its text form into an empty graph, raises it and verifies it. A sharded
+/// set, given by its index or its folder, becomes one save.
 Error openGraph(Graph &graph, StringRef path, Report &report);
 
 /// The same for the state dict of a TorchScript archive, which openGraph refuses.

@@ -4,6 +4,10 @@
 #include "Support/Text.h"
 #include "Torch/Devices.h"
 
+#include "llvm/ADT/StringExtras.h"
+
+#include <cmath>
+
 namespace ckpt {
 namespace {
 
@@ -14,6 +18,21 @@ Expected<std::optional<Version>> versionOption(StringRef name, StringRef text, u
     return misuse("--{0} takes a version that starts with {1} or {2}, not {3}", name, oldest,
                   newest, quote(text));
   return version;
+}
+
+/// As in transformers, GB counts in thousands and GiB in 1024s.
+Expected<uint64_t> parseSize(StringRef text) {
+  StringRef digits = text.take_while([](char c) { return llvm::isDigit(c) || c == '.'; });
+  StringRef unit = text.substr(digits.size()).ltrim();
+  double size = 0;
+  bool valid = llvm::to_float(digits, size);
+  size_t power = unit.empty() ? 0 : StringRef("KMGT").find_insensitive(unit[0]) + 1;
+  unit = unit.substr(power > 0);
+  size *= std::pow(power > 0 && unit.consume_front("i") ? 1024 : 1000, power);
+  if (!valid || size < 1 || size > 0x1p62 || !(text == digits || unit.equals_insensitive("B")))
+    return misuse("--max-shard-size takes a size such as 5GB, 500MiB or 4096, not {0}",
+                  quote(text));
+  return std::llround(size);
 }
 
 Error readAssumptions(StringRef option, ArrayRef<std::string> given, const Profiles &profiles,
@@ -52,17 +71,18 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
     Environment found = TRY(probeEnvironment(request.env));
     report.note(
         formatted("{0} has torch {1} on Python {2}", request.env, found.torch, found.python));
-    for (auto [option, value] : {std::pair{&request.target, found.torch},
-                                 {&request.python, found.python},
-                                 {&request.numpy, found.numpy}})
+    for (const auto &[option, value] : {std::pair{&request.target, found.torch},
+                                        {&request.python, found.python},
+                                        {&request.numpy, found.numpy}})
       if (option->empty())
         *option = value;
   }
   const Profiles &profiles = registry.profiles();
   Plan plan;
   RuleSettings &settings = plan.settings;
+  plan.safetensors = request.target == "safetensors";
   // The restricted loader is in the newest release too, which is where people meet it.
-  if (!request.target.empty() || request.weightsOnly) {
+  if (!plan.safetensors && (!request.target.empty() || request.weightsOnly)) {
     plan.aimAt(
         TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report)));
     if (request.target.empty())
@@ -72,7 +92,9 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
     settings.source = TRY(findRelease(request.source, profiles, report)).version;
   plan.python = TRY(versionOption("python", request.python, 2, 3));
   plan.numpy = TRY(versionOption("numpy", request.numpy, 1, 2));
-  plan.weightsOnly = request.weightsOnly;
+  plan.weightsOnly = request.weightsOnly && !plan.safetensors;
+  if (!request.maxShardSize.empty())
+    plan.maxShardSize = TRY(parseSize(request.maxShardSize));
   if (!request.mapLocation.empty() && !isDeviceName(request.mapLocation))
     return misuse("--map-location takes a device, such as cpu or cuda:0, not {0}",
                   quote(request.mapLocation));

@@ -7,7 +7,7 @@ namespace ckpt {
 
 /// The options as they were typed. An empty string is an option that was not given.
 struct Request {
-  std::string input, output, emit;
+  std::string input, output, emit, maxShardSize;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;

@@ -14,6 +14,12 @@ Graph::~Graph() {
     std::destroy_at(&node->mutations);
 }
 
+SmallVector<const MappedFile *> Graph::inputs() const {
+  SmallVector<const MappedFile *> all(input ? 1 : 0, input);
+  llvm::append_range(all, shards);
+  return all;
+}
+
 Int *Graph::integer(int64_t value) {
   if (value < 0 || value >= std::ssize(smallIntegers))
     return make<Int>(value);

@@ -24,12 +24,16 @@ public:
   SmallVector<Archive *, 1> saves;
   /// The file that was read, if it is a checkpoint.
   const MappedFile *input = nullptr;
+  /// The files that it lists, if it is the index of a sharded set.
+  std::vector<const MappedFile *> shards;
   /// Whether names are Python 2 strings, as new ones then are too.
   bool python2 = false;
   /// The highest protocol, and all the opcodes, of the pickles that were read.
   unsigned protocol = 0;
   std::bitset<256> opcodes;
 
+  /// `input`, if there is one, and then `shards`.
+  SmallVector<const MappedFile *> inputs() const;
   /// Every node ever made, the unreachable included, oldest first.
   ArrayRef<Node *> nodes() const { return allNodes; }
   /// Every name ever used, likewise.

@@ -76,7 +76,7 @@ std::string typeName(ArrayRef<int64_t> shape, const DType &dtype) {
 
 template <>
 ArrayRef<StringRef> namesOf<Container>() {
-  static constexpr StringRef names[] = {"tar", "stream", "zip", "pickle"};
+  static constexpr StringRef names[] = {"tar", "stream", "zip", "pickle", "safetensors"};
   return names;
 }
 

@@ -8,7 +8,7 @@ namespace ckpt {
 
 class Graph;
 
-enum class Container : uint8_t { Tar, Stream, Zip, Pickle };
+enum class Container : uint8_t { Tar, Stream, Zip, Pickle, Safetensors };
 
 /// One `torch.save` or `pickle.dump`: of the whole file, or nested in a bytes value.
 struct Archive : OfKind<Kind::Archive, Node> {
@@ -23,6 +23,8 @@ struct Archive : OfKind<Kind::Archive, Node> {
   Container container = Container::Zip;
   unsigned zipVersion = 3;
   ArrayRef<Record> extraRecords;
+  /// The `__metadata__` of a safetensors file.
+  ArrayRef<std::pair<StringRef, StringRef>> metadata;
 };
 
 struct Storage : OfKind<Kind::Storage, Node> {

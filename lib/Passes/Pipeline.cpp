@@ -5,6 +5,7 @@
 #include "Passes/History.h"
 #include "Passes/PlainData.h"
 #include "Passes/Strings.h"
+#include "Passes/Weights.h"
 #include "Passes/WeightsOnly.h"
 #include "Rules/ModuleState.h"
 #include "Support/Text.h"
@@ -43,9 +44,16 @@ public:
                  [&] { return convertToPlainData(graph, restrictedLoader(), report); }));
       TRY(step("encode", [&] { return encode(*plan.target); }));
       checkLegality(graph, *plan.target, registry.profiles(), report);
+    } else if (plan.safetensors || graph.saves[0]->container == Container::Safetensors) {
+      TRY(step("encode", [&] {
+        encodeAsSafetensors(graph, report);
+        return Error::success();
+      }));
     } else {
       encodings.applyToNewTensors(graph, report);
     }
+    if (plan.maxShardSize && !report.has(Severity::Error))
+      checkShardable(graph, report);
     if (auto python = plan.loadingPython())
       TRY(step("python-strings", [&] {
         (python->getMajor() < 3 ? convertStringsToPython2 : convertStringsToPython3)(graph, report);
@@ -110,6 +118,7 @@ private:
                       "a plain pickle, which torch.load does not read, became a checkpoint");
         save->container = target.profile->container();
       }
+    leaveSafetensors(*graph.saves[0], report);
     return encodeFor(graph, target, report);
   }
 

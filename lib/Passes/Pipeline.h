@@ -19,6 +19,10 @@ struct Plan {
   /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
   std::optional<Version> python, numpy;
   bool weightsOnly = false;
+  /// The target is safetensors, and no release.
+  bool safetensors = false;
+  /// In bytes of tensors, if the result is to be a sharded set.
+  std::optional<uint64_t> maxShardSize;
   RuleSettings settings;
 };
 

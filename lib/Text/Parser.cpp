@@ -32,7 +32,7 @@ public:
           formatted("this is version {0} of the text form; this ckpt-opt reads version {1}",
                     version, textFormVersion));
     graph.python2 = lexer.consumeWord("python2");
-    if (lexer.consumeWord("input"))
+    while (lexer.consumeWord("input"))
       TRY(openInput());
     while (!lexer.atEnd())
       TRY(topLevel());
@@ -65,7 +65,7 @@ private:
           formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
                     "that stands alone",
                     quote(path), problem));
-    graph.input = &graph.keep(std::move(*file));
+    (graph.input ? graph.shards.emplace_back() : graph.input) = &graph.keep(std::move(*file));
     return Error::success();
   }
 
@@ -321,13 +321,22 @@ private:
     TRY(lexer.expect('('));
     Archive *archive = graph.archive(container, TRY(value()));
     SmallVector<Archive::Record> records;
+    llvm::MapVector<StringRef, StringRef> metadata;
     TRY(options([&](StringRef name) -> Expected<bool> {
+      if (name == "metadata" && container == Container::Safetensors) {
+        StringRef key = graph.keep(TRY(lexer.string()));
+        TRY(read(metadata[key]));
+        if (!isUtf8(key) || !isUtf8(metadata[key]))
+          return lexer.error("the metadata before here is not UTF-8");
+        return true;
+      }
       if (name != "record")
         return name == "version" ? read(archive->zipVersion) : false;
       TRY(read(records.emplace_back().name));
       records.back().data = TRY(data(*DType::untyped()));
       return true;
     }));
+    archive->metadata = graph.keep(metadata.getArrayRef());
     archive->extraRecords = graph.keep<Archive::Record>(records);
     return archive;
   }
@@ -353,9 +362,14 @@ private:
     uint64_t offset = TRY(lexer.natural());
     TRY(lexer.expect(','));
     uint64_t size = TRY(lexer.natural());
-    if (!graph.input || llvm::SaturatingAdd(offset, size) > graph.input->bytes().size())
-      return lexer.error("this range is not in the text's input file");
-    return graph.input->bytes().substr(offset, size);
+    for (const MappedFile *input : graph.inputs()) {
+      if (llvm::SaturatingAdd(offset, size) <= input->bytes().size())
+        return input->bytes().substr(offset, size);
+      if (offset < input->bytes().size())
+        break;
+      offset -= input->bytes().size();
+    }
+    return lexer.error("this range is not in the text's input file");
   }
 
   Expected<const Data *> data(const DType &dtype) {

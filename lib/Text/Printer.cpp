@@ -44,14 +44,16 @@ bool isEmptyContainer(Value *value) {
 
 class Printer {
 public:
-  Printer(raw_ostream &out, Graph &graph, Payloads payloads)
-      : out(out), graph(graph), input(payloads == Payloads::Referenced ? graph.input : nullptr) {}
+  Printer(raw_ostream &out, Graph &graph, Payloads payloads) : out(out), graph(graph) {
+    if (payloads == Payloads::Referenced)
+      inputs = graph.inputs();
+  }
 
   Error run() {
     out << "ckir " << textFormVersion << '\n';
     if (graph.python2)
       out << "python2\n";
-    if (input) {
+    for (const MappedFile *input : inputs) {
       llvm::SmallString<128> path(input->path());
       std::ignore = llvm::sys::fs::make_absolute(path);
       out << "input ";
@@ -173,11 +175,11 @@ private:
 
   void string(const String &string) {
     StringRef text = string.value;
-    bool referenced = text.size() > longestInlineString && input && input->contains(text);
+    bool referenced = text.size() > longestInlineString && offsetOf(text);
     if (referenced || string.kind != plainString())
       out << (string.kind == Kind::Text ? 'u' : string.kind == Kind::Bytes ? 'b' : 's');
     if (referenced)
-      out << " input(" << text.data() - input->bytes().data() << ", " << text.size() << ')';
+      out << " input(" << *offsetOf(text) << ", " << text.size() << ')';
     else
       quoted(text, string.kind == Kind::Bytes);
   }
@@ -312,6 +314,12 @@ private:
     TRY(value(archive.root()));
     if (archive.container == Container::Zip && archive.zipVersion != 3)
       out << ", version = " << archive.zipVersion;
+    for (auto [key, text] : archive.metadata) {
+      out << ", metadata = ";
+      quoted(key);
+      out << ' ';
+      quoted(text);
+    }
     for (const Archive::Record &record : archive.extraRecords) {
       out << ", record = ";
       quoted(record.name);
@@ -349,7 +357,18 @@ private:
         out << '[' << *listed << ']';
         return Error::success();
       }
-    return input ? expression(data) : base64(data);
+    return inputs.empty() ? base64(data) : expression(data);
+  }
+
+  /// Offsets run on from each input file into the next.
+  std::optional<uint64_t> offsetOf(StringRef range) const {
+    uint64_t start = 0;
+    for (const MappedFile *input : inputs) {
+      if (input->contains(range))
+        return start + (range.data() - input->bytes().data());
+      start += input->bytes().size();
+    }
+    return std::nullopt;
   }
 
   Error expression(const Data &data) {
@@ -359,10 +378,10 @@ private:
       out << ", " << swap->wordSize << ')';
       return Error::success();
     }
-    if (!isa<SourceData>(data) || !input->contains(cast<SourceData>(data).stored))
+    if (!isa<SourceData>(data) || !offsetOf(cast<SourceData>(data).stored))
       return base64(data);
     const auto &source = cast<SourceData>(data);
-    out << "input(" << source.stored.data() - input->bytes().data() << ", " << source.stored.size();
+    out << "input(" << *offsetOf(source.stored) << ", " << source.stored.size();
     if (source.deflated)
       out << ", inflated = " << source.size;
     if (source.crc)
@@ -454,7 +473,7 @@ private:
 
   raw_ostream &out;
   Graph &graph;
-  const MappedFile *input;
+  SmallVector<const MappedFile *> inputs;
   SideTable<uint8_t> uses;
   SideTable<uint32_t> labels;
   std::deque<Value *> postponed;

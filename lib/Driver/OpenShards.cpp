@@ -1,0 +1,134 @@
+#include "Container/Container.h"
+#include "Driver/Shards.h"
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Support/Errors.h"
+#include "Support/Text.h"
+#include "Torch/Raise.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <set>
+
+namespace ckpt {
+namespace {
+
+/// The index's own path is not resolved: in Hugging Face's cache, it and its shards are links into
+/// a folder where they have other names.
+Expected<Archive *> readShard(Graph &graph, StringRef name, Report &report) {
+  llvm::SmallString<128> path = llvm::sys::path::parent_path(graph.input->path());
+  llvm::sys::path::append(path, name);
+  graph.shards.push_back(&graph.keep(TRY(MappedFile::open(path))));
+  auto saves = TRY(readSaves(graph, graph.shards.back()->bytes(), report));
+  if (saves.size() > 1)
+    return fail("it holds {0} saves, not one", saves.size());
+  if (!graph.saves.empty() && saves[0]->container != graph.saves[0]->container)
+    return fail("its container is {0}, and that of the shards before it {1}",
+                nameOf(saves[0]->container), nameOf(graph.saves[0]->container));
+  return saves[0];
+}
+
+class Joiner {
+public:
+  Joiner(Graph &graph, const WeightMap &weights, Report &report)
+      : graph(graph), weights(weights), report(report) {}
+
+  Error add(StringRef name, Archive &shard) {
+    if (!isa<Dict>(shard.root()) && !asCallOf(shard.root(), "collections", "OrderedDict"))
+      return fail("it holds {0}, not a state dict", describe(shard.root()));
+    for (Mutation &entry : Table::of(shard.root()).entries())
+      TRY(addEntry(name, entry));
+    for (Table attributes = Table::attributesOf(shard.root());
+         Mutation &attribute : attributes.entries()) {
+      if (textOf(attribute.key) != "_metadata")
+        return fail("its dict has the attribute {0}", describe(attribute.key));
+      for (Mutation &version : Table::of(attribute.value).entries())
+        if (versioned.insert(Step{.key = version.key}.str()).second)
+          versions->setItem(version.key, version.value);
+    }
+    for (auto [key, value] : shard.metadata)
+      if (metadata.insert({key, value}).first->second != value)
+        report.warning("the shards differ in the __metadata__ " + quote(key) +
+                       ", and the first value is kept");
+    for (const Archive::Record &record : shard.extraRecords)
+      report.warning("the zip record " + record.name + " is left out");
+    return Error::success();
+  }
+
+  Expected<Archive *> finish(Container container) {
+    for (const auto &[key, file] : weights)
+      if (!homes.contains(key))
+        return fail("the index puts {0} in {1}, which does not hold it", quote(key), quote(file));
+    if (!versioned.empty()) {
+      auto *attributes = graph.node<Dict>();
+      attributes->setItem(graph.text("_metadata"), versions);
+      dict->setState(attributes);
+    }
+    Archive *save = graph.archive(container, dict);
+    save->metadata = graph.keep(metadata.getArrayRef());
+    return save;
+  }
+
+private:
+  Error addEntry(StringRef shard, Mutation &entry) {
+    auto key = textOf(entry.key);
+    if (!key)
+      return fail("its key {0} is not text", describe(entry.key));
+    if (auto [home, fresh] = homes.try_emplace(*key, shard); !fresh)
+      return fail("{0} is in {1} too", quote(*key), quote(home->second));
+    auto listed = weights.find(std::string_view(*key));
+    if (listed == weights.end())
+      report.warning("the index does not list this entry of a shard, which is kept", entry.value);
+    else if (listed->second != shard)
+      return fail("it holds {0}, which the index puts in {1}", quote(*key), quote(listed->second));
+    dict->setItem(entry.key, entry.value);
+    return Error::success();
+  }
+
+  Graph &graph;
+  const WeightMap &weights;
+  Report &report;
+  Object *dict = graph.orderedDict(), *versions = graph.orderedDict();
+  llvm::StringMap<StringRef> homes;
+  llvm::StringSet<> versioned;
+  llvm::MapVector<StringRef, StringRef> metadata;
+};
+
+} // namespace
+
+Expected<std::string> findIndex(StringRef folder) {
+  std::set<std::string> found;
+  std::error_code code;
+  for (llvm::sys::fs::directory_iterator entry(folder, code), end; !code && entry != end;
+       entry.increment(code))
+    if (StringRef(entry->path()).ends_with(indexSuffix))
+      found.insert(entry->path());
+  if (code)
+    return fail("cannot read the folder: {0}", code.message());
+  if (found.empty())
+    return fail("this is a folder, not a file, and has no *{0} of a sharded set", indexSuffix);
+  if (found.size() > 1)
+    return fail("this folder holds several sharded sets; name one of {0}",
+                llvm::join(llvm::map_range(found, shellWord), ", "));
+  return *found.begin();
+}
+
+Error openShards(Graph &graph, Report &report) {
+  WeightMap weights = TRY(within("the index", readShardIndex(graph.input->bytes())));
+  std::set<StringRef> names;
+  for (const auto &[key, file] : weights)
+    names.insert(file);
+  for (StringRef name : names)
+    graph.saves.push_back(TRY(within("shard " + quote(name), readShard(graph, name, report))));
+  TRY(raise(graph, report));
+  Joiner joiner(graph, weights, report);
+  for (auto [name, shard] : llvm::zip(names, graph.saves))
+    TRY(within("shard " + quote(name), joiner.add(name, *shard)));
+  graph.saves = {TRY(joiner.finish(graph.saves[0]->container))};
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,271 @@
+#include "Passes/Weights.h"
+
+#include "Container/Safetensors.h"
+#include "IR/Paths.h"
+#include "Rules/ModuleState.h"
+#include "Rules/Subjects.h"
+#include "Support/Errors.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
+
+namespace ckpt {
+namespace {
+
+/// transformers 4 turns away a file whose `__metadata__` lacks this.
+constexpr std::pair<StringRef, StringRef> framework{"format", "pt"};
+
+/// The nodes that are tensors or lead to one, without passing through any of `walls`.
+SideTable<bool> findHolders(Graph &graph, ArrayRef<Node *> walls) {
+  SideTable<bool> holds, isWall;
+  for (Node *wall : walls)
+    isWall[wall] = true;
+  llvm::DenseMap<Value *, SmallVector<Node *, 1>> parents;
+  std::vector<Node *> pending;
+  walk(graph, [&](Node &node) {
+    if (isTensorLike(&node) || isa<Storage>(node))
+      pending.push_back(&node);
+    else if (!isWall[&node])
+      forEachEdge(node, [&](Value *edge) {
+        if (isa<Node>(edge))
+          parents[edge].push_back(&node);
+      });
+  });
+  while (!pending.empty()) {
+    Node *node = pending.back();
+    pending.pop_back();
+    if (!std::exchange(holds[node], true))
+      llvm::append_range(pending, parents.lookup(node));
+  }
+  return holds;
+}
+
+std::string listSome(ArrayRef<std::string> items) {
+  constexpr size_t most = 8;
+  return llvm::join(items.take_front(most), ", ") +
+         (items.size() > most ? formatted(" and {0} more", items.size() - most) : "");
+}
+
+/// The options that would leave one state dict, the likeliest first.
+std::string adviceFor(Graph &graph, const Subjects &subjects) {
+  std::vector<Node *> dicts = subjects.stateDicts;
+  llvm::stable_sort(dicts,
+                    [](Node *a, Node *b) { return a->mutations.size() > b->mutations.size(); });
+  Paths paths(graph);
+  auto select = [&](Node *node) {
+    std::string path = paths.to(node).value_or("");
+    return path.empty() ? "" : " " + shellWord("--pass=select{path=" + path + "}");
+  };
+  SmallVector<std::string> choices;
+  for (const ModuleView &model : outermostModules(subjects.allModules()))
+    choices.push_back(select(model.object) + " --pass=state-dict");
+  for (Node *dict : dicts)
+    if (std::string option = select(dict); !option.empty())
+      choices.push_back(option);
+  constexpr size_t most = 3;
+  return choices.empty() ? "" : "add" + llvm::join(ArrayRef(choices).take_front(most), ", or");
+}
+
+bool isOneSave(Graph &graph, Report &report) {
+  if (graph.saves.size() > 1)
+    report.error(formatted("the file holds {0} saves, not one state dict", graph.saves.size()));
+  return graph.saves.size() == 1;
+}
+
+/// An optimizer's tensors are no weights. Any others might be, and only the user knows.
+Node *findStateDict(Graph &graph, Report &report) {
+  Subjects subjects(graph);
+  Value *root = graph.saves[0]->root();
+  if (Table::of(root) && cast<Node>(root)->mutations.empty())
+    return cast<Node>(root);
+  std::vector<Node *> walls = subjects.optimizers;
+  llvm::append_range(walls, subjects.stateDicts);
+  StringRef problem = !subjects.allModules().empty()    ? "holds a model that was saved whole"
+                      : subjects.stateDicts.empty()     ? "holds none"
+                      : subjects.stateDicts.size() > 1  ? "holds several"
+                      : findHolders(graph, walls)[root] ? "holds other tensors beside it"
+                                                        : "";
+  if (problem.empty())
+    return subjects.stateDicts[0];
+  report.error("safetensors holds one state dict, and this file " + problem).help =
+      adviceFor(graph, subjects);
+  return nullptr;
+}
+
+/// Names the siblings of each value on the way down to `dict`.
+void reportSurroundings(Graph &graph, Node *dict, Report &report) {
+  Paths paths(graph);
+  std::string kept = paths.to(dict).value_or("");
+  SmallVector<std::string> lost;
+  SideTable<bool> seen;
+  SmallVector<std::pair<Node *, std::string>> pending{{cast<Node>(graph.saves[0]->root()), ""}};
+  while (!pending.empty()) {
+    auto [node, prefix] = pending.pop_back_val();
+    if (node == dict || std::exchange(seen[node], true))
+      continue;
+    forEachChild(*node, [&](Step step, Value *child) {
+      if (!step.isNamed())
+        return;
+      std::string path = joinPath(prefix, step.str());
+      if (isa<Node>(child) && StringRef(kept + ".").starts_with(path + "."))
+        pending.emplace_back(cast<Node>(child), path);
+      else
+        lost.push_back(quote(path));
+    });
+  }
+  report.change("encode", "kept only the state dict at " + quote(kept));
+  if (!lost.empty())
+    report.warning("safetensors holds the tensors alone; left out: " + listSome(lost));
+}
+
+/// The tensor that loading would give, without what the format has no place for.
+Value *plainTensor(Graph &graph, Value *value, Report &report) {
+  Tensor *tensor = tensorOf(value);
+  if (!tensor)
+    return value;
+  auto *variable = dyn_cast<Variable>(value);
+  if (variable || tensor->requiresGrad)
+    report.change("encode", "a parameter, or a tensor that requires a gradient, became plain",
+                  value);
+  if (tensor->storage() && tensor->storage()->device != "cpu")
+    report.note("safetensors records no device, so " + tensor->storage()->device + " is left out",
+                value);
+  auto *subclass = cast_if_present<Tuple>(tensor->subclass());
+  bool hasAttributes = subclass && subclass->operands[1] == graph.global("torch", "Tensor");
+  if (hasAttributes || (variable && (variable->attributes() || variable->gradient())))
+    report.warning("safetensors cannot store a tensor's attributes, which are left out", value);
+  if (!variable && !hasAttributes && !tensor->requiresGrad)
+    return tensor;
+  Tensor *plain = graph.clone(*tensor);
+  plain->requiresGrad = false;
+  plain->subclass() = hasAttributes ? nullptr : subclass;
+  return plain;
+}
+
+/// transformers writes one name of a tie, since the model's code restores the others. We have no
+/// code to ask, and a name that a loader misses would keep its random initial values.
+void reportTies(ArrayRef<std::pair<Value *, Value *>> items, Report &report) {
+  struct Span {
+    uint64_t begin, end;
+    Value *key;
+  };
+  llvm::MapVector<Storage *, SmallVector<Span, 1>> spans;
+  for (auto [key, value] : items) {
+    auto *tensor = cast<Tensor>(value);
+    uint64_t last = tensor->offset, size = tensor->dtype->size;
+    for (auto [extent, stride] : llvm::zip(tensor->shape, tensor->strides))
+      last += static_cast<uint64_t>(extent - 1) * stride;
+    if (tensor->elementCount() > 0)
+      spans[tensor->storage()].push_back({tensor->offset * size, (last + 1) * size, key});
+  }
+  SmallVector<std::string> ties;
+  for (auto &[storage, views] : spans) {
+    llvm::stable_sort(views, [](const Span &a, const Span &b) { return a.begin < b.begin; });
+    const Span *widest = views.begin();
+    for (const Span &view : llvm::drop_begin(views)) {
+      if (view.begin < widest->end)
+        ties.push_back(describe(view.key) + " with " + describe(widest->key));
+      widest = view.end > widest->end ? &view : widest;
+    }
+  }
+  if (!ties.empty())
+    report
+        .warning("safetensors cannot tie weights, so each name gets its own copy: " +
+                 listSome(ties))
+        .help = "a model that ties them in its own code, as those of transformers do, stays tied";
+}
+
+void keepTensors(Graph &graph, Node *dict, Report &report) {
+  llvm::MapVector<StringRef, Mutation> entries;
+  for (Mutation &entry : Table::of(dict).entries())
+    entries[*textOf(entry.key)] = entry;
+  SideTable<bool> holdsTensor = findHolders(graph, {});
+  std::vector<std::pair<Value *, Value *>> items;
+  SmallVector<std::string> lost;
+  for (auto &[name, entry] : entries) {
+    Value *value = plainTensor(graph, entry.value, report);
+    if (!holdsTensor[entry.value])
+      lost.push_back(quote(name));
+    else if (auto obstacle = obstacleToSafetensors(entry.key, value))
+      report.error("safetensors cannot hold " + *obstacle, entry.value);
+    else
+      items.emplace_back(entry.key, value);
+  }
+  for (Table attributes = Table::attributesOf(dict); Mutation &attribute : attributes.entries()) {
+    if (textOf(attribute.key) == "_metadata")
+      report.note("_metadata is left out, so loading takes each module for its oldest version");
+    else
+      lost.push_back("the attribute " + describe(attribute.key));
+  }
+  if (!lost.empty())
+    report.warning("safetensors holds the tensors alone; left out of the state dict: " +
+                   listSome(lost));
+  reportTies(items, report);
+  report.locate(graph);
+  graph.saves[0]->root() = graph.orderedDict();
+  Table::of(graph.saves[0]->root()).assign(items);
+}
+
+} // namespace
+
+void encodeAsSafetensors(Graph &graph, Report &report) {
+  Node *dict = isOneSave(graph, report) ? findStateDict(graph, report) : nullptr;
+  if (!dict)
+    return;
+  Archive &save = *graph.saves[0];
+  if (dict != save.root())
+    reportSurroundings(graph, dict, report);
+  keepTensors(graph, dict, report);
+  for (const Archive::Record &record : std::exchange(save.extraRecords, {}))
+    report.warning("the zip record " + record.name + " is left out");
+  if (save.container == Container::Safetensors)
+    return;
+  report.change("encode", "container " + nameOf(save.container) + " became safetensors");
+  save.container = Container::Safetensors;
+  save.metadata = framework;
+}
+
+void leaveSafetensors(Archive &save, Report &report) {
+  if (save.metadata.empty())
+    return;
+  llvm::StringSet<> keys;
+  for (Mutation &entry : Table::of(save.root()).entries())
+    keys.insert(textOf(entry.key).value_or(""));
+  SmallVector<std::string> lost, ties;
+  for (const auto &[key, value] : std::exchange(save.metadata, {})) {
+    // safetensors' save_model notes each name that it drops, but not which view of the other it
+    // was.
+    if (keys.contains(value) && !keys.contains(key))
+      ties.push_back(quote(key) + " with " + quote(value));
+    else if (std::pair(key, value) != framework)
+      lost.push_back(quote(key));
+  }
+  if (!ties.empty())
+    report.warning("only one name of each tie was saved, says __metadata__: " + listSome(ties))
+        .help = "load with strict=False, into a model that ties them in its own code";
+  if (!lost.empty())
+    report.warning("a checkpoint has no __metadata__; left out: " + listSome(lost));
+}
+
+void checkShardable(Graph &graph, Report &report) {
+  if (!isOneSave(graph, report))
+    return;
+  Archive &save = *graph.saves[0];
+  Subjects subjects(graph);
+  if (!subjects.allModules().empty() || subjects.stateDicts.size() != 1 ||
+      subjects.stateDicts[0] != save.root())
+    report.error("a sharded set is one state dict, and this file is something else").help =
+        adviceFor(graph, subjects);
+  else if (!isa<Dict>(save.root()) && !asCallOf(save.root(), "collections", "OrderedDict"))
+    report.error("only a dict or an OrderedDict can be cut into shards", save.root());
+  else if (save.container == Container::Pickle)
+    report.error("shards are for torch.load, which does not read a plain pickle").help =
+        "add --weights-only or --target=safetensors";
+  for (Mutation &entry : Table::of(save.root()).entries())
+    if (auto name = textOf(entry.key); name && !llvm::json::isUTF8(*name))
+      report.error("an index is JSON, which cannot hold the key " + quote(*name));
+}
+
+} // namespace ckpt
