@@ -5,6 +5,7 @@
 #include "Support/Text.h"
 #include "Torch/Raise.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace ckpt {
@@ -48,16 +49,52 @@ Examination::Examination(StringRef path, const Registry &registry)
 Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Registry &registry,
                                                        Report &report) {
   std::unique_ptr<Examination> file(new Examination(path, registry));
-  TRY(openWhole(file->graph, path, report));
+  TRY(file->open(report));
   report.locate(file->graph);
-  file->format = nameOf(file->graph.saves[0]->container);
+  file->format = file->script ? file->script->kind : nameOf(file->graph.saves[0]->container).str();
   file->contents = takeStock(file->graph, registry);
-  file->writers = findWriters(file->graph, registry.profiles());
+  if (!file->script && file->graph.saves[0]->container != Container::Safetensors)
+    file->writers = findWriters(file->graph, registry.profiles());
   return file;
 }
 
+Error Examination::open(Report &report) {
+  if (!llvm::sys::fs::is_directory(path))
+    script = TRY(inspectScript(TRY(MappedFile::open(path))->bytes()));
+  if (!script)
+    return openWhole(graph, path, report);
+  if (Error error = openScriptWeights(graph, path, report)) {
+    report.warning("its weights cannot be read: " + llvm::toString(std::move(error)));
+    graph.saves = {graph.archive(Container::Zip, graph.none())};
+  }
+  return Error::success();
+}
+
+void Examination::assessScript(const Release &target, Report &report) const {
+  const Profile &profile = *target.profile;
+  if (!profile.hasFeature(script->feature))
+    report.error(target.name() + " cannot read this kind of " + script->kind);
+  else if (script->version > profile.scriptVersion())
+    report.error(formatted("{0} reads archives up to version {1}, and this has {2}", target.name(),
+                           profile.scriptVersion(), script->version));
+  for (const std::string &name : script->operators) {
+    auto hasIt = [&](const Profile &release) { return release.hasOperator(name); };
+    if (hasIt(profile))
+      continue;
+    if (llvm::any_of(registry.profiles().all(), hasIt))
+      report.error(target.name() + " lacks the operator " + name);
+    else
+      report.warning("no release has the operator " + name + ", which a library must supply");
+  }
+}
+
 Error Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
-  return assessor.assess(plan, report, firstOnly);
+  if (!script)
+    return assessor.assess(plan, report, firstOnly);
+  if (plan.weightsOnly)
+    report.error(restrictedObstacle());
+  assessScript(*plan.target, report);
+  return Error::success();
 }
 
 Expected<std::vector<Verdict>> Examination::timeline(Plan plan) {
@@ -72,6 +109,8 @@ Expected<std::vector<Verdict>> Examination::timeline(Plan plan) {
 }
 
 std::string Examination::restrictedObstacle() {
+  if (script)
+    return "weights_only=True does not load TorchScript, which is code";
   Report report;
   checkRestricted(graph, *registry.profiles().all().back().restrictedLoader(), report);
   return firstError(report);
@@ -83,6 +122,11 @@ bool Examination::isOffCpu() const {
 }
 
 Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
+  if (script)
+    return {"", needed ? formatted("its code cannot be converted; ckpt-opt {0} --pass=state-dict "
+                                   "-o weights.pth extracts its weights",
+                                   shellPath(path))
+                       : ""};
   std::string options = flags.str();
   if (isOffCpu()) {
     plan.settings.mapLocation = "cpu";
@@ -92,9 +136,11 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
     Graph copy;
     Report report;
     plan.weightsOnly = weightsOnly;
-    Error error = openGraph(copy, path, report);
-    return error ? llvm::toString(std::move(error))
-                 : llvm::toString(runPlan(copy, plan, registry, report)) + firstError(report);
+    if (Error error = openGraph(copy, path, report))
+      return llvm::toString(std::move(error));
+    if (Error error = runPlan(copy, plan, registry, report))
+      return llvm::toString(std::move(error));
+    return firstError(report);
   };
   // Where the restricted loader is the default, a file is not cured until that takes it.
   const fb::RestrictedLoader *loader = plan.target->profile->restrictedLoader();

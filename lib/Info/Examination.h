@@ -1,6 +1,7 @@
 // All that ckpt-info finds out about one file.
 #pragma once
 
+#include "Container/Script.h"
 #include "Info/Assessor.h"
 #include "Info/Contents.h"
 #include "Info/Writers.h"
@@ -43,6 +44,8 @@ public:
   std::string path;
   /// As in "zip" or "TorchScript archive".
   std::string format;
+  /// For a TorchScript archive; `graph` then holds its weights, if they can be read.
+  std::optional<ScriptFacts> script;
   Graph graph;
 
   Contents contents;
@@ -50,6 +53,8 @@ public:
 
 private:
   Examination(StringRef path, const Registry &registry);
+  Error open(Report &report);
+  void assessScript(const Release &target, Report &report) const;
 
   const Registry &registry;
   Assessor assessor;

@@ -33,9 +33,10 @@ public:
 
   Expected<ExitStatus> run() {
     Report remarks;
-    Request environment = request.environment;
-    plan = TRY(makePlan(environment, registry, remarks));
-    flags = flagsOf(environment, plan);
+    plan = TRY(makePlan(request.environment, registry, remarks));
+    if (plan.safetensors)
+      return misuse("the target of ckpt-info is a release of PyTorch");
+    flags = flagsOf(request.environment, plan);
     printFindings(llvm::errs(), "ckpt-info", remarks, Severity::Note);
     if (request.explain)
       TRY(explainMessage());

@@ -48,7 +48,10 @@ private:
 
   void checkSave(Archive &save) {
     plainPickle |= save.container == Container::Pickle;
-    if (save.container != Container::Pickle && !profile.reads(save.container))
+    // Profiles are measured without the safetensors package, to which torch.load hands such files.
+    if (save.container == Container::Safetensors && profile.release() < Version(2, 13))
+      cannotRead("safetensors with torch.load, only with the safetensors package", nullptr);
+    if (save.container < Container::Pickle && !profile.reads(save.container))
       cannotRead("the " + nameOf(save.container) + " container", nullptr);
   }
 

@@ -139,7 +139,8 @@ void printSummary(raw_ostream &out, const FileSummary &summary) {
              : "torch " + ranges(writers.releases)) +
         "; " + writers.python};
     llvm::append_range(rows, writers.evidence);
-    printRows(out, "written by", rows);
+    if (!writers.python.empty())
+      printRows(out, "written by", rows);
     printRows(out, "loads as is", timelineRows(summary.timeline));
   }
   StringRef obstacle = summary.restrictedObstacle;
@@ -147,6 +148,8 @@ void printSummary(raw_ostream &out, const FileSummary &summary) {
   printRows(out, "weights_only", obstacle.empty() ? "yes" : "no: " + obstacle.str());
   if (!summary.target)
     printContents(out, file.contents);
+  if (file.script && !summary.target)
+    printRows(out, "operators", wrap(llvm::join(file.script->operators, " ")));
   if (!summary.fix.command.empty() || !summary.fix.obstacle.empty())
     printRows(out, "fix",
               summary.fix.command.empty() ? "none: " + summary.fix.obstacle : summary.fix.command);

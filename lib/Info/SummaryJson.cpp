@@ -53,6 +53,7 @@ json::Value toJson(const FileSummary &summary) {
   result["dtypes"] = texts(contents.dtypes);
   result["devices"] = texts(contents.devices);
   result["imports"] = std::move(imports);
+  result["operators"] = file.script ? texts(file.script->operators) : json::Array();
   result["fix"] = textOrNull(summary.fix.command);
   return result;
 }

@@ -129,7 +129,8 @@ private:
       return facts && lists((facts->*field)(), name);
     };
     for (Mutation &entry : table.entries())
-      if (auto name = textOf(entry.key))
+      if (auto name = textOf(entry.key);
+          name && llvm::any_of(profiles, [&](const Profile &p) { return listed(p, known, *name); }))
         clue(who + " has " + *name,
              [&](const Profile &p) { return listed(p, known, *name) || !p.findClass(fullName); });
     for (const Profile &profile : profiles)

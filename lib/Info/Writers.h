@@ -9,6 +9,7 @@ namespace ckpt {
 struct Writers {
   /// Oldest first. None, if the file mixes releases, as a converted one can.
   std::vector<const Profile *> releases;
+  /// Empty for a file that no pickler wrote.
   std::string python;
   /// The facts that rule out earlier and later releases.
   std::vector<std::string> evidence;

@@ -149,30 +149,36 @@ private:
   }
 
   /// Reports an edit. A computed key is left out of the message, so that such edits count together.
-  void changed(StringRef verb, const Syntax &written, const Place &place, const Twine &rest = "") {
+  void changed(StringRef verb, const Syntax &written, const Place &place, const Twine &rest = "",
+               Value *value = nullptr) {
     admitGuess();
     auto name = textOf(place.key);
     if (name && (written.kind() == K::Attribute || isConstant(child(written, 1))))
       voice
           .say(Severity::Change, verb + " " + *name + rest,
                subject.value ? subject.value : place.owner)
-          .neutral = isNeutral(place);
+          .neutral = isNeutral(place, value);
     else
       voice
           .say(Severity::Change, verb + " an entry" + rest, place.owner,
                Step{.key = place.key}.str())
-          .neutral = isNeutral(place);
+          .neutral = isNeutral(place, value);
   }
 
-  /// `added` and `removed` state that a value and its absence mean the same, and what is dropped
-  /// would be ignored. But a profile cannot tell what a user's subclass needs.
-  bool isNeutral(const Place &place) const {
+  /// A release ignores what is dropped, and either supplies a plain default or lists it among its
+  /// needs. But a profile cannot tell what a user's subclass needs. `value` is the one stored.
+  bool isNeutral(const Place &place, Value *value) const {
+    if (place.owner->id >= firstNewId)
+      return true;
+    if (running->kind() == K::Move || (place.value && isTensorLike(place.value)))
+      return false;
     if (place.value)
-      return (running->kind() == K::Drop || nameIn(*running).ends_with("ed")) &&
-             running->kind() != K::Move && !isTensorLike(place.value);
+      return !value || equal(value, place.value);
     Global *name = classOf(subject.value);
-    return nameIn(*running).ends_with("ed") &&
-           (!subject.byClass || !name || name->isUnder("torch"));
+    if (subject.byClass && name && !name->isUnder("torch"))
+      return false;
+    return nameIn(*running).ends_with("ed") || isConstant(child(*running, 1)) ||
+           (!subject.byClass && place.owner == subject.value && ModuleView::of(place.owner));
   }
 
   void noteMoved(Value *value) {
@@ -196,7 +202,7 @@ private:
     noteMoved(value);
     noteMoved(place.value);
     changed(place.value ? "set" : "added", child(node, 0), place,
-            isConstant(child(node, 1)) ? " = " + describe(value) : "");
+            isConstant(child(node, 1)) ? " = " + describe(value) : "", value);
     return Error::success();
   }
 
@@ -277,6 +283,8 @@ private:
   bool reversed;
   Match subject;
   const Syntax *running = nullptr;
+  /// Values from here on are the work of this pass.
+  uint32_t firstNewId = graph.make<None>()->id;
   /// For each key statement that has run: why it must match and has not yet, or nothing.
   llvm::MapVector<const Syntax *, std::string> unmatched;
 };

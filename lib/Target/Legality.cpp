@@ -132,6 +132,8 @@ private:
   void checkOptimizer(Node &node, const OptimizerView &optimizer, Global *global) {
     for (Table group : optimizer.groups) {
       checkNewer(node, global, group, &fb::Class::options);
+      if (untouched && !global)
+        checkGroupOfStateDict(node, group);
       if (global)
         for (const flatbuffers::String *name :
              *(untouched ? factsOf(*global).ofClass->needed_options()
@@ -139,6 +141,32 @@ private:
           if (!group.find(name->string_view()))
             reportMissing(node, "option", name->string_view());
     }
+  }
+
+  /// A state dict does not name its optimizer, which is taken to be one of those that know the most
+  /// of its options.
+  void checkGroupOfStateDict(Node &node, Table group) {
+    auto known = [&](const fb::Class *facts) {
+      return facts->options()->empty() ? 0 : llvm::count_if(group.entries(), [&](Mutation &entry) {
+        return lists(facts->options(), textOf(entry.key).value_or(""));
+      });
+    };
+    ptrdiff_t most = 0;
+    for (const fb::Class *facts : profile.classes())
+      most = std::max(most, known(facts));
+    SmallVector<StringRef> missing;
+    for (const fb::Class *facts : profile.classes()) {
+      if (most == 0 || known(facts) < most)
+        continue;
+      missing.clear();
+      for (const flatbuffers::String *name : *facts->needed_options())
+        if (!group.find(name->string_view()))
+          missing.push_back(name->string_view());
+      if (missing.empty())
+        return;
+    }
+    for (StringRef name : missing)
+      reportMissing(node, "option", name);
   }
 
   void reportMissing(Node &node, StringRef what, StringRef name) {
