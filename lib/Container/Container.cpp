@@ -28,6 +28,7 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
     if (isZip(rest))
       return fail("a zip archive follows at byte {0}, where PyTorch cannot load it",
                   cursor.offset());
+    bool python2 = graph.python2;
     Expected<Archive *> save = readNext(graph, cursor);
     if (save) {
       saves.push_back(*save);
@@ -38,6 +39,7 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
     if (saves.empty())
       return within("neither a PyTorch checkpoint nor a whole pickle", save.takeError());
     llvm::consumeError(save.takeError());
+    graph.python2 = python2;
     report.warning(formatted("{0} bytes follow the checkpoint, from byte {1}, and are left out",
                              rest.size(), bytes.size() - rest.size()));
     break;
@@ -54,13 +56,17 @@ Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Rep
     return SmallVector<Archive *, 1>{TRY(readSafetensors(graph, bytes))};
   if (isZip(bytes))
     return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
-  if (!isStream(bytes)) {
-    if (isTar(bytes))
-      return SmallVector<Archive *, 1>{TRY(readTar(graph, bytes))};
-    if (auto what = describeLookalike(bytes))
-      return fail("not a PyTorch checkpoint: {0}", *what);
+  if (isStream(bytes))
+    return readSequence(graph, bytes, report);
+  if (isTar(bytes))
+    return SmallVector<Archive *, 1>{TRY(readTar(graph, bytes))};
+  // A pickle has no signature, and may start with another format's by chance.
+  auto saves = readSequence(graph, bytes, report);
+  if (auto what = saves && !saves->empty() ? std::nullopt : describeLookalike(bytes)) {
+    llvm::consumeError(saves.takeError());
+    return fail("not a PyTorch checkpoint: {0}", *what);
   }
-  return readSequence(graph, bytes, report);
+  return saves;
 }
 
 Error writeObject(raw_ostream &out, Graph &graph, Archive &save,

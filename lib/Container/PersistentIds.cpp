@@ -31,6 +31,21 @@ Expected<Value *> loadClassId(ArrayRef<Value *> fields) {
   return fields[0];
 }
 
+SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global) {
+  if (!global.sourceText)
+    return {};
+  SmallVector<Value *, 4> fields{&global};
+  for (String *part : {global.sourceFile, global.sourceText}) {
+    if (graph.python2 || part->kind != Kind::Str2)
+      fields.push_back(part);
+    else if (isUtf8(part->value))
+      fields.push_back(graph.borrow(Kind::Text, part->value));
+    else
+      return {};
+  }
+  return fields;
+}
+
 Expected<Value *> IdReader::operator()(Value *id) {
   auto *tuple = dyn_cast<Tuple>(id);
   ArrayRef<Value *> fields = tuple ? tuple->operands : ArrayRef<Value *>();

@@ -15,6 +15,8 @@ Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix,
 
 /// Resolves `(class, file, source)` to the class, and keeps the source with it.
 Expected<Value *> loadClassId(ArrayRef<Value *> fields);
+/// The reverse; empty if the class has no source that the file's Python can decode.
+SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global);
 
 /// Resolves the ids of a stream or a zip. The container then supplies each storage's data.
 class IdReader {

@@ -63,8 +63,13 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
 Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
   Numbering<Storage> roots, views;
   auto persistentId = [&](Value *value) -> Value * {
-    if (auto *global = dyn_cast<Global>(value); global && global->sourceText)
-      return graph.tuple({graph.text("module"), global, global->sourceFile, global->sourceText});
+    if (auto *global = dyn_cast<Global>(value)) {
+      auto fields = classIdFields(graph, *global);
+      if (fields.empty())
+        return nullptr;
+      fields.insert(fields.begin(), graph.text("module"));
+      return graph.tuple(fields);
+    }
     auto *storage = dyn_cast<Storage>(value);
     if (!storage)
       return nullptr;

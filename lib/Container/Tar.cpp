@@ -161,9 +161,8 @@ private:
       return keyText(graph, keyOf(tensor));
     if (auto *storage = dyn_cast<Storage>(value))
       return keyText(graph, keyOf(storage));
-    auto *global = cast<Global>(value);
-    return global->sourceText ? graph.tuple({global, global->sourceFile, global->sourceText})
-                              : nullptr;
+    auto fields = classIdFields(graph, *cast<Global>(value));
+    return fields.empty() ? nullptr : graph.tuple(fields);
   }
 
   Error writeTensors(raw_ostream &out) {

@@ -7,6 +7,8 @@
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
+#include "llvm/ADT/DenseSet.h"
+
 namespace ckpt {
 namespace {
 
@@ -150,8 +152,13 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(add("byteorder", SourceData("little")));
   for (auto [key, storage] : llvm::enumerate(storages.all))
     TRY(add("data/" + Twine(key), *storage->data));
-  for (const Archive::Record &record : save.extraRecords)
+  llvm::DenseSet<StringRef> taken{"data.pkl", "byteorder", "version", ".data/version"};
+  taken.insert_range(layoutRecords);
+  for (const Archive::Record &record : save.extraRecords) {
+    if (record.name.starts_with("data/") || !taken.insert(record.name).second)
+      return fail("the name of the extra record {0} is taken", quote(record.name));
     TRY(add(record.name, *record.data));
+  }
   TRY(add("version", SourceData(std::to_string(save.zipVersion) + "\n")));
   zip.finish();
   return Error::success();

@@ -154,10 +154,13 @@ Expected<StringRef> Graph::keep(uint64_t size, function_ref<Error(raw_ostream &)
 
 Value *parseDecimal(Graph &graph, StringRef digits) {
   bool negative = digits.consume_front("-");
-  llvm::APInt magnitude;
-  if (digits.size() > limits::decimalDigits || digits.getAsInteger(10, magnitude))
+  if (digits.empty() || digits.size() > limits::decimalDigits ||
+      !llvm::all_of(digits, llvm::isDigit))
     return nullptr;
-  magnitude = magnitude.zext(magnitude.getBitWidth() + 1);
+  // LLVM's own parser takes cubic time.
+  llvm::APInt magnitude(4 * digits.size() + 1, 0);
+  for (char digit : digits)
+    (magnitude *= 10) += digit - '0';
   return graph.integer(negative ? -magnitude : magnitude);
 }
 

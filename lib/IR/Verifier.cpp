@@ -5,6 +5,7 @@
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace ckpt {
@@ -37,7 +38,8 @@ Error verifyEncoding(const Tensor &tensor) {
       (tensor.encoding == Quantized) == (tensor.quantizer() != nullptr) &&
       (!storage || tensor.encoding == V3 || storage->dtype == tensor.dtype) &&
       (tensor.encoding == V2 || tensor.encoding == V3 || !(tensor.conjugate || tensor.negative)) &&
-      !(tensor.predatesScalars() && (tensor.shape.empty() || tensor.requiresGrad));
+      !(tensor.predatesScalars() && (tensor.shape.empty() || tensor.requiresGrad)) &&
+      (tensor.encoding >= V1 || !tensor.subclass());
   if (!suits || tensor.dtype == DType::untyped() || (storage && storage->base()))
     return fail("the encoding {0} cannot hold this tensor<{1}>", nameOf(tensor.encoding),
                 typeName(tensor.shape, *tensor.dtype));
@@ -74,6 +76,16 @@ Error verifyTensor(const Tensor &tensor) {
   return Error::success();
 }
 
+/// Writing recurses into nested saves, so a save that holds itself must not get that far.
+bool nestsTooDeep(Archive &save, unsigned depth) {
+  bool tooDeep = depth > limits::archiveDepth;
+  walk(save.root(), [&](Node &node) {
+    if (auto *nested = dyn_cast<Archive>(&node); nested && !tooDeep)
+      tooDeep = nestsTooDeep(*nested, depth + 1);
+  });
+  return tooDeep;
+}
+
 Error verifyNode(Node &node) {
   if (isa<Tuple, Archive, Storage, Tensor, Variable, PersistentId>(node) && !node.mutations.empty())
     return fail("{0} cannot be changed after it is made", describe(&node));
@@ -92,11 +104,15 @@ Error verifyNode(Node &node) {
 } // namespace
 
 Error verify(Graph &graph) {
-  for (Node *node : collect<Node>(graph))
+  llvm::SmallPtrSet<Node *, 1> outermost(llvm::from_range, graph.saves);
+  for (Node *node : collect<Node>(graph)) {
+    if (isa<Archive>(node) && !outermost.contains(node) && nestsTooDeep(*cast<Archive>(node), 1))
+      return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
     if (Error error = verifyNode(*node)) {
       std::string path = Paths(graph).to(node).value_or("");
       return path.empty() ? std::move(error) : within("at " + path, std::move(error));
     }
+  }
   return Error::success();
 }
 

@@ -1,5 +1,7 @@
 #include "Pickle/Names.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace ckpt {
 namespace {
 
@@ -26,15 +28,17 @@ StringRef portableModule(StringRef module) {
 }
 
 bool isRemappedModule(StringRef module) {
-  return llvm::is_contained(
-      {"BaseHTTPServer", "CGIHTTPServer", "ConfigParser", "Cookie",       "Dialog",
-       "FileDialog",     "HTMLParser",    "Queue",        "ScrolledText", "SimpleDialog",
-       "SocketServer",   "StringIO",      "Tkinter",      "UserDict",     "UserList",
-       "UserString",     "anydbm",        "cPickle",      "cStringIO",    "commands",
-       "cookielib",      "dbhash",        "dumbdbm",      "dummy_thread", "gdbm",
-       "htmlentitydefs", "httplib",       "markupbase",   "repr",         "robotparser",
-       "thread",         "urllib2",       "urlparse",     "whichdb",      "xmlrpclib"},
-      module);
+  constexpr StringRef modules =
+      "BaseHTTPServer CGIHTTPServer ConfigParser Cookie Dialog DocXMLRPCServer FileDialog "
+      "HTMLParser Queue ScrolledText SimpleDialog SimpleHTTPServer SimpleXMLRPCServer SocketServer "
+      "StringIO Tix Tkconstants Tkdnd Tkinter UserDict UserList UserString __builtin__ _abcoll "
+      "_elementtree _winreg anydbm cPickle cStringIO commands cookielib copy_reg dbhash dbm "
+      "dumbdbm "
+      "dummy_thread gdbm htmlentitydefs httplib markupbase repr robotparser test.test_support "
+      "thread "
+      "tkColorChooser tkCommonDialog tkFileDialog tkFont tkMessageBox tkSimpleDialog ttk urllib2 "
+      "urlparse whichdb xmlrpclib";
+  return llvm::is_contained(llvm::split(modules, ' '), module);
 }
 
 } // namespace ckpt

@@ -4,7 +4,9 @@
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
 #include "Pickle/Stack.h"
+#include "Support/Limits.h"
 #include "Support/Text.h"
+#include "Support/Utf8.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -158,11 +160,11 @@ private:
     case Opcode::Unicode:
       return graph.borrow(Kind::Text, graph.keep(TRY(decodeRawEscapes(TRY(cursor.line())))));
     case Opcode::ShortBinUnicode:
-      return graph.borrow(Kind::Text, TRY(counted<uint8_t>()));
+      return text(TRY(counted<uint8_t>()));
     case Opcode::BinUnicode:
-      return graph.borrow(Kind::Text, TRY(counted<uint32_t>()));
+      return text(TRY(counted<uint32_t>()));
     case Opcode::BinUnicode8:
-      return graph.borrow(Kind::Text, TRY(counted<uint64_t>()));
+      return text(TRY(counted<uint64_t>()));
     case Opcode::ShortBinBytes:
       return graph.borrow(Kind::Bytes, TRY(counted<uint8_t>()));
     case Opcode::BinBytes:
@@ -267,6 +269,13 @@ private:
     return graph.real(value);
   }
 
+  Expected<Value *> text(StringRef bytes) {
+    // Protocol 2 spells a payload as text, and checking that would cost a pass over it.
+    if (bytes.size() <= limits::chunkBytes && !isPythonText(bytes))
+      return fail("the text {0} is not UTF-8", quote(bytes));
+    return graph.borrow(Kind::Text, bytes);
+  }
+
   Value *python2String(StringRef bytes) {
     graph.python2 = true;
     return graph.borrow(Kind::Str2, bytes);
@@ -308,14 +317,19 @@ private:
 
   Expected<Value *> call(Object::Form form) {
     PickleStack::Values parts = TRY(stack.pop(2));
-    auto *arguments = dyn_cast<Tuple>(parts[1]);
-    if (!arguments)
+    // A tuple that lies on a cycle comes after the steps that built it.
+    auto *steps = dyn_cast<Sequence>(parts[1]);
+    auto *arguments = dyn_cast<Tuple>(steps ? steps->result() : parts[1]);
+    if (!arguments || (steps && arguments->operands.empty()))
       return fail("the arguments of a call are {0}, not a tuple", describe(parts[1]));
     // Each call copies its arguments, so one long tuple shared by many would fill memory.
     if (arguments->operands.size() > argumentBudget)
       return fail("its calls share more arguments than the limit allows");
     argumentBudget -= arguments->operands.size();
-    return graph.call(parts[0], arguments->operands, form);
+    Object *made = graph.call(parts[0], arguments->operands, form);
+    if (steps)
+      made->arguments()[0] = graph.node<Sequence>({steps, made->arguments()[0]});
+    return made;
   }
 
   Expected<Value *> persistent(Value *id) {

@@ -17,7 +17,10 @@ bool isIdentifier(StringRef text) {
   return !text.empty() && !llvm::isDigit(text[0]) && llvm::all_of(text, isWordCharacter);
 }
 
-Lexer::Lexer(StringRef text) : text(text), rest(text) { rest.consume_front("\xef\xbb\xbf"); }
+Lexer::Lexer(StringRef text) : text(text) {
+  this->text.consume_front("\xef\xbb\xbf");
+  rest = this->text;
+}
 
 char Lexer::peek() {
   while ((rest = rest.drop_while(llvm::isSpace)).starts_with("//"))
@@ -95,16 +98,23 @@ Expected<StringRef> Lexer::rawString() {
 }
 
 Expected<std::string> Lexer::string() {
-  Expected<std::string> decoded = unescape(TRY(rawString()));
+  StringRef start = here(), body = TRY(rawString());
+  // Editors change line ends, which must not change a value.
+  if (body.contains('\n') || body.contains('\r'))
+    return errorAt(start, "this string is not closed on its line; write a line break as \\n");
+  Expected<std::string> decoded = unescape(body);
   if (!decoded)
-    return error(llvm::toString(decoded.takeError()));
+    return errorAt(start, llvm::toString(decoded.takeError()));
   return decoded;
 }
 
-Error Lexer::error(const Twine &message) {
-  StringRef before = text.drop_back(rest.size());
-  return fail("{0}:{1}: {2}{3}", before.count('\n') + 1, before.size() - before.rfind('\n'),
-              message.str(), rest.empty() ? " at the end of the text" : "");
+Error Lexer::errorAt(StringRef token, const Twine &message) const {
+  StringRef before = text.take_front(token.begin() - text.begin());
+  StringRef line = before.substr(before.find_last_of("\r\n") + 1);
+  size_t breaks = before.count('\n') + before.count('\r') - before.count("\r\n");
+  auto column = llvm::count_if(line.bytes(), [](uint8_t byte) { return byte >> 6 != 2; });
+  return fail("{0}:{1}: {2}{3}", breaks + 1, column + 1, message.str(),
+              before.size() == text.size() ? " at the end of the text" : "");
 }
 
 } // namespace ckpt

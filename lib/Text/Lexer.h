@@ -44,7 +44,11 @@ public:
   Expected<std::string> string();
 
   /// An error at the next token.
-  Error error(const Twine &message);
+  Error error(const Twine &message) { return errorAt(here(), message); }
+  /// The text from the next token on.
+  StringRef here() { return peek(), rest; }
+  /// An error at the start of a part of the text.
+  Error errorAt(StringRef token, const Twine &message) const;
 
 private:
   StringRef text, rest;

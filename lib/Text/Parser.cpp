@@ -3,6 +3,7 @@
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
+#include "Support/Utf8.h"
 #include "Text/Format.h"
 #include "Text/Lexer.h"
 
@@ -27,10 +28,11 @@ public:
 
   Error run() {
     lexer.word();
+    StringRef start = lexer.here();
     if (uint64_t version = TRY(lexer.natural()); version != textFormVersion)
-      return lexer.error(
-          formatted("this is version {0} of the text form; this ckpt-opt reads version {1}",
-                    version, textFormVersion));
+      return lexer.errorAt(
+          start, formatted("this is version {0} of the text form; this ckpt-opt reads version {1}",
+                           version, textFormVersion));
     graph.python2 = lexer.consumeWord("python2");
     while (lexer.consumeWord("input"))
       TRY(openInput());
@@ -42,7 +44,7 @@ public:
     SideTable<Value *> definitions;
     for (auto &[name, label] : labels) {
       if (!label.definition)
-        return lexer.error("%" + name + " is not defined");
+        return lexer.errorAt(name, "%" + name + " is not defined");
       if (label.placeholder)
         definitions[label.placeholder] = label.definition;
     }
@@ -57,14 +59,15 @@ private:
   };
 
   Error openInput() {
+    StringRef start = lexer.here();
     std::string path = TRY(lexer.string()), expected = TRY(lexer.string());
     auto file = MappedFile::open(path);
     std::string problem = file ? "it has changed" : llvm::toString(file.takeError());
     if (!file || fingerprint(**file) != expected)
-      return lexer.error(
-          formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
-                    "that stands alone",
-                    quote(path), problem));
+      return lexer.errorAt(
+          start, formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
+                           "that stands alone",
+                           quote(path), problem));
     (graph.input ? graph.shards.emplace_back() : graph.input) = &graph.keep(std::move(*file));
     return Error::success();
   }
@@ -86,9 +89,10 @@ private:
 
   template <typename T>
   Expected<T *> valueOf(StringRef what) {
+    StringRef start = lexer.here();
     if (auto *wanted = dyn_cast<T>(TRY(value())))
       return wanted;
-    return lexer.error("expected " + what + " before here");
+    return lexer.errorAt(start, "expected " + what);
   }
 
   template <typename Parse>
@@ -116,7 +120,7 @@ private:
     }
     Value *definition = TRY(unlabelled());
     if (std::exchange(labels[name].definition, definition))
-      return lexer.error("%" + name + " is defined twice");
+      return lexer.errorAt(name, "%" + name + " is defined twice");
     return definition;
   }
 
@@ -168,7 +172,7 @@ private:
       return tensor();
     if (word == "parameter" || word == "variable")
       return variable(word == "parameter");
-    return lexer.error(word.empty() ? "expected a value" : "unknown word " + quote(word));
+    return lexer.errorAt(word, word.empty() ? "expected a value" : "unknown word " + quote(word));
   }
 
   Expected<Value *> wrapper(StringRef word, ArrayRef<Value *> parts) {
@@ -176,9 +180,10 @@ private:
       return suffixes(graph.node<Sequence>(parts));
     if (word == "persistent" && parts.size() == 1)
       return graph.node<PersistentId>(parts);
-    if (auto code = parts.size() == 1 ? intOf(parts[0]) : std::nullopt; code && word == "extension")
+    if (auto code = parts.size() == 1 ? intOf(parts[0]) : std::nullopt;
+        code && llvm::isUInt<31>(*code) && word == "extension")
       return graph.make<Extension>(*code);
-    return lexer.error("wrong operands for " + word);
+    return lexer.errorAt(word, "wrong operands for " + word);
   }
 
   Expected<Value *> number() {
@@ -187,7 +192,7 @@ private:
       return integer;
     double real = 0;
     if (text.find_first_of(".eEn") == StringRef::npos || !llvm::to_float(text, real))
-      return lexer.error(quote(text) + " is not a number");
+      return lexer.errorAt(text, quote(text) + " is not a number");
     return graph.real(real);
   }
 
@@ -197,7 +202,10 @@ private:
       TRY(lexer.expect(')'));
       return graph.borrow(kind, bytes);
     }
-    return graph.borrow(kind, graph.keep(TRY(lexer.string())));
+    StringRef start = lexer.here(), bytes = graph.keep(TRY(lexer.string()));
+    if (kind == Kind::Text && !isPythonText(bytes))
+      return lexer.errorAt(start, "this text is not UTF-8; write bytes as b\"...\"");
+    return graph.borrow(kind, bytes);
   }
 
   Expected<Value *> global() {
@@ -208,7 +216,7 @@ private:
     }
     StringRef name = lexer.dottedWord();
     if (!name.contains('.'))
-      return lexer.error("expected module.name after @");
+      return lexer.errorAt(name, "expected module.name after @");
     return graph.global(name);
   }
 
@@ -286,10 +294,10 @@ private:
   /// it does not know.
   Error options(function_ref<Expected<bool>(StringRef name)> option) {
     while (lexer.consume(',')) {
-      StringRef name = lexer.assignedName();
+      StringRef start = lexer.here(), name = lexer.assignedName();
       if (!TRY(option(name)))
-        return lexer.error(name.empty() ? "expected name = value"
-                                        : "unknown option " + quote(name));
+        return lexer.errorAt(start, name.empty() ? "expected name = value"
+                                                 : "unknown option " + quote(name));
     }
     return lexer.expect(')');
   }
@@ -303,9 +311,10 @@ private:
   template <typename T>
   Expected<bool> read(T &field) {
     if constexpr (std::is_enum_v<T>) {
-      auto found = enumNamed<T>(lexer.word());
+      StringRef word = lexer.word();
+      auto found = enumNamed<T>(word);
       if (!found)
-        return lexer.error("expected one of " + llvm::join(namesOf<T>(), ", "));
+        return lexer.errorAt(word, "expected one of " + llvm::join(namesOf<T>(), ", "));
       field = *found;
     } else {
       field = TRY(lexer.natural());
@@ -350,7 +359,7 @@ private:
       type.shape.push_back(extent);
     type.dtype = DType::named(text);
     if (!type.dtype)
-      return lexer.error("unknown element type " + quote(text));
+      return lexer.errorAt(text, "unknown element type " + quote(text));
     TRY(lexer.expect('>'));
     TRY(lexer.expect('('));
     return type;
@@ -399,7 +408,7 @@ private:
                                   : llvm::to_integer(text, element.emplace<uint64_t>(), 10);
       bytes.resize(bytes.size() + dtype.size);
       if (!parsed || !storeElement(dtype, &bytes[bytes.size() - dtype.size], element))
-        return lexer.error(quote(text) + " is not a value of " + dtype.name);
+        return lexer.errorAt(text, quote(text) + " is not a value of " + dtype.name);
       return Error::success();
     }));
     return graph.make<SourceData>(graph.keep(bytes));
@@ -414,7 +423,7 @@ private:
         valid &= !llvm::errorToBool(llvm::decodeBase64(chunk, bytes));
         out.write(bytes.data(), bytes.size());
       });
-      return valid ? Error::success() : lexer.error("the string before here is not base64");
+      return valid ? Error::success() : lexer.errorAt(text, "this is not base64");
     };
     return graph.make<SourceData>(TRY(graph.keep(text.size(), decode)));
   }
@@ -467,14 +476,20 @@ private:
     Type type = TRY(this->type());
     const DType &dtype = *type.dtype;
     Storage *storage = nullptr;
+    StringRef start = lexer.here();
+    std::optional<uint64_t> given;
     if (atStorage()) {
       storage = TRY(valueOf<Storage>("a storage"));
     } else if (!lexer.consumeWord("meta")) {
       const Data *bytes = TRY(data(dtype));
-      storage = graph.storage(dtype, bytes->size / dtype.size, "cpu", bytes);
+      given = bytes->size / dtype.size;
+      storage = graph.storage(dtype, *given, "cpu", bytes);
     }
     Tensor *tensor = graph.tensor(storage, dtype, type.shape);
     TRY(options([&](StringRef name) { return tensorOption(*tensor, name); }));
+    if (given > tensor->elementCount() && tensor->offset == 0 && tensor->isContiguous())
+      return lexer.errorAt(start, formatted("{0} elements are given for a tensor of {1}", *given,
+                                            tensor->elementCount()));
     return tensor;
   }
 
@@ -488,8 +503,12 @@ private:
     }
     if (name == "device" && tensor.storage())
       return read(tensor.storage()->device);
-    if (name == "offset")
-      return read(tensor.offset);
+    if (name == "offset") {
+      // A tensor over a view of a storage starts at the view's own offset.
+      tensor.offset = static_cast<int64_t>(std::min<uint64_t>(
+          llvm::SaturatingAdd<uint64_t>(tensor.offset, TRY(lexer.natural())), INT64_MAX));
+      return true;
+    }
     if (name == "via")
       return read(tensor.encoding);
     if (name == "requires_grad")

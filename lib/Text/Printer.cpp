@@ -443,7 +443,7 @@ private:
     if (tensor.offset)
       out << ", offset = " << tensor.offset;
     if (!usualStrides)
-      TRY(option("strides", graph.integers(tensor.strides)));
+      TRY(operands(", strides = ", graph.integers(tensor.strides)->operands));
     via(tensor.encoding, storage ? Tensor::Encoding::V2 : Tensor::Encoding::Meta);
     flag("requires_grad", tensor.requiresGrad);
     flag("conj", tensor.conjugate);

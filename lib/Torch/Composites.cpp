@@ -15,26 +15,35 @@ StringRef layoutName(Value *layout) {
   return call && call->arguments().size() == 1 ? textOf(call->arguments()[0]).value_or("") : "";
 }
 
-void encodeSparse(Graph &graph, Object &call, const Release &target, Report &report) {
+bool isSparse(Value *function) {
+  return isUtility(dyn_cast<Global>(function), "_rebuild_sparse_tensor") ||
+         isUtility(dyn_cast<Global>(function), "_rebuild_sparse_csr_tensor");
+}
+
+/// `function` is called on a layout and a tuple of parts, by `call` or on its behalf.
+void encodeSparse(Graph &graph, Object &call, Value *&function, MutableArrayRef<Value *> arguments,
+                  const Release &target, Report &report) {
+  if (!isSparse(function) || arguments.size() != 2)
+    return;
   const Profile &profile = *target.profile;
-  StringRef layout = layoutName(call.arguments()[0]);
-  auto *parts = dyn_cast<Tuple>(call.arguments()[1]);
-  Global *function = call.global();
+  StringRef layout = layoutName(arguments[0]);
+  auto *parts = dyn_cast<Tuple>(arguments[1]);
+  auto *wanted = cast<Global>(function);
   if (layout == "torch.sparse_coo") {
     if (parts && parts->operands.size() == 4 && !profile.hasFeature("sparse-coalesced")) {
-      call.arguments()[1] = graph.tuple(parts->operands.take_front(3));
+      arguments[1] = graph.tuple(parts->operands.take_front(3));
       report.change("encode", "a sparse tensor no longer says whether it is coalesced", &call);
     }
   } else if (profile.hasFeature("sparse-compressed")) {
-    function = graph.global("torch._utils", "_rebuild_sparse_tensor");
+    wanted = graph.global("torch._utils", "_rebuild_sparse_tensor");
   } else if (layout == "torch.sparse_csr" &&
              profile.hasGlobal("torch._utils", "_rebuild_sparse_csr_tensor")) {
-    function = graph.global("torch._utils", "_rebuild_sparse_csr_tensor");
+    wanted = graph.global("torch._utils", "_rebuild_sparse_csr_tensor");
   } else {
     report.error(target.name() + " cannot load tensors of the layout " + layout, &call);
   }
-  if (std::exchange(call.operands[0], function) != function)
-    report.change("encode", "a sparse tensor is rebuilt by " + function->name, &call);
+  if (std::exchange(function, wanted) != wanted)
+    report.change("encode", "a sparse tensor is rebuilt by " + wanted->name, &call);
 }
 
 constexpr StringRef fromNumpy[] = {"_rebuild_device_tensor_from_numpy", "_rebuild_xla_tensor",
@@ -45,6 +54,17 @@ bool isFromNumpy(Global *function) {
 }
 
 } // namespace
+
+bool packQuantizer(Graph &graph, Object &call, Report &report) {
+  ArrayRef<Value *> given = call.arguments();
+  if (!isUtility(call.global(), "_rebuild_qtensor") || given.size() != 8 || !isa<Float>(given[4]))
+    return false;
+  Value *quantizer = graph.tuple({graph.global("torch", "per_tensor_affine"), given[4], given[5]});
+  call.operands = graph.keep<Value *>(
+      {call.callee(), given[0], given[1], given[2], given[3], quantizer, given[6], given[7]});
+  report.change("encode", "a quantized tensor names its scheme", &call);
+  return true;
+}
 
 Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile) {
   auto *function = dyn_cast<Global>(current);
@@ -60,10 +80,12 @@ Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Prof
 
 void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report) {
   Global *function = call.global();
-  if ((isUtility(function, "_rebuild_sparse_tensor") ||
-       isUtility(function, "_rebuild_sparse_csr_tensor")) &&
-      call.arguments().size() == 2)
-    encodeSparse(graph, call, target, report);
+  MutableArrayRef<Value *> arguments = call.arguments();
+  encodeSparse(graph, call, call.operands[0], arguments, target, report);
+  // A tensor with attributes hands its own function and arguments to `_rebuild_from_type`.
+  if (function && function->isUnder("torch") && function->name.starts_with("_rebuild_from_type") &&
+      arguments.size() == 4 && isa<Tuple>(arguments[2]))
+    encodeSparse(graph, call, arguments[0], cast<Tuple>(arguments[2])->operands, target, report);
   if (!isFromNumpy(function) || target.profile->hasGlobal(function->module, function->name))
     return;
   for (StringRef name : llvm::reverse(fromNumpy))

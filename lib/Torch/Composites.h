@@ -9,6 +9,10 @@ namespace ckpt {
 /// altogether is left to the legality check.
 void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report);
 
+/// 1.2 alone passes a quantized tensor's scale and zero point as two arguments. Puts them in the
+/// tuple that later releases take; false if `call` is anything else.
+bool packQuantizer(Graph &graph, Object &call, Report &report);
+
 /// The function with which a release gives a tensor its class and `state`, or null. `current` is
 /// the one that the file names.
 Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile);

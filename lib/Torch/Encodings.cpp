@@ -22,7 +22,7 @@ public:
     for (Node *node : collect<Node>(graph)) {
       if (auto *save = dyn_cast<Archive>(node))
         encodeSave(*save);
-      else if (isUnraisedTensor(node))
+      else if (isUnraisedTensor(node) && !packQuantizer(graph, *cast<Object>(node), report))
         report.warning("this tensor has a field that is not understood, so it is not checked",
                        node);
       else if (auto *call = dyn_cast<Object>(node))
@@ -200,6 +200,12 @@ private:
     }
     setHooks(variable.hooks(), encoding != Variable::Encoding::Call, &variable);
     variable.isVolatile &= !hasScalars();
+    if (Tensor *data = tensorOf(&variable); data && data->dtype->isReal() &&
+                                            !data->dtype->isFloat() && hasScalars() &&
+                                            std::exchange(variable.requiresGrad, false))
+      report.warning(target.name() + " has no gradients for " + data->dtype->name +
+                         ", so requires_grad became False",
+                     &variable);
     if (auto *data = dyn_cast<Tensor>(variable.data());
         data && !variable.isParameter && hasScalars()) {
       Tensor *tensor = graph.clone(*data);

@@ -47,6 +47,13 @@ Value *hooksOf(Value *value) {
   return hooks && hooks->arguments().empty() && hooks->mutations.empty() ? nullptr : value;
 }
 
+/// Whether a `copyreg._reconstructor` call makes an object that rules have to see. Others are left
+/// alone: unlike NEWOBJ, that function passes over the class's own `__new__`.
+bool isPyTorchs(Object &call) {
+  auto *type = dyn_cast<Global>(call.arguments()[0]);
+  return (type && type->isUnder("torch")) || ModuleView::of(&call) || OptimizerView::of(&call);
+}
+
 class Raiser {
 public:
   Raiser(Graph &graph, Report &report) : graph(graph), report(report) {}
@@ -74,7 +81,15 @@ public:
 
   Error openEmbedded(Value *root, unsigned depth) {
     std::vector<Value *> candidates;
+    SideTable<bool> isArrayData;
     walk(root, [&](Node &node) {
+      // An array's shape fixes the length of its bytes, which lie in its state or a bytearray.
+      if (Global *callee = classOf(&node); callee && callee->isUnder("numpy"))
+        forEachEdge(node, [&](Value *edge) {
+          isArrayData[edge] = true;
+          if (isa<Tuple, Object>(edge))
+            forEachEdge(*cast<Node>(edge), [&](Value *inner) { isArrayData[inner] = true; });
+        });
       // The text under `_codecs.encode` is not a value of its own.
       if (!isBytes(&node))
         forEachEdge(node, [&](Value *edge) {
@@ -84,7 +99,8 @@ public:
         });
     });
     for (Value *bytes : candidates) {
-      if (replacements[bytes] || !startsLikeCheckpoint(TRY(bytesOf(graph, bytes, signatureBytes))))
+      if (replacements[bytes] || isArrayData[bytes] ||
+          !startsLikeCheckpoint(TRY(bytesOf(graph, bytes, signatureBytes))))
         continue;
       Expected<Archive *> save = open(bytes, depth);
       if (!save) {
@@ -117,7 +133,7 @@ private:
       return;
     bool reconstructs = callee.is("copyreg", "_reconstructor") && arguments.size() == 3 &&
                         arguments[1] == graph.global("builtins", "object") &&
-                        isa<None>(arguments[2]);
+                        isa<None>(arguments[2]) && isPyTorchs(call);
     if (reconstructs || callee.is("copyreg", "__newobj__")) {
       call.operands = call.arguments().take_front(reconstructs ? 1 : arguments.size());
       call.form = Object::Form::New;

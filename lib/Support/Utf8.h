@@ -1,0 +1,11 @@
+// Tells the text that Python can unpickle from other bytes.
+#pragma once
+
+#include "Support/LLVM.h"
+
+namespace ckpt {
+
+/// Whether `text` is UTF-8, in which lone surrogates are allowed.
+bool isPythonText(StringRef text);
+
+} // namespace ckpt
