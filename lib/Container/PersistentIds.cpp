@@ -36,12 +36,9 @@ SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global) {
     return {};
   SmallVector<Value *, 4> fields{&global};
   for (String *part : {global.sourceFile, global.sourceText}) {
-    if (graph.python2 || part->kind != Kind::Str2)
-      fields.push_back(part);
-    else if (isUtf8(part->value))
-      fields.push_back(graph.borrow(Kind::Text, part->value));
-    else
+    if (!graph.python2 && !isUtf8(part->value))
       return {};
+    fields.push_back(graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text, part->value));
   }
   return fields;
 }

@@ -77,7 +77,7 @@ bool hasTarHeader(StringRef bytes) { return bytes.substr(magicField).starts_with
 Expected<std::map<StringRef, StringRef>> readTarMembers(StringRef bytes) {
   std::map<StringRef, StringRef> members;
   std::optional<uint64_t> overriddenSize;
-  for (uint64_t offset = 0; offset < bytes.size();) {
+  for (uint64_t offset = 0;;) {
     Cursor cursor(bytes, offset);
     StringRef header = TRY(cursor.take(block.value()));
     if (header.find_first_not_of('\0') == StringRef::npos)

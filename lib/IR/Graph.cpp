@@ -142,7 +142,9 @@ const MappedFile &Graph::keep(std::unique_ptr<MappedFile> file) {
 }
 
 Expected<StringRef> Graph::keep(uint64_t size, function_ref<Error(raw_ostream &)> produce) {
-  constexpr uint64_t budget = 8 << 20, notWorthAFile = 64 << 10;
+  // A process may have about 65,000 mappings, so the last half of them go to large pieces.
+  constexpr uint64_t budget = 8 << 20, manyFiles = 1 << 15;
+  uint64_t notWorthAFile = files.size() < manyFiles ? 4 << 10 : 1 << 20;
   if (size > notWorthAFile && llvm::SaturatingAdd(producedBytes, size) > budget)
     return keep(TRY(MappedFile::spool(produce))).bytes();
   std::string bytes;

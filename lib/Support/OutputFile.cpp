@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <csignal>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -44,6 +45,22 @@ std::string hiddenSibling(StringRef target) {
   auto now = std::chrono::steady_clock::now().time_since_epoch().count();
   llvm::sys::path::append(path, formatted(".ckpt-opt-{0}-{1:x-}.part", getpid(), now));
   return path.str().str();
+}
+
+/// Unlike `realpath`, this follows a link to a file that is not there yet.
+std::error_code followLinks(llvm::SmallString<128> &path) {
+  constexpr int mostLinks = 40;
+  for (int links = 0; links < mostLinks; ++links) {
+    std::array<char, PATH_MAX> buffer{};
+    ssize_t size = readlink(path.c_str(), buffer.data(), buffer.size());
+    if (size < 0)
+      return {};
+    llvm::sys::path::remove_filename(path);
+    if (buffer[0] == '/')
+      path.clear();
+    llvm::sys::path::append(path, StringRef(buffer.data(), size));
+  }
+  return std::make_error_code(std::errc::too_many_symbolic_link_levels);
 }
 
 /// Devices and pipes cannot be replaced by renaming.
@@ -87,17 +104,17 @@ Error writeFile(StringRef path, Producer produce) {
   bool replaces = stat(target.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode))
     return writeInPlace(target.c_str(), name, produce);
-  if (std::error_code code = replaces ? llvm::sys::fs::real_path(path, target) : std::error_code())
+  if (std::error_code code = followLinks(target))
     return cannotWrite(name, code.message());
 
   UnfinishedPath temporary{hiddenSibling(target)};
   discardOnInterrupt();
+  unfinished = &temporary;
+  llvm::scope_exit cleanup(discardUnfinishedOutput);
   int descriptor =
       open(temporary.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (descriptor < 0)
     return cannotWrite(name);
-  unfinished = &temporary;
-  llvm::scope_exit cleanup(discardUnfinishedOutput);
 
   Error error = writeToDescriptor(descriptor, name, produce);
   bool settled =

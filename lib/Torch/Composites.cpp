@@ -1,5 +1,6 @@
 #include "Torch/Composites.h"
 
+#include "IR/Paths.h"
 #include "IR/Views.h"
 
 namespace ckpt {
@@ -30,6 +31,8 @@ void encodeSparse(Graph &graph, Object &call, Value *&function, MutableArrayRef<
   auto *parts = dyn_cast<Tuple>(arguments[1]);
   auto *wanted = cast<Global>(function);
   if (layout == "torch.sparse_coo") {
+    if (profile.container() == Container::Stream && graph.saves[0]->container != Container::Pickle)
+      report.error(target.name() + " cannot load sparse tensors, not even its own", &call);
     if (parts && parts->operands.size() == 4 && !profile.hasFeature("sparse-coalesced")) {
       arguments[1] = graph.tuple(parts->operands.take_front(3));
       report.change("encode", "a sparse tensor no longer says whether it is coalesced", &call);
@@ -44,6 +47,18 @@ void encodeSparse(Graph &graph, Object &call, Value *&function, MutableArrayRef<
   }
   if (std::exchange(function, wanted) != wanted)
     report.change("encode", "a sparse tensor is rebuilt by " + wanted->name, &call);
+}
+
+Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile) {
+  auto *function = dyn_cast<Global>(current);
+  if (function && profile.hasGlobal(function->module, function->name))
+    return function;
+  // The first version takes a plain dict of attributes, and nothing else.
+  if (isa<Dict>(state))
+    for (StringRef module : {"torch._tensor", "torch.tensor"})
+      if (profile.hasGlobal(module, "_rebuild_from_type"))
+        return graph.global(module, "_rebuild_from_type");
+  return nullptr;
 }
 
 constexpr StringRef fromNumpy[] = {"_rebuild_device_tensor_from_numpy", "_rebuild_xla_tensor",
@@ -66,16 +81,21 @@ bool packQuantizer(Graph &graph, Object &call, Report &report) {
   return true;
 }
 
-Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile) {
-  auto *function = dyn_cast<Global>(current);
-  if (function && profile.hasGlobal(function->module, function->name))
-    return function;
-  // The first version takes a plain dict of attributes, and nothing else.
-  if (isa<Dict>(state))
-    for (StringRef module : {"torch._tensor", "torch.tensor"})
-      if (profile.hasGlobal(module, "_rebuild_from_type"))
-        return graph.global(module, "_rebuild_from_type");
-  return nullptr;
+bool keepsSubclass(Graph &graph, Node &tensor, Value *&function, Value *type, Value *state,
+                   const Release &target, Report &report) {
+  // Until parameters kept their attributes too, loaders passed over those of a plain tensor.
+  if (type == graph.global("torch", "Tensor") &&
+      !target.profile->hasGlobal("torch._utils", "_rebuild_parameter_with_state")) {
+    report.warning(target.name() + " cannot store a tensor's attributes, which are left out",
+                   &tensor);
+    return false;
+  }
+  Global *rebuilder = subclassRebuilder(graph, function, state, *target.profile);
+  if (rebuilder)
+    function = rebuilder;
+  else
+    report.error(target.name() + " cannot load a tensor of the class " + describe(type), &tensor);
+  return rebuilder != nullptr;
 }
 
 void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report) {
@@ -84,8 +104,12 @@ void encodeComposite(Graph &graph, Object &call, const Release &target, Report &
   encodeSparse(graph, call, call.operands[0], arguments, target, report);
   // A tensor with attributes hands its own function and arguments to `_rebuild_from_type`.
   if (function && function->isUnder("torch") && function->name.starts_with("_rebuild_from_type") &&
-      arguments.size() == 4 && isa<Tuple>(arguments[2]))
-    encodeSparse(graph, call, arguments[0], cast<Tuple>(arguments[2])->operands, target, report);
+      arguments.size() == 4 && isa<Tuple>(arguments[2])) {
+    MutableArrayRef<Value *> inner = cast<Tuple>(arguments[2])->operands;
+    encodeSparse(graph, call, arguments[0], inner, target, report);
+    if (!keepsSubclass(graph, call, call.operands[0], arguments[1], arguments[3], target, report))
+      call.operands = graph.call(arguments[0], inner)->operands;
+  }
   if (!isFromNumpy(function) || target.profile->hasGlobal(function->module, function->name))
     return;
   for (StringRef name : llvm::reverse(fromNumpy))

@@ -13,9 +13,10 @@ void encodeComposite(Graph &graph, Object &call, const Release &target, Report &
 /// tuple that later releases take; false if `call` is anything else.
 bool packQuantizer(Graph &graph, Object &call, Report &report);
 
-/// The function with which a release gives a tensor its class and `state`, or null. `current` is
-/// the one that the file names.
-Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Profile &profile);
+/// Chooses the `function` with which `target` gives a tensor its `type` and `state`. If there is
+/// none, reports the loss and returns false.
+bool keepsSubclass(Graph &graph, Node &tensor, Value *&function, Value *type, Value *state,
+                   const Release &target, Report &report);
 
 /// The argument in which `call` stores a device, or null.
 Value **deviceArgument(Object &call);

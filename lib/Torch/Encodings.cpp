@@ -160,21 +160,21 @@ private:
                      &tensor);
       tensor.shape = zero;
       tensor.strides = one;
+    } else if (tensor.elementCount() == 0 && tensor.shape.size() > 1 &&
+               profile.container() == Container::Stream) {
+      // 1.0 grows a storage to 1 + the sum of (size - 1) * stride, and then cannot fill it.
+      SmallVector<int64_t> strides;
+      for (int64_t extent : tensor.shape)
+        strides.push_back(extent == 0);
+      tensor.strides = graph.keep<int64_t>(strides);
+      tensor.offset = 0;
     }
   }
 
   void encodeSubclass(Tensor &tensor) {
     MutableArrayRef<Value *> parts = cast<Tuple>(tensor.subclass())->operands;
-    if (Global *rebuilder = subclassRebuilder(graph, parts[0], parts[2], profile)) {
-      parts[0] = rebuilder;
-      return;
-    }
-    if (parts[1] == graph.global("torch", "Tensor"))
-      report.warning(target.name() + " cannot store a tensor's attributes, which are left out",
-                     &tensor);
-    else
-      cannotHold("a tensor of the class " + describe(parts[1]), &tensor);
-    tensor.subclass() = nullptr;
+    if (!keepsSubclass(graph, tensor, parts[0], parts[1], parts[2], target, report))
+      tensor.subclass() = nullptr;
   }
 
   /// Early releases take a quantizer's scales and zero points as lists.
