@@ -1,0 +1,106 @@
+"""Whatever the input, ckpt-opt either converts it, or exits with 1 and a cause, writing nothing."""
+# RUN: %python %s
+
+import bz2
+import gzip
+import lzma
+import os
+import random
+import unittest
+
+from converting import attempt, convert, fixture, on_disk, refuse, run
+from snapshots import assert_same
+from standins import load
+
+RELEASES = ("0.1.6", "0.1.10", "0.2-py2", "1.1", "2.13")
+CASES = ("module.BatchNorm2d", "value.run-record", "module.Conv2d", "value.views")
+
+
+def damaged(data, rng):
+    data = bytearray(data)
+    end = len(data.rstrip(b"\0"))
+    for _ in range(rng.choice([1, 1, 3])):
+        at, other = rng.randrange(end), rng.randrange(end)
+        piece = rng.choice([rng.randbytes(1), b"\xff" * 4, b"\0", data[other : other + 9]])
+        data[at : at + rng.choice([len(piece)] * 4 + [0, 20])] = piece
+    return data
+
+
+class BadInput(unittest.TestCase):
+    def test_cut_short(self):
+        for release in RELEASES[1:]:
+            data = fixture(release, "module.BatchNorm2d")
+            for size in [*range(20, len(data), len(data) // 12), len(data) - 1]:
+                with self.subTest(release=release, size=size):
+                    refuse(data[:size], says="cut short")
+
+    def test_tar_cut_short(self):
+        data = fixture("0.1.6", "module.BatchNorm2d")
+        for size in range(300, len(data.rstrip(b"\0")), 512):
+            with self.subTest(size):
+                refuse(data[:size], says="cut short")
+
+    def test_other_kinds_of_file(self):
+        real = fixture("1.1", "value.views")
+        for data, cause in [
+            (b"", "the file is empty"),
+            (gzip.compress(real), "compressed with gzip"),
+            (bz2.compress(real), "compressed with bzip2"),
+            (lzma.compress(real), "compressed with xz"),
+            (b"\n<!DOCTYPE html><title>Quota exceeded</title>", 'web page titled "Quota exceeded"'),
+            (b"version https://git-lfs.github.com/spec/v1\nsize 123\n", "file of 123 bytes"),
+            (b'{"model": 1}', "JSON"),
+            (b"\x89HDF\r\n\x1a\n", "HDF5"),
+            (b"GGUF\3\0\0\0", "GGUF"),
+            (b"\x93NUMPY\1\0", "NumPy array"),
+            (bytes(4096), "starts with zeros"),
+            ("ckir 1 save<zip>(1)".encode("utf-16"), "must be saved as UTF-8"),
+            (b"Not found\n", "neither a PyTorch checkpoint nor a whole pickle"),
+        ]:
+            with self.subTest(cause):
+                refuse(data, says=cause)
+
+    def test_paths_that_are_no_files(self):
+        with on_disk(b"") as path:
+            os.mkfifo(path.with_name("pipe"))
+            for name, cause in [("none", b"No such file"), ("pipe", b"pipe"), ("", b"folder")]:
+                done = run(path.parent / name)
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(cause, done.stderr.split(b"error:")[1])
+
+    def test_random_damage(self):
+        """`attempt` fails on a crash, a hang, or an output beside an error."""
+        rng = random.Random(1)
+        inputs = [fixture(release, case) for release in RELEASES for case in CASES]
+        inputs += [convert(data, "--emit=ckir") for data in inputs[::3]]
+        outcomes = set()
+        for trial in range(int(os.environ.get("TRIALS", 500))):
+            data = rng.choice(inputs)
+            flag = rng.choice(["--quiet", "--emit=ckir", "--target=0.1.9", "--target=2.13"])
+            with self.subTest(trial=trial):
+                output, _ = attempt(damaged(data, rng), flag)
+                outcomes.add(output is None)
+                # Checksums cover all that matters in a zip.
+                if output and data.startswith(b"PK") and flag == "--quiet":
+                    assert_same(load(output), load(data))
+        self.assertEqual(outcomes, {True, False})
+
+    def test_control_characters_stay_off_the_terminal(self):
+        nasty = "\x1b[2J\x07\r\x9b\u202e".encode()
+        text = b"X" + len(nasty).to_bytes(4, "little") + nasty
+        name = b"ctorch." + nasty + b"\n" + nasty + b"\n"
+        for data in [
+            b"\x80\x02}" + text + name + b")R}" + text + text + b"sbs.",
+            b"\x80\x02}" + text + b"ctorch._utils\n_rebuild_tensor\n(" + name + b"NNNtRs.",
+            b"<title>" + nasty,
+            b'ckir 1 save<zip>(storage<0xu8>([], device = "\\x1b[2J"), record = "\\x07" base64"")',
+            b'ckir 1 input "\\x1b[2J" ""',
+        ]:
+            with on_disk(data, nasty.decode()) as path:
+                for flags in ([], ["--target=1.1"], ["--map-location=cpu", "--diff"]):
+                    done = run(path, *flags)
+                    shown = (done.stdout + done.stderr).decode().replace("\n", "")
+                    self.assertTrue(shown.isprintable() and "\\x1b" in shown or not shown, shown)
+
+
+unittest.main()
