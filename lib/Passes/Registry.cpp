@@ -41,6 +41,12 @@ void Registry::add(StringRef pack, bool builtIn) {
 
 Error Registry::load(StringRef path, RuleDiagnostics &diagnostics) {
   add(packs.emplace_back(TRY(compileRules(path.str(), &releases, diagnostics))), /*builtIn=*/false);
+  // A file that two others include would otherwise run twice.
+  llvm::StringSet<> names;
+  for (const Pass &pass : all)
+    if (!pass.builtIn && !names.insert(pass.name).second)
+      return fail("{0}: the pass {1} is loaded already; include the files from one instead", path,
+                  quote(pass.name));
   return Error::success();
 }
 

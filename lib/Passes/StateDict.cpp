@@ -48,14 +48,17 @@ Error extractStateDicts(Voice &voice) {
   std::vector<ModuleView> models = outermostModules(session.subjects()->allModules());
   if (models.empty())
     return fail("the file holds no model that was saved whole");
-  SideTable<Value *> replacements;
-  for (const ModuleView &model : models) {
-    replacements[model.object] = TRY(stateDictOf(voice, model));
-    voice.change("a model became its state dict", model.object);
+  // A part of a model that the file also holds by itself is outermost once the model is gone.
+  for (; !models.empty(); models = outermostModules(session.subjects()->allModules())) {
+    SideTable<Value *> replacements;
+    for (const ModuleView &model : models) {
+      replacements[model.object] = TRY(stateDictOf(voice, model));
+      voice.change("a model became its state dict", model.object);
+    }
+    session.report.locate(session.graph);
+    replaceAll(session.graph, replacements);
+    session.forgetSubjects();
   }
-  session.report.locate(session.graph);
-  replaceAll(session.graph, replacements);
-  session.forgetSubjects();
   return Error::success();
 }
 

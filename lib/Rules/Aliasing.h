@@ -6,7 +6,8 @@
 namespace ckpt {
 
 /// Tensors with equal views are tied: they are the same elements.
-using View = std::tuple<Storage *, int64_t, std::vector<int64_t>, std::vector<int64_t>>;
+using View = std::tuple<Storage *, const DType *, int64_t, std::vector<int64_t>,
+                        std::vector<int64_t>, bool, bool>;
 View viewOf(const Tensor &tensor);
 
 /// Refuses an edit that copies a tensor whose tied twin it does not match, and warns of any other

@@ -33,7 +33,8 @@ public:
 
 private:
   Expected<StringRef> word() {
-    StringRef found = rest.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
+    StringRef found =
+        rest.take_while([](char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); });
     if (found.empty())
       return fail("expected an axis in {0}, {1}", quote(layout.text),
                   rest.empty() ? "at its end" : "at " + quote(rest));

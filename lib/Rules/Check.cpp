@@ -85,6 +85,7 @@ private:
         diagnostics.error(*option, "there is an option " + quote(nameIn(*option)) + " already");
       checkOption(*option, /*automatic=*/!product.empty() || !trigger.empty());
     }
+    reverses = !findIrreversible(*pass.body());
     checkBlock(*pass.body());
   }
 
@@ -111,11 +112,22 @@ private:
 
   void checkReachable(const Syntax &statement, ArrayRef<const Syntax *> before) {
     if (statement.kind() == K::Keys)
-      checkOverlap(statement, before, diagnostics);
+      checkOverlap(statement, before, expressions, diagnostics);
     bool firstWins = statement.kind() == K::RenameGlobal || statement.kind() == K::Move ||
                      (statement.kind() == K::Assign && nameIn(statement) != "set");
     for (const Syntax *earlier : llvm::reverse(before)) {
+      if (statement.kind() == K::Let && earlier->kind() == K::Let && reverses &&
+          direction.empty() && nameIn(*earlier) == nameIn(statement))
+        diagnostics.error(
+            statement,
+            formatted("line {0} binds {1} already; going down, every `let` of a block runs first",
+                      earlier->line(), quote(nameIn(statement))));
+    }
+    for (const Syntax *earlier : llvm::reverse(before)) {
       if (!firstWins || earlier->kind() != statement.kind())
+        break;
+      // What has moved there since is still to be dealt with.
+      if (statement.kind() != K::Assign && same(child(*earlier, 1), child(statement, 0)))
         break;
       if (nameIn(*earlier) == nameIn(statement) && same(child(*earlier, 0), child(statement, 0)))
         diagnostics.error(statement, formatted("unreachable: line {0} has dealt with this already",
@@ -226,6 +238,7 @@ private:
   llvm::StringSet<> passNames;
   const Syntax *match = nullptr;
   StringRef direction;
+  bool reverses = false;
 };
 
 } // namespace

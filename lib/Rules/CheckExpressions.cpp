@@ -200,6 +200,11 @@ TypeSet ExpressionChecker::inferOperator(const Syntax &operation) {
   TypeSet left = infer(first), right = infer(child(operation, 1));
   if (op == "and" || op == "or")
     return left | right;
+  auto orders = [](const Syntax &node) {
+    return node.kind() == K::Binary && nameIn(node).find_first_of("<>") == 0;
+  };
+  if (orders(operation) && orders(first))
+    diagnostics.error(operation, "comparisons do not chain; join them with `and`");
   if (TypeSet result = resultTypes(op, left, right))
     return result;
   auto name = [](TypeSet type) { return type == types::any ? "any value" : describeTypes(type); };

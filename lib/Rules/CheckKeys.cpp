@@ -122,7 +122,7 @@ void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
 }
 
 void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
-                  RuleDiagnostics &diagnostics) {
+                  ExpressionChecker &expressions, RuleDiagnostics &diagnostics) {
   SmallVector<KeyPattern> wanted = patternsIn(statement, 0);
   for (const Syntax *earlier : llvm::reverse(before)) {
     if (earlier->kind() != SyntaxKind::Keys)
@@ -134,6 +134,12 @@ void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
     // The later statement may well be meant for the earlier one's results.
     if (anyPair(given, wanted, &KeyPattern::overlaps))
       return;
+    // A variable's value is not known here.
+    auto usesVariable = [&](const KeyPattern &pattern) {
+      return llvm::any_of(pattern.names(), [&](StringRef name) { return expressions.use(name); });
+    };
+    if (llvm::any_of(llvm::concat<KeyPattern>(taken, wanted), usesVariable))
+      continue;
     bool consumes = llvm::is_contained({"rename", "drop", "split", "concat"}, nameIn(*earlier));
     if (consumes && anyPair(taken, wanted, &KeyPattern::covers))
       return diagnostics.error(

@@ -14,6 +14,6 @@ void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
 
 /// Reports a statement whose keys an earlier one of its block takes away, or edits in the same way.
 void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
-                  RuleDiagnostics &diagnostics);
+                  ExpressionChecker &expressions, RuleDiagnostics &diagnostics);
 
 } // namespace ckpt

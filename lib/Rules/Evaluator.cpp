@@ -184,7 +184,8 @@ Expected<Value *> Evaluator::operate(const Syntax &node) {
   if (op == "not")
     return graph.boolean(!isTrue(left));
   if (node.kind() == K::Unary)
-    return applyOperator(graph, op, graph.integer(0), left);
+    return isa<Float>(left) ? graph.real(-realOf(left))
+                            : applyOperator(graph, op, graph.integer(0), left);
   if (op == "and" || op == "or")
     return isTrue(left) == (op == "or") ? left : evaluate(child(node, 1));
   Value *right = TRY(evaluate(child(node, 1)));

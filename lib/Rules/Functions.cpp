@@ -47,6 +47,12 @@ Result absolute(Call call) {
   return realOf(value) < 0 ? applyOperator(call.graph, "-", call.graph.integer(0), value) : value;
 }
 
+Result squareRoot(Call call) {
+  if (realOf(call.arguments[0]) < 0)
+    return fail("{0} is negative", describe(call.arguments[0]));
+  return call.graph.real(std::sqrt(realOf(call.arguments[0])));
+}
+
 Result extreme(Call call, StringRef better) {
   Value *best = nullptr;
   for (Value *value : items(call))
@@ -190,8 +196,7 @@ constexpr Function functions[] = {
     {"int", 1, 1, {number | text}, integer, toInteger},
     {"float", 1, 1, {number}, real, [](Call c) -> Result { return c.graph.real(realOf(c.arguments[0])); }},
     {"abs", 1, 1, {number}, number, absolute},
-    {"sqrt", 1, 1, {number}, real,
-     [](Call c) -> Result { return c.graph.real(std::sqrt(realOf(c.arguments[0]))); }},
+    {"sqrt", 1, 1, {number}, real, squareRoot},
     {"sorted", 1, 1, {iterable}, list, sorted},
     {"min", 1, 1, {iterable}, any, [](Call c) { return extreme(c, "<"); }},
     {"max", 1, 1, {iterable}, any, [](Call c) { return extreme(c, ">"); }},

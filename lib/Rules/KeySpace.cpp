@@ -2,6 +2,7 @@
 
 #include "IR/Paths.h"
 #include "Rules/Metadata.h"
+#include "Rules/ModuleKeys.h"
 #include "Rules/ModuleState.h"
 #include "Support/Text.h"
 
@@ -88,6 +89,9 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
       for (const KeyEntry &output : change->outputs)
         TRY(place(output, entry.key));
   }
+  voice.session.places.forgetPositions();
+  if (isModule())
+    return applyToModules(voice, *this, changes, result);
   if (llvm::any_of(changes, [](const KeyChange &change) {
         return change.inputs.size() > 1 || change.outputs.size() > 1;
       }))
@@ -100,53 +104,9 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
     keys.push_back(entry->key);
     items.emplace_back(entry->name ? entry->name : graph.text(entry->key), entry->value);
   }
-  if (isModule()) {
-    TRY(applyToModules(voice, changes));
-  } else {
-    followInMetadata(graph, *this, changes, keys);
-    Table::of(owner).assign(items);
-  }
-  voice.session.places.forgetPositions();
+  followInMetadata(graph, *this, changes, keys);
+  Table::of(owner).assign(items);
   return keys;
-}
-
-Error KeySpace::applyToModules(Voice &voice, ArrayRef<KeyChange> changes) const {
-  Places &places = voice.session.places;
-  Graph &graph = voice.session.graph;
-  for (const KeyChange &change : changes) {
-    const KeyEntry &first = entries[change.inputs[0]];
-    Place from = places.index(first.table.node(), first.name);
-    bool isParameter = isa<Variable>(first.value);
-    for (auto [index, output] : llvm::enumerate(change.outputs)) {
-      auto [path, name] = splitKey(output.key);
-      auto home = modules.find(path);
-      if (home == modules.end())
-        return voice.mistake(
-            formatted(
-                "the model has no module {0} to hold {1}; rename its children with `renamed`, or "
-                "run --pass=state-dict first",
-                quote(path), quote(name)),
-            owner, first.key);
-      Table table = (change.adds ? isa<Variable>(output.value) : isParameter)
-                        ? home->second.parameters
-                        : home->second.buffers;
-      Place to =
-          places.index((output.key == first.key ? first.table : table).node(), graph.text(name));
-      if (index == 0 && !change.adds && from.value && output.key != first.key && !to.value)
-        TRY(places.move(from, to));
-      TRY(places.set(places.index(to.owner, to.key), output.value));
-    }
-    for (size_t input : change.inputs) {
-      const KeyEntry &entry = entries[input];
-      Place old = places.index(entry.table.node(), entry.name);
-      bool stays = change.adds || llvm::any_of(change.outputs, [&](const KeyEntry &output) {
-                     return output.key == entry.key;
-                   });
-      if (!stays && old.value == entry.value)
-        TRY(places.erase(old));
-    }
-  }
-  return Error::success();
 }
 
 } // namespace ckpt

@@ -39,12 +39,11 @@ public:
 
   Node *owner = nullptr;
   std::vector<KeyEntry> entries;
+  /// By path; empty for a state dict.
+  llvm::StringMap<ModuleView> modules;
 
 private:
-  Error applyToModules(Voice &voice, ArrayRef<KeyChange> changes) const;
-
   llvm::StringMap<size_t> positions;
-  llvm::StringMap<ModuleView> modules;
 };
 
 } // namespace ckpt

@@ -2,6 +2,7 @@
 
 #include "IR/Paths.h"
 #include "Rules/Aliasing.h"
+#include "Rules/ParameterOrder.h"
 #include "Rules/TensorEdits.h"
 #include "Support/Text.h"
 
@@ -46,49 +47,85 @@ public:
       : evaluator(evaluator), voice(voice), graph(voice.session.graph), statement(statement),
         reading(std::move(reading)), verb(this->reading.verb) {}
 
-  Expected<bool> run(Value *subject) {
+  Expected<bool> run(Value *subject, KeysWritten &written) {
     std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/true));
-    if (subject &&
-        llvm::none_of(spaces, [&](const KeySpace &space) { return space.owner == subject; })) {
-      // An inner module stands in for the one around it, whose entries are the same.
-      llvm::erase_if(spaces, [](const KeySpace &space) { return space.isModule(); });
-      spaces.push_back(TRY(KeySpace::of(cast<Node>(subject))));
-    }
     std::vector<SpaceEdit> edits;
-    edits.reserve(spaces.size());
-    for (const KeySpace &space : spaces)
-      edits.push_back({&space, !subject || space.owner == subject ? TRY(plan(space))
-                                                                  : std::vector<KeyChange>()});
+    for (const KeySpace &space : spaces) {
+      SpaceEdit &edit = edits.emplace_back(&space);
+      for (StringRef path : pathsOf(subject, space))
+        TRY(plan(space, path, edit.changes));
+      if (subject)
+        TRY(checkEditedOnce(edit, subject, written));
+    }
     TRY(checkAliasing(voice, edits));
     for (SpaceEdit &edit : edits)
       if (!edit.changes.empty())
         edit.order = TRY(edit.space->apply(voice, edit.changes));
     TRY(followInOptimizers(voice, edits));
     for (SpaceEdit &edit : edits)
+      if (verb == "rename" && edit.space->isModule() && !edit.changes.empty())
+        TRY(checkParameterOrder(voice, *edit.space));
+    for (SpaceEdit &edit : edits)
       for (const KeyChange &change : edit.changes)
-        finish(*edit.space, change);
+        reportChange(*edit.space, change);
+    redirectReferences(edits);
     return matched;
   }
 
 private:
-  Expected<std::vector<KeyChange>> plan(const KeySpace &space) {
-    std::vector<KeyChange> changes;
+  /// Where in a space the keys of `subject` start. A module inside another is edited as a part of
+  /// that one, so that its ties and its place in an optimizer are seen.
+  static SmallVector<StringRef> pathsOf(Value *subject, const KeySpace &space) {
+    if (!subject || subject == space.owner)
+      return {""};
+    SmallVector<StringRef> paths;
+    for (const auto &module : space.modules)
+      if (module.second.object == subject)
+        paths.push_back(module.first());
+    llvm::sort(paths);
+    return paths;
+  }
+
+  Error plan(const KeySpace &space, StringRef path, std::vector<KeyChange> &changes) {
+    prefix = path.empty() ? "" : path.str() + ".";
     SmallVector<Captures> bound;
     for (const KeyPattern &pattern : reading.from)
       bound.push_back(evaluator.boundIn(pattern));
     for (const KeyEntry &entry : space.entries)
       for (auto [index, pattern] : llvm::enumerate(reading.from)) {
         Captures captures = bound[index];
-        if (!pattern.match(entry.key, captures))
+        if (!matches(pattern, entry.key, captures))
           continue;
         matched = true;
         Expected<std::optional<KeyChange>> change = planOne(space, entry, captures, index == 0);
         if (!change)
           return blame(change.takeError(), space, entry);
-        if (*change)
-          changes.push_back(std::move(**change));
+        if (*change && wouldRepeat(changes.emplace_back(std::move(**change))))
+          voice.say(Severity::Note,
+                    "this edit would change its own result again, so run it on a file only once",
+                    space.owner, changes.back().outputs[0].key);
       }
-    return changes;
+    return Error::success();
+  }
+
+  Error checkEditedOnce(const SpaceEdit &edit, Value *subject, KeysWritten &written) {
+    Node *owner = edit.space->owner;
+    for (const KeyChange &change : edit.changes) {
+      const std::string &key = edit.space->entries[change.inputs[0]].key;
+      if (auto known = written.find({owner, key});
+          known != written.end() && known->second != subject)
+        return voice.mistake("the match finds a module and another inside it, so this key would be "
+                             "edited a second time",
+                             owner, key);
+    }
+    for (const KeyChange &change : edit.changes)
+      for (const KeyEntry &output : change.outputs)
+        written[{owner, output.key}] = subject;
+    return Error::success();
+  }
+
+  bool matches(const KeyPattern &pattern, StringRef key, Captures &captures) const {
+    return key.consume_front(prefix) && pattern.match(key, captures);
   }
 
   Error blame(Error error, const KeySpace &space, const KeyEntry &entry) {
@@ -102,7 +139,10 @@ private:
     for (StringRef name : pattern.names())
       if (!captures.contains(name))
         return fail("{0} needs {{{1}}, which the key does not give", quote(pattern.text), name);
-    return pattern.fill(captures);
+    std::string key = TRY(pattern.fill(captures));
+    if (key.empty())
+      return fail("{0} gives an empty key", quote(pattern.text));
+    return prefix + key;
   }
 
   Expected<std::optional<KeyChange>> planOne(const KeySpace &space, const KeyEntry &entry,
@@ -188,7 +228,9 @@ private:
   Expected<bool> isLeftUncast(Value *value) {
     Tensor *tensor = tensorOf(value);
     bool isFloat = tensor ? tensor->dtype->isFloat() : isTensorLike(value);
-    return !reading.from[0].names().empty() && TRY(castType())->isFloat() && !isFloat;
+    const DType *dtype = TRY(castType());
+    return (tensor && tensor->dtype == dtype) ||
+           (!reading.from[0].names().empty() && dtype->isFloat() && !isFloat);
   }
 
   /// `arguments` becomes a text that differs between edits that differ.
@@ -233,7 +275,7 @@ private:
 
   bool wouldRepeat(const KeyChange &change) {
     Captures captures = evaluator.boundIn(reading.from[0]);
-    if (change.outputs.size() != 1 || !reading.from[0].match(change.outputs[0].key, captures))
+    if (change.outputs.size() != 1 || !matches(reading.from[0], change.outputs[0].key, captures))
       return false;
     if (verb == "rename")
       return llvm::expectedToOptional(fill(reading.to[0], captures)) != change.outputs[0].key;
@@ -242,7 +284,7 @@ private:
     return again && viewOf(*again->front()) != viewOf(*result);
   }
 
-  void finish(const KeySpace &space, const KeyChange &change) {
+  void reportChange(const KeySpace &space, const KeyChange &change) {
     const KeyEntry &first = space.entries[change.inputs[0]];
     auto texts = [](ArrayRef<KeyPattern> patterns) {
       return llvm::join(
@@ -254,20 +296,27 @@ private:
                             : formatted("{0} key {1}{2}{3}", verb, texts(reading.from),
                                         reading.to.empty() ? "" : " -> ", texts(reading.to));
     voice.change(summary, space.owner, change.outputs.empty() ? first.key : change.outputs[0].key);
-    if (wouldRepeat(change))
-      voice.say(Severity::Note,
-                "this edit would change its own result again, so run it on a file only once",
-                space.owner, change.outputs[0].key);
-    // Whatever else refers to a module's parameter, as an optimizer does, must see the new data.
-    auto *old = dyn_cast<Variable>(first.value);
-    if (space.isModule() && old && change.outputs.size() == 1 && change.inputs.size() == 1 &&
-        !change.adds && change.outputs[0].value != old) {
-      auto *edited = cast<Variable>(change.outputs[0].value);
-      Place place = voice.session.places.index(first.table.node(), first.name);
-      old->data() = edited->data();
-      old->requiresGrad = edited->requiresGrad;
-      llvm::cantFail(voice.session.places.set(place, old));
-    }
+  }
+
+  /// Whatever else refers to a parameter or a buffer, as an optimizer does, must see the edited
+  /// one, unless a key that was not edited still holds the old one.
+  void redirectReferences(ArrayRef<SpaceEdit> edits) {
+    SideTable<Value *> replacements;
+    bool any = false;
+    for (const SpaceEdit &edit : edits)
+      for (const KeyChange &change : edit.changes)
+        if (Value *old = edit.space->entries[change.inputs[0]].value;
+            (edit.space->isModule() || isa<Variable>(old)) && change.inputs.size() == 1 &&
+            change.outputs.size() == 1 && !change.adds && verb != "rename") {
+          replacements[old] = change.outputs[0].value;
+          any = true;
+        }
+    if (!any)
+      return;
+    for (const SpaceEdit &edit : edits)
+      for (size_t position : edit.untouched())
+        replacements[edit.space->entries[position].value] = nullptr;
+    replaceAll(graph, replacements);
   }
 
   struct Tied {
@@ -283,6 +332,8 @@ private:
   StringRef verb;
   std::map<std::vector<View>, Tied> results;
   llvm::DenseMap<std::pair<Variable *, Tensor *>, Variable *> wrappers;
+  /// The path, with its dot, of the module whose keys are being matched.
+  std::string prefix;
   std::string summary;
   bool matched = false;
 };
@@ -290,8 +341,9 @@ private:
 } // namespace
 
 Expected<bool> runKeyStatement(Evaluator &evaluator, Voice &voice, const Syntax &statement,
-                               Value *subject, bool reversed) {
-  return KeyEditor(evaluator, voice, statement, TRY(Reading::of(statement, reversed))).run(subject);
+                               Value *subject, bool reversed, KeysWritten &written) {
+  return KeyEditor(evaluator, voice, statement, TRY(Reading::of(statement, reversed)))
+      .run(subject, written);
 }
 
 Expected<std::string> explainNoKeys(Session &session, const Syntax &statement, bool reversed) {

@@ -11,18 +11,31 @@ using Moves = llvm::StringMap<llvm::SmallSetVector<StringRef, 1>>;
 
 StringRef parentOf(StringRef path) { return splitKey(path).first; }
 
+bool encloses(StringRef outer, StringRef inner) {
+  return !outer.empty() && inner.starts_with((outer + ".").str());
+}
+
+/// The modules that hold one of these keys themselves.
+llvm::StringSet<> holdersOf(auto keys) {
+  llvm::StringSet<> paths;
+  for (StringRef key : keys)
+    paths.insert(parentOf(key));
+  return paths;
+}
+
 /// A key's module goes where the key goes, and so do the modules around it, level by level.
-Moves findMoves(const KeySpace &space, ArrayRef<KeyChange> changes) {
+Moves findMoves(const KeySpace &space, ArrayRef<KeyChange> changes,
+                const llvm::StringSet<> &holders) {
   Moves moves;
   for (const KeyChange &change : changes)
     for (const KeyEntry &output : change.adds ? ArrayRef<KeyEntry>() : change.outputs) {
       StringRef from = parentOf(space.entries[change.inputs[0]].key), to = parentOf(output.key);
-      // A tensor that moves into a child, or out of one, takes no module with it.
-      auto encloses = [](StringRef outer, StringRef inner) {
-        return !outer.empty() && inner.starts_with((outer + ".").str());
-      };
-      if (encloses(from, to) || encloses(to, from))
+      // A tensor that moves into a child, or out of one, takes its module only if that is emptied.
+      if (encloses(from, to) || encloses(to, from)) {
+        if (!change.edit && !holders.contains(from))
+          moves[from].insert(to);
         continue;
+      }
       for (; from != to; from = parentOf(from), to = parentOf(to)) {
         moves[from].insert(to);
         if (from.empty() || to.empty())
@@ -49,10 +62,9 @@ void followInMetadata(Graph &graph, const KeySpace &space, ArrayRef<KeyChange> c
   Table old = Table::of(slot ? slot->value : nullptr);
   if (!old)
     return;
-  Moves moves = findMoves(space, changes);
-  llvm::StringSet<> before =
-      modulesOf(llvm::map_range(space.entries, [](const KeyEntry &e) { return StringRef(e.key); }));
-  llvm::StringSet<> after = modulesOf(keys);
+  Moves moves = findMoves(space, changes, holdersOf(keys));
+  auto oldKeys = llvm::map_range(space.entries, [](const KeyEntry &e) { return StringRef(e.key); });
+  llvm::StringSet<> before = modulesOf(oldKeys), held = holdersOf(oldKeys), after = modulesOf(keys);
 
   llvm::MapVector<StringRef, Value *> versions;
   for (Mutation &entry : old.entries()) {
@@ -70,9 +82,14 @@ void followInMetadata(Graph &graph, const KeySpace &space, ArrayRef<KeyChange> c
     for (StringRef to : moved->second) {
       StringRef target = graph.text(joinPath(to, path.drop_front(anchor.size()).ltrim('.')))->value;
       // A module that is there already keeps its own version, unless it only wrapped this one.
-      if (target.empty() || !before.contains(target) || moves.contains(target))
-        versions[target] =
-            isa<Dict>(entry.value) ? graph.clone(*cast<Dict>(entry.value)) : entry.value;
+      bool unwraps = target.empty() || (encloses(target, path) && !held.contains(target));
+      if (!unwraps && before.contains(target) && !moves.contains(target))
+        continue;
+      Value *version = isa<Dict>(entry.value) ? graph.clone(*cast<Dict>(entry.value)) : entry.value;
+      if (anchor == path || !after.contains(target))
+        versions[target] = version;
+      else
+        versions.insert({target, version});
     }
   }
   std::vector<std::pair<Value *, Value *>> items;

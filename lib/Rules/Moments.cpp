@@ -1,10 +1,12 @@
 #include "Rules/Moments.h"
 
 #include "IR/Paths.h"
+#include "Rules/Aliasing.h"
 #include "Support/Text.h"
 #include "Torch/Numbers.h"
 
 #include <deque>
+#include <set>
 
 namespace ckpt {
 namespace {
@@ -63,30 +65,82 @@ public:
       for (Value *id : elementsOf(group.get("params")).value_or(SmallVector<Value *>()))
         slots.push_back({index, id, states[identity(id)]});
     positional = llvm::all_of(slots, [](const Slot &slot) { return isa<Int>(slot.id); });
+    pools = poolsState();
   }
 
   Error run(ArrayRef<SpaceEdit> edits) {
+    return positional ? runByShape(edits) : runByIdentity(edits);
+  }
+
+private:
+  Error runByShape(ArrayRef<SpaceEdit> edits) {
     const SpaceEdit *chosen = nullptr;
     bool disputed = false;
     for (const SpaceEdit &edit : edits) {
-      if (!align(*edit.space))
+      if (!alignByShape(*edit.space))
         continue;
       disputed |= chosen && touched(*chosen) != touched(edit);
       chosen = chosen && !touched(*chosen).empty() ? chosen : &edit;
     }
     if (!chosen)
-      return positional ? checkUnaligned(edits) : Error::success();
+      return checkUnaligned(edits);
     if (disputed)
       return refuse("it fits several state dicts, which the rule does not edit alike", "");
-    align(*chosen->space);
-    bool regroup = false;
-    for (const KeyChange &change : chosen->changes)
-      if (matters(change))
-        regroup |= TRY(follow(*chosen->space, change));
-    return regroup ? rebuild(*chosen) : Error::success();
+    alignByShape(*chosen->space);
+    return followAll(*chosen);
   }
 
-private:
+  /// One optimizer can train several models.
+  Error runByIdentity(ArrayRef<SpaceEdit> edits) {
+    llvm::DenseSet<Value *> held;
+    for (const SpaceEdit &edit : edits) {
+      llvm::DenseMap<Value *, size_t> positions;
+      for (auto [position, entry] : llvm::enumerate(edit.space->entries))
+        positions.try_emplace(entry.value, position);
+      for (Slot &slot : slots) {
+        slot.first = slot.last = positions.lookup_or(slot.id, SIZE_MAX);
+        slot.newKey.clear();
+        if (slot.first != SIZE_MAX)
+          held.insert(slot.id);
+      }
+      TRY(followAll(edit));
+    }
+    std::set<View> strays;
+    for (const Slot &slot : slots)
+      if (Tensor *tensor = tensorOf(slot.id); tensor && !held.contains(slot.id))
+        strays.insert(viewOf(*tensor));
+    for (const SpaceEdit &edit : edits)
+      for (size_t position : touched(edit))
+        if (const KeyEntry &entry = edit.space->entries[position];
+            tensorOf(entry.value) && strays.contains(viewOf(*tensorOf(entry.value))))
+          return refuse("it holds the parameter itself, and the model is not in the file",
+                        entry.key);
+    return Error::success();
+  }
+
+  Error followAll(const SpaceEdit &edit) {
+    const KeySpace &space = *edit.space;
+    twins.clear();
+    survivors.clear();
+    std::map<View, size_t> byView;
+    llvm::DenseMap<Value *, size_t> byIdentity;
+    for (auto [position, entry] : llvm::enumerate(space.entries)) {
+      Tensor *tensor = tensorOf(entry.value);
+      twins.push_back(positional && tensor && tensor->storage()
+                          ? byView.try_emplace(viewOf(*tensor), position).first->second
+                          : byIdentity.try_emplace(entry.value, position).first->second);
+    }
+    for (size_t position : edit.untouched())
+      survivors.try_emplace(twins[position], position);
+    bool regroup = false;
+    llvm::DenseSet<size_t> done;
+    for (const KeyChange &change : edit.changes)
+      if (matters(change) && done.insert(twins[change.inputs[0]]).second &&
+          (positional || followed.insert(space.entries[change.inputs[0]].value).second))
+        regroup |= TRY(follow(space, change));
+    return regroup ? rebuild(edit) : Error::success();
+  }
+
   static SmallVector<size_t> touched(const SpaceEdit &edit) {
     SmallVector<size_t> positions;
     for (const KeyChange &change : edit.changes)
@@ -127,15 +181,7 @@ private:
   }
 
   /// Finds the range of entries that each slot can be; false if the space is not this optimizer's.
-  bool align(const KeySpace &space) {
-    if (!positional) {
-      llvm::DenseMap<Value *, size_t> positions;
-      for (auto [position, entry] : llvm::enumerate(space.entries))
-        positions.try_emplace(entry.value, position);
-      for (Slot &slot : slots)
-        slot.first = slot.last = positions.lookup_or(slot.id, SIZE_MAX);
-      return llvm::any_of(slots, [](const Slot &slot) { return slot.first != SIZE_MAX; });
-    }
+  bool alignByShape(const KeySpace &space) {
     std::vector<size_t> open = candidates(space);
     auto sweep = [&](auto &&order, auto &&entries, size_t Slot::*bound) {
       auto next = entries.begin();
@@ -155,14 +201,38 @@ private:
            sweep(llvm::reverse(slots), llvm::reverse(open), &Slot::last);
   }
 
+  /// State in the shape of no parameter, as L-BFGS keeps, may be about any of them.
   Error checkUnaligned(ArrayRef<SpaceEdit> edits) {
+    std::set<std::vector<int64_t>> shapes;
     for (const SpaceEdit &edit : edits)
-      for (size_t position : touched(edit))
-        if (const KeyEntry &entry = edit.space->entries[position]; llvm::any_of(
-                slots, [&](const Slot &slot) { return shapeOf(slot) && canBe(slot, entry); }))
-          return refuse("its parameters are not in the order of any state dict in the file",
+      for (const KeyEntry &entry : edit.space->entries)
+        if (Tensor *tensor = tensorOf(entry.value))
+          shapes.insert(tensor->shape.vec());
+    for (const SpaceEdit &edit : edits) {
+      std::vector<size_t> open = candidates(*edit.space);
+      for (size_t position : touched(edit)) {
+        const KeyEntry &entry = edit.space->entries[position];
+        auto mayConcern = [&](const Slot &slot) {
+          return llvm::any_of(slot.state.entries(), isMoment) &&
+                 (canBe(slot, entry) || !shapes.contains(shapeOf(slot).value_or(Shape()).vec()));
+        };
+        if (llvm::binary_search(open, position) && llvm::any_of(slots, mayConcern))
+          return refuse("its state is not in the order and shapes of any state dict in the file",
                         entry.key);
+      }
+    }
     return Error::success();
+  }
+
+  /// Whether some parameter's state is too large to be about that one alone.
+  bool poolsState() const {
+    return llvm::any_of(slots, [](const Slot &slot) {
+      Tensor *parameter = tensorOf(slot.id);
+      return parameter && llvm::any_of(slot.state.entries(), [&](const Mutation &entry) {
+               return isMoment(entry) &&
+                      tensorOf(entry.value)->elementCount() > parameter->elementCount();
+             });
+    });
   }
 
   /// The slot of an entry, or null if the optimizer does not have it.
@@ -187,9 +257,15 @@ private:
 
   /// Returns whether the optimizer's list of parameters changes.
   Expected<bool> follow(const KeySpace &space, const KeyChange &change) {
+    // A parameter that a tied key still holds stays, and the edited one joins it.
+    auto survivor = [&](size_t position) { return survivors.lookup_or(twins[position], SIZE_MAX); };
+    bool regroups = changesCount(change) || survivor(change.inputs[0]) != SIZE_MAX;
+    if (change.outputs.empty() && survivor(change.inputs[0]) != SIZE_MAX &&
+        (!positional || twins[change.inputs[0]] == survivor(change.inputs[0])))
+      return false;
     SmallVector<Slot *> inputs;
     for (size_t position : change.inputs)
-      inputs.push_back(TRY(slotOf(space, position, changesCount(change))));
+      inputs.push_back(TRY(slotOf(space, twins[position], regroups)));
     const KeyEntry &entry = space.entries[change.inputs[0]];
     if (llvm::all_of(inputs, [](Slot *slot) { return !slot; }))
       return false;
@@ -199,14 +275,19 @@ private:
       TRY(refuse("the parts are not all in one of its groups", entry.key));
       return false;
     }
+    if (pools)
+      TRY(refuse("it keeps one state for all its parameters", entry.key));
     SmallVector<Table> states = TRY(editStates(space, change, inputs));
-    if (!changesCount(change)) {
+    if (!regroups) {
       if (inputs[0]->state)
         inputs[0]->state.node()->mutations = states[0].node()->mutations;
       return false;
     }
-    for (Slot *slot : inputs)
-      slot->removed = true;
+    for (auto [slot, position] : llvm::zip(inputs, change.inputs)) {
+      slot->removed = survivor(position) == SIZE_MAX;
+      if (!slot->removed)
+        slot->newKey = space.entries[survivor(position)].key;
+    }
     for (auto [output, state] : llvm::zip(change.outputs, states))
       slots.push_back(
           {inputs[0]->group, output.value, inputs[0]->state ? state : Table(), 0, 0, output.key});
@@ -234,8 +315,7 @@ private:
       auto edited =
           moments.size() == inputs.size() ? TRY(change.edit(moments)) : SmallVector<Tensor *, 3>();
       for (auto [index, state] : llvm::enumerate(states))
-        state.add(field.key,
-                  edited.empty() ? (index ? separate(field.value) : field.value) : edited[index]);
+        state.add(field.key, edited.empty() ? separate(field.value) : edited[index]);
       if (!edited.empty())
         voice.change("the optimizer's " + Step{.key = field.key}.str() + " followed its parameter",
                      owner);
@@ -300,10 +380,27 @@ private:
   Node *owner;
   OptimizerView optimizer;
   std::deque<Slot> slots;
-  bool positional;
+  bool positional, pools;
+  /// For each entry of the space being followed: the first that is tied to it, or itself.
+  std::vector<size_t> twins;
+  /// From such a first entry to the first of its tie that the statement leaves alone.
+  llvm::DenseMap<size_t, size_t> survivors;
+  llvm::DenseSet<Value *> followed;
 };
 
 } // namespace
+
+std::vector<size_t> SpaceEdit::untouched() const {
+  std::vector<bool> isInput(space->entries.size());
+  for (const KeyChange &change : changes)
+    for (size_t position : change.inputs)
+      isInput[position] = !change.adds;
+  std::vector<size_t> positions;
+  for (size_t position = 0; position < isInput.size(); ++position)
+    if (!isInput[position])
+      positions.push_back(position);
+  return positions;
+}
 
 Error followInOptimizers(Voice &voice, ArrayRef<SpaceEdit> edits) {
   if (llvm::none_of(edits,

@@ -7,6 +7,9 @@ namespace ckpt {
 
 /// The changes that one statement makes in one state dict or module.
 struct SpaceEdit {
+  /// The positions of the entries that stay as they are.
+  std::vector<size_t> untouched() const;
+
   const KeySpace *space;
   std::vector<KeyChange> changes;
   /// The keys once the changes are applied.

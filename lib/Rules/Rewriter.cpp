@@ -5,6 +5,7 @@
 #include "Rules/KeyStatements.h"
 #include "Rules/Matcher.h"
 #include "Rules/Operators.h"
+#include "Rules/ParameterOrder.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -33,16 +34,23 @@ public:
 
   void run(ArrayRef<Value *> options) {
     auto body = [&]() -> Error {
-      for (auto [option, value] : llvm::zip(each(pass.options()), options))
-        evaluator.bind(nameIn(*option), value ? value : TRY(evaluator.evaluate(child(*option, 0))));
-      return block(*pass.body());
+      for (auto [option, given] : llvm::zip(each(pass.options()), options)) {
+        Value *value = given ? given : TRY(evaluator.evaluate(child(*option, 0)));
+        bool widens = typeNamed(str(option->detail())) == types::real && isa<Int>(value);
+        evaluator.bind(nameIn(*option), widens ? graph.real(realOf(value)) : value);
+      }
+      TRY(block(*pass.body()));
+      voice.line = pass.line();
+      return keysAtFirst ? checkParameterOrder(voice, *keysAtFirst) : Error::success();
     };
     voice.absorb(body(), nullptr);
     for (const auto &[statement, complaint] : unmatched) {
       voice.line = statement->line();
       if (!complaint.empty())
         voice.say(Severity::Error, complaint, nullptr).help =
-            "if that can be right, write `optional` before the statement";
+            statement->kind() == K::Keys
+                ? "if that can be right, write `optional` before the statement"
+                : "if that can be right, put the statement inside `if has PLACE { }`";
     }
   }
 
@@ -88,8 +96,11 @@ private:
       return assign(node);
     case K::Move:
       return move(node);
-    case K::Drop:
-      return drop(child(node, 0), TRY(evaluator.place(child(node, 0))));
+    case K::Drop: {
+      Place place = TRY(evaluator.place(child(node, 0)));
+      TRY(expectFilled(node, place));
+      return drop(child(node, 0), place);
+    }
     case K::SetClass:
       return setClass(node);
     case K::RenameGlobal:
@@ -101,14 +112,36 @@ private:
     }
   }
 
-  Error editKeys(const Syntax &node) {
-    bool matched = TRY(runKeyStatement(evaluator, voice, node, subject.value, reversed));
+  /// A statement that runs must find something at least once.
+  Error expectMatch(const Syntax &node, bool matched,
+                    function_ref<Expected<std::string>()> explain) {
     auto [complaint, isNew] = unmatched.try_emplace(&node);
     if (matched || voice.optional)
       complaint->second.clear();
     else if (isNew)
-      complaint->second = TRY(explainNoKeys(session, node, reversed));
+      complaint->second = TRY(explain());
     return Error::success();
+  }
+
+  Error expectFilled(const Syntax &node, const Place &place) {
+    return expectMatch(node, place.value != nullptr, [&] {
+      SmallVector<StringRef> names;
+      if (auto *owner = dyn_cast_if_present<Node>(place.owner))
+        forEachChild(*owner, [&](Step step, Value *) {
+          if (auto name = textOf(step.key))
+            names.push_back(*name);
+        });
+      return "the rule never finds " + describe(place.key) +
+             didYouMean(Step{.key = place.key}.str(), names);
+    });
+  }
+
+  Error editKeys(const Syntax &node) {
+    if (!keysAtFirst)
+      keysAtFirst = TRY(KeySpace::all(session, /*modules=*/false));
+    bool matched =
+        TRY(runKeyStatement(evaluator, voice, node, subject.value, reversed, keysWritten[&node]));
+    return expectMatch(node, matched, [&] { return explainNoKeys(session, node, reversed); });
   }
 
   Error loop(const Syntax &node) {
@@ -241,6 +274,7 @@ private:
   Error move(const Syntax &node) {
     bool back = reversed && nameIn(node) == "renamed";
     Place from = TRY(evaluator.place(child(node, back)));
+    TRY(expectFilled(node, from));
     if (!from.value)
       return Error::success();
     const Syntax &written = child(node, !back);
@@ -285,7 +319,9 @@ private:
   const Syntax *running = nullptr;
   /// Values from here on are the work of this pass.
   uint32_t firstNewId = graph.make<None>()->id;
-  /// For each key statement that has run: why it must match and has not yet, or nothing.
+  std::optional<std::vector<KeySpace>> keysAtFirst;
+  std::map<const Syntax *, KeysWritten> keysWritten;
+  /// For each edit that has run: why it must match and has not yet, or nothing.
   llvm::MapVector<const Syntax *, std::string> unmatched;
 };
 
