@@ -59,7 +59,7 @@ std::vector<Pass> generalPasses() {
       {"state-dict",
        "Replaces each model that was saved whole by its state dict.\n"
        "It needs none of the model's code. What that code adds to a state dict, through hooks or\n"
-       "`get_extra_state`, cannot be known.\n",
+       "`get_extra_state`, cannot be known. Nor can its version, so there is no `_metadata`.\n",
        {},
        false,
        [](Voice &voice, Options, Direction) { return extractStateDicts(voice); }},

@@ -65,7 +65,13 @@ public:
       for (Value *id : elementsOf(group.get("params")).value_or(SmallVector<Value *>()))
         slots.push_back({index, id, states[identity(id)]});
     positional = llvm::all_of(slots, [](const Slot &slot) { return isa<Int>(slot.id); });
-    pools = poolsState();
+    if (poolsState())
+      obstacle = "it keeps one state for all its parameters";
+    // The oldest releases key the state of an optimizer saved whole by address.
+    for (const Slot &slot : slots)
+      states.erase(identity(slot.id));
+    if (!positional && llvm::any_of(states, [](const auto &entry) { return !entry.first.first; }))
+      obstacle = "its state does not say which parameter it is for";
   }
 
   Error run(ArrayRef<SpaceEdit> edits) {
@@ -87,7 +93,24 @@ private:
     if (disputed)
       return refuse("it fits several state dicts, which the rule does not edit alike", "");
     alignByShape(*chosen->space);
+    if (namesDisagree(*chosen->space))
+      obstacle = "the names that it lists are not in the order of the keys";
     return followAll(*chosen);
+  }
+
+  bool namesDisagree(const KeySpace &space) const {
+    auto slot = slots.begin();
+    for (Table group : optimizer.groups) {
+      auto names = elementsOf(group.get("param_names")).value_or(SmallVector<Value *>());
+      for (size_t index = 0;
+           slot != slots.end() && optimizer.groups[slot->group].node() == group.node();
+           ++slot, ++index)
+        if (auto at =
+                index < names.size() ? space.find(textOf(names[index]).value_or("")) : std::nullopt;
+            at && (*at < slot->first || *at > slot->last))
+          return true;
+    }
+    return false;
   }
 
   /// One optimizer can train several models.
@@ -275,8 +298,13 @@ private:
       TRY(refuse("the parts are not all in one of its groups", entry.key));
       return false;
     }
-    if (pools)
-      TRY(refuse("it keeps one state for all its parameters", entry.key));
+    if (!obstacle.empty())
+      TRY(refuse(obstacle, entry.key));
+    if (positional)
+      voice.say(Severity::Note,
+                "each group of this optimizer is taken to list its parameters in the order of the "
+                "keys, before and after the edit",
+                owner);
     SmallVector<Table> states = TRY(editStates(space, change, inputs));
     if (!regroups) {
       if (inputs[0]->state)
@@ -367,11 +395,6 @@ private:
     }
     optimizer.state.assign(states);
     voice.change("the optimizer's list of parameters followed the keys", owner);
-    if (positional && llvm::any_of(slots, [](const Slot &slot) { return !slot.newKey.empty(); }))
-      voice.say(Severity::Note,
-                "the optimizer now expects the model to define its parameters in the order of the "
-                "new keys",
-                owner);
     return Error::success();
   }
 
@@ -380,7 +403,9 @@ private:
   Node *owner;
   OptimizerView optimizer;
   std::deque<Slot> slots;
-  bool positional, pools;
+  bool positional;
+  /// Why no edit of its parameters can be followed, if so.
+  StringRef obstacle;
   /// For each entry of the space being followed: the first that is tied to it, or itself.
   std::vector<size_t> twins;
   /// From such a first entry to the first of its tie that the statement leaves alone.

@@ -9,7 +9,7 @@ import random
 import sys
 
 import torch
-from rewriting import rewritten
+from rewriting import assert_refused, rewritten
 
 FLOAT8 = [torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz]
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16, *FLOAT8]
@@ -181,6 +181,9 @@ check([cut, cast, cast, cast, fill] * 30 + [large_cast, every_half], reversible=
 z = torch.randn(2, 3, dtype=torch.complex64)
 result = rewritten({"z": z, "conjugate": z.conj()}, 'reshape key "{k}" "a b -> b a"')
 assert torch.equal(result["z"], z.T) and torch.equal(result["conjugate"], z.conj().T)
+
+quantized = torch.quantize_per_channel(z.real, torch.ones(2), torch.zeros(2).int(), 0, torch.qint8)
+assert_refused({"w": quantized}, 'reshape key "w" "a b -> b a"', "its scales would not follow")
 
 # The pass `cast` keeps views as views.
 whole = torch.randn(6, 4)

@@ -201,6 +201,10 @@ def test_refusals():
     def named(model):
         return torch.optim.Adam(model.named_parameters())
 
+    def reordered(model):
+        names = ["embed.weight", "b.weight", "b.bias", "a.weight", "a.bias"]
+        return torch.optim.Adam([(name, model.get_parameter(name)) for name in names])
+
     def backwards(model):
         return torch.optim.Adam(list(model.parameters())[::-1])
 
@@ -217,6 +221,7 @@ def test_refusals():
     for model, make, rule, cause in [
         (chain(), only_b, TURN.format("a.weight"), "the shapes do not tell"),
         (Parts(), named, split, "it lists the names of its parameters"),
+        (chain(), reordered, TURN.format("a.weight"), "the names that it lists are not in"),
         (Parts(), backwards, TURN.format("mix"), "not in the order and shapes"),
         (Parts(), lbfgs, TURN.format("mix"), "not in the order and shapes"),
         (Parts(), factored, TURN.format("mix"), "has another shape than its parameter"),
@@ -228,6 +233,9 @@ def test_refusals():
     assert_refused((model, optimizer), TURN.format("mix"), "one state for all its parameters")
     model, optimizer, _ = trained(Parts(), adam)
     assert_refused((model.state_dict(), optimizer), TURN.format("mix"), "the model is not in the")
+    by_address = {id(parameter): state for parameter, state in optimizer.state.items()}
+    oldest = (model, {"state": by_address, "param_groups": optimizer.param_groups})
+    assert_refused(oldest, TURN.format("mix"), "does not say which parameter it is for")
     saved = {**states(model, optimizer), "ema": Parts().state_dict()}
     assert_refused(saved, 'match state_dict d at "ema"\n' + TURN.format("mix"), "fits several")
 
