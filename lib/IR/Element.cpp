@@ -52,7 +52,9 @@ uint64_t encodeSmallFloat(const DType &type, double value, bool &fits) {
   if (code <= largestCode(type))
     return code == 0 && specials == Specials::ZeroNan ? 0 : sign | code;
   fits = specials == Specials::Ieee && std::isinf(value);
-  return specials == Specials::Ieee ? sign | (largestCode(type) + 1) : nan;
+  // As in PyTorch 2.13, float8_e4m3fn saturates, and the other types without infinities do not.
+  return specials == Specials::ZeroNan ? nan
+                                       : sign | (largestCode(type) + (specials == Specials::Ieee));
 }
 
 /// A double from which a narrower float rounds as it would from the integer itself.

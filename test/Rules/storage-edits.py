@@ -145,10 +145,10 @@ def large_cast(key):
 
 
 def every_half(key):
-    """Infinities and subnormals too. A NaN's payload is not kept."""
+    """Infinities, subnormals and overflows too. A NaN's payload is not kept."""
     codes = torch.arange(-(2**15), 2**15).short().view(torch.float16)
-    given = {f"{key}.{n}": codes[~codes.isnan()] for n in range(3)}
-    types = [torch.float32, torch.bfloat16, torch.float8_e5m2]
+    types = [torch.float32, torch.bfloat16, *FLOAT8]
+    given = {f"{key}.{n}": codes[~codes.isnan()] for n in range(len(types))}
     casts = list(zip(given, types, strict=True))
     rule = "\n".join(f'cast key "{name}" to "{str(dtype)[6:]}"' for name, dtype in casts)
     return rule, given, {name: given[name].to(dtype) for name, dtype in casts}
