@@ -6,7 +6,7 @@ import sys
 import warnings
 from typing import Any, Dict
 
-from . import classes, loading, names, restricted, saving
+from . import classes, loading, names, restricted, saving, script
 from .release import torch
 
 
@@ -15,6 +15,7 @@ def measure() -> Dict[str, Any]:
     weights_only = restricted.measure()
     container, tensor = saving.container(), saving.tensor_encoding()
     modules = names.import_modules()
+    layouts = script.features()
     facts = {
         "version": str(getattr(torch, "__version__", "unknown")),
         "reads": loading.containers(),
@@ -23,9 +24,10 @@ def measure() -> Dict[str, Any]:
         "parameter": saving.parameter_encoding(),
         "dtypes": loading.dtypes(container, tensor),
         "devices": loading.devices(),
-        "features": sorted(loading.features(container, tensor) + saving.features()),
+        "features": sorted(loading.features(container, tensor) + saving.features() + layouts),
         "globals": {name: names.globals_of(module) for name, module in modules.items()},
         "classes": classes.measure(modules),
+        **script.measure(layouts),
     }
     if weights_only:
         facts["weights_only"] = weights_only

@@ -18,7 +18,16 @@ Variants = Dict[str, List[Dict[str, List[str]]]]
 PUBLIC_PACKAGES = ("torch.nn", "torch.optim", "torch.utils.data")
 UTILITIES = "torch.nn.utils"
 STATELESS = (BaseException, enum.Enum, tuple, dict, list, type, autograd.Function)
-LISTS = ("attributes", "needs", "parameters", "buffers", "children", "options", "state")
+LISTS = (
+    "attributes",
+    "needs",
+    "parameters",
+    "buffers",
+    "children",
+    "options",
+    "needed_options",
+    "state",
+)
 
 
 def definitions(modules: Dict[str, ModuleType], is_kind: Callable[[Any], bool]) -> Dict[str, Any]:

@@ -1,10 +1,12 @@
 """What one object puts in a pickle, and what it cannot load without."""
 
 import contextlib
+import copy
 import re
 from typing import Any, Dict, Iterator, List
 
 from .release import belongs_to_torch, nn, optim
+from .samples import step_optimizer
 
 NUMBERED = re.compile(r"\d+|.*_l\d+(_reverse)?")
 TABLES = {"parameters": "_parameters", "buffers": "_buffers", "children": "_modules"}
@@ -29,6 +31,21 @@ def load_without(cls: Any, state: Dict[str, Any], key: str) -> str:
     return "missing"
 
 
+def needs_option(optimizer: Any, option: str) -> bool:
+    """Whether loading leaves a group without the option, and a step then fails for want of it."""
+    # A pickle leaves out attributes that some steps need before they come to the options.
+    state = copy.deepcopy(vars(optimizer))
+    for group in state["param_groups"]:
+        group.pop(option, None)
+    loaded = type(optimizer).__new__(type(optimizer))
+    try:
+        getattr(loaded, "__setstate__", vars(loaded).update)(state)
+        step_optimizer(loaded)
+    except Exception as error:
+        return isinstance(error, KeyError) and error.args == (option,)
+    return False
+
+
 def describe(instance: Any) -> Dict[str, List[str]]:
     state = pickled_state(instance)
     facts = {"attributes": list(state), "supplied": [], "missing": [], "broken": []}
@@ -37,6 +54,7 @@ def describe(instance: Any) -> Dict[str, List[str]]:
             facts[field] = [name for name in state.get(table, ()) if not NUMBERED.fullmatch(name)]
     if isinstance(instance, optim.Optimizer):
         facts["options"] = [key for key in instance.param_groups[0] if key != "params"]
+        facts["needed_options"] = [key for key in facts["options"] if needs_option(instance, key)]
         entries = [entry for entry in instance.state.values() if isinstance(entry, dict)]
         facts["state"] = [key for entry in entries for key in entry]
     for key in list(state):

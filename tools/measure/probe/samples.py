@@ -103,15 +103,19 @@ def train(optimizer: Any, loss_of: Callable[[Any], Any]) -> None:
     optimizer.step(closure)
 
 
+def step_optimizer(optimizer: Any) -> None:
+    try:
+        train(optimizer, dense_loss)
+    except RuntimeError:
+        optimizer.param_groups[0]["params"][0].grad = None
+        train(optimizer, sparse_loss)
+
+
 def take_step(instance: Any) -> None:
     """Optimizers and schedulers make part of their state on the first step, if they can take it."""
     if isinstance(instance, optim.Optimizer):
         with contextlib.suppress(Exception):
-            try:
-                train(instance, dense_loss)
-            except RuntimeError:
-                instance.param_groups[0]["params"][0].grad = None
-                train(instance, sparse_loss)
+            step_optimizer(instance)
     elif hasattr(instance, "optimizer") and hasattr(instance, "step"):
         with contextlib.suppress(Exception):
             instance.step(*[1.0 for p in named_parameters(instance.step) if p.default is p.empty])
