@@ -2,6 +2,7 @@
 
 #include "Container/Formats.h"
 #include "Container/Safetensors.h"
+#include "Container/ScriptArchive.h"
 #include "Pickle/Reader.h"
 #include "Pickle/Writer.h"
 
@@ -54,6 +55,8 @@ bool startsLikeCheckpoint(StringRef bytes) { return isZip(bytes) || isStream(byt
 Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Report &report) {
   if (isSafetensors(bytes))
     return SmallVector<Archive *, 1>{TRY(readSafetensors(graph, bytes))};
+  if (isMobileFlatbuffer(bytes))
+    return refuseMobileFlatbuffer();
   if (isZip(bytes))
     return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
   if (isStream(bytes))

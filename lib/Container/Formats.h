@@ -16,6 +16,8 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save);
 
 bool isZip(StringRef bytes);
 Expected<Archive *> readZip(Graph &graph, StringRef bytes);
+/// Reads `data.pkl` and its storages from entries that the graph keeps.
+Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries);
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save);
 
 /// Writes the object of a save, with any saves nested in it.
@@ -24,5 +26,8 @@ Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
 
 /// What a file is, and what to do about it, if it is often mistaken for a checkpoint.
 std::optional<std::string> describeLookalike(StringRef bytes);
+
+/// Says what a zip or tar archive holds, which is no checkpoint itself.
+Error refuseArchive(StringRef format, ArrayRef<SourceData> members);
 
 } // namespace ckpt

@@ -1,5 +1,9 @@
+// Names what is often mistaken for a checkpoint, and says what to do about it.
+#include "Container/Container.h"
 #include "Container/Formats.h"
 #include "Support/Text.h"
+
+#include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
 namespace {
@@ -11,22 +15,40 @@ struct Signature {
   StringRef description;
 };
 
+constexpr StringRef luaTorch =
+    "it is a Lua Torch7 file; torch.utils.serialization.load_lua reads it "
+    "through torch 0.4.1, and so does the torchfile package";
+
+constexpr StringRef exported = "it is a program from torch.export; torch.export.load reads it";
+
 constexpr Signature signatures[] = {
-    {"\x1f\x8b", "it is compressed with gzip; unpack it first"},
-    {"BZh", "it is compressed with bzip2; unpack it first"},
-    {"\xfd\x37zXZ", "it is compressed with xz; unpack it first"},
-    {"\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first"},
+    {"\x1f\x8b", "it is compressed with gzip; unpack it first, with `gzip -dc`"},
+    {"BZh", "it is compressed with bzip2; unpack it first, with `bzip2 -dc`"},
+    {"\xfd\x37zXZ", "it is compressed with xz; unpack it first, with `xz -dc`"},
+    {"\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first, with `zstd -dc`"},
     {"7z\xbc\xaf", "it is a 7-Zip archive; unpack it first"},
     {"Rar!", "it is a RAR archive; unpack it first"},
     {"PK\x05\x06", "it is an empty zip archive"},
-    {"GGUF", "it is a GGUF model, for llama.cpp and its relatives"},
-    {"\x89HDF", "it is an HDF5 file, as Keras writes"},
+    {"GGUF", "it is a GGUF model; llama.cpp runs it, and the gguf package reads its tensors"},
+    {"\x89HDF", "it is an HDF5 file, as Keras writes; the h5py package reads it"},
     {"\x93NUMPY", "it is a NumPy array; numpy.load reads it"},
-    {"\x04\0\0\0\x01\0\0\0"sv, "it is a Lua Torch7 file"},
-    {"\x03\0\0\0\x01\0\0\0"sv, "it is a Lua Torch7 file"},
+    // An object or a table, then its index: in binary, and as text.
+    {"\x04\0\0\0\x01\0\0\0"sv, luaTorch},
+    {"\x03\0\0\0\x01\0\0\0"sv, luaTorch},
+    {"4\n1\n3\nV 1\n", luaTorch},
     {"\xff\xfe", "it is text in UTF-16; a .ckir file must be saved as UTF-8"},
     {"\xfe\xff", "it is text in UTF-16; a .ckir file must be saved as UTF-8"},
-    {"\0\0\0\0\0\0\0\0"sv, "it starts with zeros, as a download that never finished does"},
+    {"\0\0\0\0\0\0\0\0"sv,
+     "it starts with zeros, as a download that never finished does; download it again"},
+};
+
+/// The archives that a member gives away, by how its name ends.
+constexpr std::pair<StringRef, StringRef> knownMembers[] = {
+    {"/.data/extern_modules",
+     "it is a torch.package archive; torch.package.PackageImporter reads it"},
+    {"/archive_format", exported},
+    {"serialized_exported_program.json", exported},
+    {"model.weights.h5", "it is a Keras model; keras.models.load_model reads it"},
 };
 
 StringRef between(StringRef text, StringRef opening, char closing) {
@@ -44,10 +66,10 @@ std::optional<std::string> describeLookalike(StringRef bytes) {
   for (auto [start, description] : signatures)
     if (head.starts_with(start))
       return description.str();
-  if (head.substr(4).starts_with("PTMF"))
-    return "it is a PyTorch mobile model, which holds code and cannot be converted";
-  if (head[0] == '\x08' && head.substr(2).starts_with("\x12"))
-    return "it is an ONNX model";
+  // A protocol buffer: the IR version, then the producer's name or one of the next fields.
+  if (head.size() > 2 && head[0] == '\x08' &&
+      StringRef("\x12\x1a\x22\x28\x32\x3a").contains(head[2]))
+    return "it is an ONNX model; onnxruntime runs it, and the onnx package reads its tensors";
   if (head.starts_with("version https://git-lfs"))
     return formatted("it is a Git LFS pointer to a file of {0} bytes; run `git lfs pull`",
                      printable(between(head, "\nsize ", '\n')));
@@ -59,6 +81,49 @@ std::optional<std::string> describeLookalike(StringRef bytes) {
   if (text.starts_with("{"))
     return "it is JSON text";
   return std::nullopt;
+}
+
+Error refuseArchive(StringRef format, ArrayRef<SourceData> members) {
+  if (members.empty())
+    return fail("not a PyTorch checkpoint: it is an empty {0} archive", format);
+  for (auto [ending, description] : knownMembers)
+    if (llvm::any_of(members,
+                     [&](const SourceData &member) { return member.record.ends_with(ending); }))
+      return fail("not a PyTorch checkpoint: {0}", description);
+  if (llvm::all_of(members,
+                   [](const SourceData &member) { return member.record.ends_with(".npy"); }))
+    return fail(
+        "not a PyTorch checkpoint: it is a {0} archive of NumPy arrays; numpy.load reads them",
+        format);
+  auto isBookkeeping = [](const SourceData &member) {
+    return llvm::is_contained({"version", "byteorder", "serialization_id"},
+                              member.record.rsplit('/').second);
+  };
+  if (llvm::all_of(members, isBookkeeping))
+    return fail("the archive has no data.pkl: torch.save leaves such a file when it fails to "
+                "pickle the object, so save it again");
+  const SourceData *largest = llvm::max_element(
+      members, [](const SourceData &a, const SourceData &b) { return a.size < b.size; });
+  return fail("not a PyTorch checkpoint: it is an ordinary {0} archive; unpack it, and convert a "
+              "file of it, such as {1}",
+              format, quote(largest->record));
+}
+
+Error refuseDistributed(StringRef path) {
+  namespace fs = llvm::sys::fs;
+  constexpr StringRef extension = ".distcp";
+  // Such a file is many zip archives in a row, which only the folder's .metadata can tell apart.
+  bool isPart = path.ends_with(extension) && fs::is_regular_file(path), isFolder = false;
+  std::error_code failure;
+  for (fs::directory_iterator file(path, failure), end; !failure && file != end;
+       file.increment(failure))
+    isFolder = isFolder || StringRef(file->path()).ends_with(extension);
+  if (!isPart && !isFolder)
+    return Error::success();
+  return fail("this is {0} of a distributed checkpoint; `python -m "
+              "torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER FILE` joins the "
+              "folder into one checkpoint",
+              isPart ? "one part" : "the folder");
 }
 
 } // namespace ckpt

@@ -17,6 +17,9 @@ struct ScriptFacts {
   StringRef feature;
 };
 
+/// Whether this is an archive for readScriptWeights.
+bool isScript(StringRef bytes);
+
 /// Nothing if the file is not such an archive. openScriptWeights, in Driver/Files.h, opens its
 /// weights as a graph.
 Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);

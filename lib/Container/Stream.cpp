@@ -1,4 +1,5 @@
 // The container of 0.1.10 to 1.5: five pickles, then the storages.
+#include "Container/CutShort.h"
 #include "Container/Formats.h"
 #include "Container/PersistentIds.h"
 #include "IR/Evaluate.h"
@@ -27,6 +28,16 @@ Error readPayload(Graph &graph, Cursor &cursor, Storage &storage) {
   return Error::success();
 }
 
+Error cutShort(Archive *remains, const Cursor &cursor, const IdReader &ids) {
+  uint64_t end = cursor.offset();
+  for (const Storage *storage : llvm::make_second_range(ids.storages))
+    if (!storage->data)
+      end = llvm::SaturatingAdd<uint64_t>(end, sizeof(uint64_t), storage->bytes());
+  return llvm::make_error<CutShort>(
+      formatted("the file ends at byte {0} of {1}", cursor.offset() + cursor.rest().size(), end),
+      remains);
+}
+
 } // namespace
 
 bool isStream(StringRef bytes) {
@@ -49,6 +60,8 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
     return fail("the list of storages before byte {0} is malformed", cursor.offset());
   for (Value *key : *keys) {
     Storage *storage = ids.storages.lookup(textOf(key).value_or(""));
+    if (storage && !storage->data && cursor.rest().size() < sizeof(uint64_t) + storage->bytes())
+      return cutShort(graph.archive(Container::Stream, root), cursor, ids);
     Error error =
         storage ? readPayload(graph, cursor, *storage) : fail("the pickle does not use it");
     if (error)

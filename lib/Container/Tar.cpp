@@ -19,14 +19,16 @@ public:
 
   Expected<Archive *> run(StringRef bytes) {
     auto members = TRY(readTarMembers(bytes));
+    if (!members.contains("pickle") && !members.contains("sys_info")) {
+      std::vector<SourceData> files;
+      for (auto [name, content] : members)
+        files.emplace_back(content).record = name;
+      return refuseArchive("tar", files);
+    }
     for (StringRef name : {"pickle", "storages", "tensors"})
       if (!members.contains(name))
-        return fail("not a PyTorch checkpoint: it is a tar archive without the member {0}{1}",
-                    quote(name),
-                    members.contains("pickle") || members.empty()
-                        ? ""
-                        : "; unpack it, and convert a file of it, such as " +
-                              quote(members.begin()->first));
+        return fail("not a PyTorch checkpoint: it is a tar archive without the member {0}",
+                    quote(name));
     // Each cursor ends with its member, but counts from the start of the file.
     auto open = [&](StringRef name) {
       StringRef member = members[name];

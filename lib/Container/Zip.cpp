@@ -1,6 +1,8 @@
 // The container of 1.6 and later: a zip archive with a pickle and a record for each storage.
+#include "Container/CutShort.h"
 #include "Container/Formats.h"
 #include "Container/PersistentIds.h"
+#include "Container/ScriptArchive.h"
 #include "Container/ZipFile.h"
 #include "IR/Evaluate.h"
 #include "Pickle/Reader.h"
@@ -22,11 +24,6 @@ Expected<StringRef> findFolder(ArrayRef<SourceData> entries) {
   bool ambiguous = false;
   for (const SourceData &entry : entries) {
     StringRef name = entry.record;
-    if (name.ends_with("/constants.pkl") || name.ends_with("/model.json"))
-      if (llvm::any_of(entries,
-                       [](const SourceData &other) { return other.record.contains("/code/"); }))
-        return fail("this is a TorchScript archive, which holds code and cannot be converted; "
-                    "torch.jit.load reads it");
     if (!name.consume_back("data.pkl") || (!name.empty() && !name.ends_with("/")))
       continue;
     if (!folder || name.count('/') <= folder->count('/')) {
@@ -37,10 +34,7 @@ Expected<StringRef> findFolder(ArrayRef<SourceData> entries) {
   if (ambiguous)
     return fail("the zip archive holds several checkpoints; zip each folder by itself");
   if (!folder)
-    return fail("not a PyTorch checkpoint: it is a zip archive without data.pkl{0}",
-                entries.empty()
-                    ? ""
-                    : "; unpack it, and convert a file of it, such as " + quote(entries[0].record));
+    return refuseArchive("zip", entries);
   return *folder;
 }
 
@@ -48,10 +42,9 @@ class ZipReader {
 public:
   explicit ZipReader(Graph &graph) : graph(graph) {}
 
-  Expected<Archive *> run(StringRef bytes) {
-    MutableArrayRef<SourceData> entries = graph.keep<SourceData>(TRY(readZipEntries(bytes)));
+  Expected<Archive *> run(ArrayRef<SourceData> entries) {
     StringRef folder = TRY(findFolder(entries));
-    for (SourceData &entry : entries)
+    for (const SourceData &entry : entries)
       if (entry.record.starts_with(folder))
         unclaimed[entry.record.drop_front(folder.size())] = &entry;
 
@@ -73,7 +66,7 @@ public:
       TRY(supply(*storage, ("data/" + key).str(), order == "big"));
 
     SmallVector<Archive::Record> extras;
-    for (SourceData &entry : entries)
+    for (const SourceData &entry : entries)
       if (StringRef name = entry.record;
           name.consume_front(folder) && unclaimed.lookup(name) && !name.starts_with("data/"))
         extras.push_back({name, &entry});
@@ -82,14 +75,14 @@ public:
   }
 
 private:
-  SourceData *claim(StringRef name) {
+  const SourceData *claim(StringRef name) {
     auto found = unclaimed.find(name);
     return found == unclaimed.end() ? nullptr : std::exchange(found->second, nullptr);
   }
 
   /// The checked bytes of a record, or "" if there is none.
   Expected<StringRef> claimContent(StringRef name) {
-    SourceData *entry = claim(name);
+    const SourceData *entry = claim(name);
     if (!entry)
       return "";
     auto produce = [&](raw_ostream &out) { return writeData(out, *entry).takeError(); };
@@ -118,14 +111,27 @@ private:
   }
 
   Graph &graph;
-  llvm::DenseMap<StringRef, SourceData *> unclaimed;
+  llvm::DenseMap<StringRef, const SourceData *> unclaimed;
 };
 
 } // namespace
 
 bool isZip(StringRef bytes) { return bytes.starts_with("PK\x03\x04"); }
 
-Expected<Archive *> readZip(Graph &graph, StringRef bytes) { return ZipReader(graph).run(bytes); }
+Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
+  auto entries = readZipEntries(bytes);
+  if (!entries)
+    return llvm::handleErrors(entries.takeError(), [&](const CutShort &cut) {
+      return llvm::make_error<CutShort>(cut.where, salvageZip(graph, bytes));
+    });
+  if (auto script = ScriptArchive::of(*entries))
+    return refuseScript(script->kind());
+  return readZipRecords(graph, graph.keep<SourceData>(*entries));
+}
+
+Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries) {
+  return ZipReader(graph).run(entries);
+}
 
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
   ZipWriter zip(out);

@@ -1,6 +1,6 @@
 #include "Container/ZipFile.h"
 
-#include "Support/Cursor.h"
+#include "Container/CutShort.h"
 #include "Support/MappedFile.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
@@ -86,9 +86,14 @@ Error cutShort(StringRef bytes) {
   if (auto header = llvm::expectedToOptional(readHeader<LocalHeader>(cursor)))
     if (auto name = llvm::expectedToOptional(cursor.take(header->fields.nameSize)))
       where = ", in or after the record " + quote(*name);
-  return fail("cut short: the zip archive ends at byte {0}{1}, without its central directory; no "
-              "release can load it, so download or save it again",
-              bytes.size(), where);
+  return llvm::make_error<CutShort>(formatted(
+      "the zip archive ends at byte {0}{1}, without its central directory", bytes.size(), where));
+}
+
+Error secondSave(uint64_t offset) {
+  return fail("another save follows a zip archive, at byte {0}, and PyTorch cannot load both; "
+              "split the file there",
+              offset);
 }
 
 struct Directory {
@@ -104,10 +109,23 @@ Expected<Directory> findDirectory(StringRef bytes) {
   uint64_t at = bytes.size() - tail.size() + found;
   Cursor cursor(bytes, at);
   End end = TRY(readHeader<End>(cursor));
-  if (at < locatorSize || !bytes.substr(at - locatorSize).starts_with(End64Locator::signature))
+  if (StringRef after = cursor.rest().substr(end.commentSize); after.starts_with("\x80"))
+    return secondSave(bytes.size() - after.size());
+  // Offsets count from the start of an archive, so they fall short where another precedes it.
+  auto startsLater = [&](uint64_t declared, uint64_t actual) {
+    return declared < actual && bytes.substr(actual - declared).starts_with(LocalHeader::signature);
+  };
+  if (at < locatorSize || !bytes.substr(at - locatorSize).starts_with(End64Locator::signature)) {
+    if (uint64_t declared = uint64_t{end.directoryOffset} + end.directorySize;
+        startsLater(declared, at))
+      return secondSave(at - declared);
     return Directory{end.directoryOffset, end.directorySize, end.entries};
+  }
   cursor = Cursor(bytes, at - locatorSize);
-  cursor = Cursor(bytes, TRY(readHeader<End64Locator>(cursor)).offset);
+  uint64_t declared = TRY(readHeader<End64Locator>(cursor)).offset;
+  if (uint64_t actual = at - locatorSize - 4 - sizeof(End64); startsLater(declared, actual))
+    return secondSave(actual - declared);
+  cursor = Cursor(bytes, declared);
   End64 end64 = TRY(readHeader<End64>(cursor));
   return Directory{end64.directoryOffset, end64.directorySize, end64.entries};
 }
@@ -190,6 +208,19 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
     for (SourceData &entry : entries)
       entry.crc.reset();
   return entries;
+}
+
+std::optional<StringRef> skipToZipData(Cursor &cursor) {
+  constexpr size_t lookAhead = 64 << 10;
+  doneReading(cursor.rest().take_front());
+  auto skip = [&]() -> Expected<StringRef> {
+    TRY(cursor.take(cursor.rest().take_front(lookAhead).find(LocalHeader::signature)));
+    LocalHeader header = TRY(readHeader<LocalHeader>(cursor));
+    StringRef name = TRY(cursor.take(header.fields.nameSize));
+    TRY(cursor.take(header.fields.extraSize));
+    return name;
+  };
+  return llvm::expectedToOptional(skip());
 }
 
 Error ZipWriter::add(const Twine &fullName,

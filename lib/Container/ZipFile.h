@@ -2,6 +2,7 @@
 #pragma once
 
 #include "IR/Data.h"
+#include "Support/Cursor.h"
 
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@ namespace ckpt {
 /// The files of an archive, in its order, each named by its `record`. Their headers agree, their
 /// names are distinct and they do not overlap. CRCs are checked when the data is read.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
+
+/// Without the directory: moves past the next local header, if one is near, and gives its name.
+std::optional<StringRef> skipToZipData(Cursor &cursor);
 
 /// Writes stored entries as PyTorch does, their data aligned for mapping, without seeking.
 class ZipWriter {

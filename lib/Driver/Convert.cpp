@@ -43,7 +43,7 @@ public:
   ~Conversion() { llvm::BuryPointer(std::move(graph)); }
 
   Error run() {
-    TRY(openGraph(*graph, request.input, report));
+    TRY(open(*graph, report));
     report.locate(*graph);
     std::optional<Outline> before;
     if (request.diff)
@@ -76,6 +76,11 @@ public:
   }
 
 private:
+  Error open(Graph &empty, Report &findings) const {
+    bool wantsWeights = !plan.passes.empty() && plan.passes[0].pass->name == "state-dict";
+    return (wantsWeights ? openWeights : openGraph)(empty, request.input, findings);
+  }
+
   bool passesStrictness() {
     for (Finding &finding : report.findings())
       if (request.strict && finding.severity == Severity::Warning) {
@@ -166,7 +171,7 @@ private:
     trial.aimAt({profile.release(), &profile});
     Graph scratch;
     Report findings;
-    return !llvm::errorToBool(openGraph(scratch, request.input, findings)) &&
+    return !llvm::errorToBool(open(scratch, findings)) &&
            !llvm::errorToBool(runPlan(scratch, trial, registry, findings)) &&
            !findings.has(Severity::Error);
   }

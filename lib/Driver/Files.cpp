@@ -1,6 +1,7 @@
 #include "Driver/Files.h"
 
 #include "Container/Container.h"
+#include "Container/CutShort.h"
 #include "Container/Script.h"
 #include "Driver/Shards.h"
 #include "IR/Verifier.h"
@@ -12,6 +13,21 @@
 #include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
+namespace {
+
+/// Completes the error of a file that is cut short.
+Error nameLosses(Error error, Graph &graph, Report &report) {
+  return llvm::handleErrors(std::move(error), [&](std::unique_ptr<CutShort> cut) {
+    if (cut->remains) {
+      graph.saves = {cut->remains};
+      if (!llvm::errorToBool(raise(graph, report)))
+        cut->nameLosses(graph, report);
+    }
+    return Error(std::move(cut));
+  });
+}
+
+} // namespace
 
 Error openText(Graph &graph, StringRef text, Report &report) {
   TRY(parseGraph(graph, text));
@@ -20,6 +36,7 @@ Error openText(Graph &graph, StringRef text, Report &report) {
 }
 
 Error openGraph(Graph &graph, StringRef path, Report &report) {
+  TRY(refuseDistributed(path));
   const MappedFile &file = graph.keep(
       TRY(MappedFile::open(llvm::sys::fs::is_directory(path) ? TRY(findIndex(path)) : path.str())));
   if (isTextForm(file.bytes()))
@@ -29,7 +46,10 @@ Error openGraph(Graph &graph, StringRef path, Report &report) {
     TRY(openShards(graph, report));
     return verify(graph);
   }
-  graph.saves = TRY(readSaves(graph, file.bytes(), report));
+  auto saves = readSaves(graph, file.bytes(), report);
+  if (!saves)
+    return nameLosses(saves.takeError(), graph, report);
+  graph.saves = *saves;
   if (path.ends_with(".safetensors") && graph.saves[0]->container != Container::Safetensors)
     report
         .note("this is not safetensors, though from 2.13 torch.load takes it for that by its name")
@@ -43,6 +63,11 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
   graph.saves = {TRY(readScriptWeights(graph, graph.input->bytes(), report))};
   TRY(raise(graph, report));
   return verify(graph);
+}
+
+Error openWeights(Graph &graph, StringRef path, Report &report) {
+  auto file = llvm::expectedToOptional(MappedFile::open(path));
+  return (file && isScript((*file)->bytes()) ? openScriptWeights : openGraph)(graph, path, report);
 }
 
 Error writeCheckpoint(raw_ostream &out, Graph &graph) {

@@ -12,6 +12,9 @@ Error openGraph(Graph &graph, StringRef path, Report &report);
 /// The same for the state dict of a TorchScript archive, which openGraph refuses.
 Error openScriptWeights(Graph &graph, StringRef path, Report &report);
 
+/// Whichever of those two takes the file, for a run that starts with the pass state-dict.
+Error openWeights(Graph &graph, StringRef path, Report &report);
+
 /// The same for text in memory.
 Error openText(Graph &graph, StringRef text, Report &report);
 

@@ -1,4 +1,5 @@
 // state-dict: recovers the weights of a model saved whole.
+#include "Container/Script.h"
 #include "IR/Paths.h"
 #include "Passes/General.h"
 #include "Rules/ModuleState.h"
@@ -45,7 +46,11 @@ Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
 
 Error extractStateDicts(Voice &voice) {
   Session &session = voice.session;
-  std::vector<ModuleView> models = outermostModules(session.subjects()->allModules());
+  // The subjects of rules have named classes, which a module from dill or cloudpickle may lack.
+  std::vector<ModuleView> models = outermostModules(collect<Node>(session.graph));
+  // Such an archive can only be opened as its state dict.
+  if (models.empty() && session.graph.input && isScript(session.graph.input->bytes()))
+    return Error::success();
   if (models.empty())
     return fail("the file holds no model that was saved whole");
   // A part of a model that the file also holds by itself is outermost once the model is gone.
