@@ -28,6 +28,12 @@ Error readPayload(Graph &graph, Cursor &cursor, Storage &storage) {
   return Error::success();
 }
 
+/// A count that disagrees with the pickle is damage of another kind.
+bool endsWithin(Cursor cursor, const Storage &storage) {
+  auto count = llvm::expectedToOptional(cursor.read<uint64_t>());
+  return !count || (count == storage.count && cursor.rest().size() < storage.bytes());
+}
+
 Error cutShort(Archive *remains, const Cursor &cursor, const IdReader &ids) {
   uint64_t end = cursor.offset();
   for (const Storage *storage : llvm::make_second_range(ids.storages))
@@ -60,7 +66,7 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
     return fail("the list of storages before byte {0} is malformed", cursor.offset());
   for (Value *key : *keys) {
     Storage *storage = ids.storages.lookup(textOf(key).value_or(""));
-    if (storage && !storage->data && cursor.rest().size() < sizeof(uint64_t) + storage->bytes())
+    if (storage && !storage->data && endsWithin(cursor, *storage))
       return cutShort(graph.archive(Container::Stream, root), cursor, ids);
     Error error =
         storage ? readPayload(graph, cursor, *storage) : fail("the pickle does not use it");
