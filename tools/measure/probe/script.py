@@ -15,6 +15,8 @@ from .release import isolated, nn, torch
 
 # Other namespaces depend on the build's libraries, and on what has been imported.
 NAMESPACES = "(?:aten|prim|quantized)"
+# From 1.6 the compiler defines these as functions: they have no schema, yet calls of them load.
+BUILT_IN = {"aten::list_with_default", "prim::shape"}
 
 MODEL = {
     "protoVersion": "1",
@@ -77,7 +79,7 @@ def operators() -> List[str]:
         names = {schema.name for schema in torch._C._jit_get_all_schemas()}
     else:
         names = set(filter(torch._C._jit_get_schemas_for_operator, set(names_in_libraries())))
-    return sorted(name for name in names if re.match(NAMESPACES + "::", name))
+    return sorted(name for name in names - BUILT_IN if re.match(NAMESPACES + "::", name))
 
 
 def measure(found: List[str]) -> Dict[str, Any]:
