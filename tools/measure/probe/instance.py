@@ -37,7 +37,7 @@ def needs_option(optimizer: Any, option: str) -> bool:
     state = copy.deepcopy(vars(optimizer))
     for group in state["param_groups"]:
         group.pop(option, None)
-    loaded = type(optimizer).__new__(type(optimizer))
+    loaded = object.__new__(type(optimizer))
     try:
         getattr(loaded, "__setstate__", vars(loaded).update)(state)
         step_optimizer(loaded)

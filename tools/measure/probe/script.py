@@ -69,7 +69,7 @@ def highest_version(layout: str) -> int:
 
 
 def names_in_libraries() -> Iterator[str]:
-    for library in Path(torch.__file__).parent.glob("lib/libtorch*.so*"):
+    for library in Path(torch.__path__[0]).glob("lib/libtorch*.so*"):
         with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
             yield from map(bytes.decode, re.findall(NAMESPACES.encode() + rb"::\w+", text))
 
