@@ -53,7 +53,9 @@ Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Reg
   report.locate(file->graph);
   file->format = file->script ? file->script->kind : nameOf(file->graph.saves[0]->container).str();
   file->contents = takeStock(file->graph, registry);
-  if (!file->script && file->graph.saves[0]->container != Container::Safetensors)
+  if (file->script || file->graph.saves[0]->container == Container::Safetensors)
+    file->contents.imports.clear();
+  else
     file->writers = findWriters(file->graph, registry.profiles());
   return file;
 }
@@ -89,11 +91,19 @@ void Examination::assessScript(const Release &target, Report &report) const {
 }
 
 Error Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
+  if (!script && plan.target->version >= Version(2, 13) && !llvm::sys::fs::is_directory(path) &&
+      graph.shards.empty() &&
+      path.ends_with(".safetensors") != (graph.saves[0]->container == Container::Safetensors))
+    report.error(plan.target->name() +
+                 " tells safetensors by the file's name, which here misleads");
   if (!script)
     return assessor.assess(plan, report, firstOnly);
   if (plan.weightsOnly)
     report.error(restrictedObstacle());
   assessScript(*plan.target, report);
+  if (!report.has(Severity::Error))
+    report.warning("only its layout, version and operators are checked; a release can still reject "
+                   "newer syntax or arguments in its code");
   return Error::success();
 }
 

@@ -62,6 +62,11 @@ private:
     if (plainPickle && storage.encoding == Storage::Encoding::Nested &&
         !profile.hasGlobal("torch.storage", "_load_from_bytes"))
       report.error(plan.target->name() + " has no _load_from_bytes", &storage);
+    // With typed storages, torch.load began to put a stand-in in the place of each storage class.
+    if (!plainPickle && storage.encoding == Storage::Encoding::List &&
+        (profile.hasGlobal("torch.storage", "TypedStorage") ||
+         profile.hasGlobal("torch.storage", "_TypedStorage")))
+      cannotRead("a storage that is pickled as a list", &storage);
     if (isa_and_present<SwapData>(storage.data))
       report.error("the file is big-endian, which releases before 2.1 ignore in silence", &storage);
     if (storage.dtype == DType::untyped() && graph.saves[0]->container != Container::Zip)

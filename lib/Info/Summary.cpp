@@ -59,7 +59,7 @@ StringRef briefReason(const Verdict &verdict) {
   return reason.consume_front(verdict.release->name()) ? reason.ltrim() : reason;
 }
 
-std::vector<std::string> timelineRows(ArrayRef<Verdict> verdicts) {
+std::vector<std::string> timelineRows(ArrayRef<Verdict> verdicts, const std::string &yes) {
   std::vector<std::string> rows;
   while (!verdicts.empty()) {
     ArrayRef<Verdict> run =
@@ -71,7 +71,7 @@ std::vector<std::string> timelineRows(ArrayRef<Verdict> verdicts) {
     // The release next to those that work shows where the line lies.
     const Verdict &nearest = rows.empty() ? run.back() : run.front();
     rows.push_back(formatted("{0,-17} {1}", ranges(releases),
-                             nearest.works() ? "yes" : "no: " + briefReason(nearest).str()));
+                             nearest.works() ? yes : "no: " + briefReason(nearest).str()));
   }
   return rows;
 }
@@ -127,10 +127,12 @@ void printSummary(raw_ostream &out, const FileSummary &summary) {
                                  ? formatted(", the first of {0} saves", file.graph.saves.size())
                                  : ""))
       << '\n';
+  // The code of a TorchScript archive is not compiled here.
+  std::string yes = file.script ? "no known obstacle" : "yes";
   if (summary.target) {
     bool works = !summary.report.has(Severity::Error);
     printRows(out, "loads as is",
-              formatted("{0} in {1}", works ? "yes," : "no, not", summary.target->name()));
+              formatted("{0} in {1}", works ? yes + "," : "no, not", summary.target->name()));
   } else {
     const Writers &writers = file.writers;
     std::vector<std::string> rows{
@@ -141,7 +143,7 @@ void printSummary(raw_ostream &out, const FileSummary &summary) {
     llvm::append_range(rows, writers.evidence);
     if (!writers.python.empty())
       printRows(out, "written by", rows);
-    printRows(out, "loads as is", timelineRows(summary.timeline));
+    printRows(out, "loads as is", timelineRows(summary.timeline, yes));
   }
   StringRef obstacle = summary.restrictedObstacle;
   obstacle.consume_front("weights_only=True ");

@@ -203,7 +203,9 @@ private:
   bool isNeutral(const Place &place, Value *value) const {
     if (place.owner->id >= firstNewId)
       return true;
-    if (running->kind() == K::Move || (place.value && isTensorLike(place.value)))
+    if (running->kind() == K::Move)
+      return isa<None>(place.value) || !session.places.wasFilled(place);
+    if (place.value && isTensorLike(place.value))
       return false;
     if (place.value)
       return !value || equal(value, place.value);
