@@ -85,7 +85,25 @@ for name in ("double", "half", "long", "int", "short", "char", "byte", "bool", "
     CASES[name] = lambda name=name: getattr(grid().abs(), name)()
 for name in ("qint8", "quint8", "qint32", "quint4x2", "quint2x4"):
     CASES[name] = lambda name=name: quantized(name)
-for name in ["complex64", "complex128", "complex32", "uint16", "uint32", "uint64", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu", "float4_e2m1fn_x2", "bits8", "bits16", "bits1x8", "bits2x4", "bits4x2"]:
+for name in [
+    "complex64",
+    "complex128",
+    "complex32",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float8_e8m0fnu",
+    "float4_e2m1fn_x2",
+    "bits8",
+    "bits16",
+    "bits1x8",
+    "bits2x4",
+    "bits4x2",
+]:
     CASES[name] = lambda name=name: bits(name)
 CASES["complex64"] = lambda: torch.tensor([1 + 2j, 3 - 4j], dtype=torch.complex64)
 
