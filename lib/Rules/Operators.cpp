@@ -55,10 +55,10 @@ Value *sequenceLike(Graph &graph, Value *model, ArrayRef<Value *> elements) {
 
 /// Joins `first` and `second`, `times` over.
 Result join(Graph &graph, Value *first, Value *second, int64_t times) {
-  auto repeated = [&](auto unit) -> Expected<decltype(unit)> {
+  auto repeated = [&]<typename Unit>(const Unit &unit) -> Expected<Unit> {
     uint64_t count = unit.empty() ? 0 : std::max<int64_t>(times, 0);
     TRY(checkLength(llvm::SaturatingMultiply<uint64_t>(unit.size(), count)));
-    decltype(unit) whole;
+    Unit whole;
     while (count-- > 0)
       whole.append(unit);
     return whole;

@@ -79,9 +79,11 @@ public:
     for (const std::string &name : facts.operators)
       absentOperators.erase(name);
     std::vector<Offset<fb::Package>> packages;
+    packages.reserve(facts.globals.size());
     for (const auto &[name, globals] : facts.globals)
       packages.push_back(fb::CreatePackage(builder, string(name), sorted(globals)));
     std::vector<Offset<fb::Class>> classes;
+    classes.reserve(facts.classes.size());
     for (const auto &[fullName, of] : facts.classes)
       classes.push_back(fb::CreateClass(builder, string(fullName), string(of.name), list(of.bases),
                                         sorted(of.attributes), sorted(of.needs), sorted(of.buffers),

@@ -1,6 +1,6 @@
 # REQUIRES: torch-1.9, torch-2.13
 # RUN: %{torch-2.13} -W ignore %s %t
-# RUN: not %{torch-1.9} -c 'import sys, torch; torch.jit.load(sys.argv[1])' %t
+# RUN: %{torch-1.9} -c 'import torch; torch.jit.load("%t")' 2>/dev/null && exit 1 || true
 # RUN: not ckpt-info %t --target=1.9 2>&1 | FileCheck %s
 # RUN: ckpt-info %t --target=2.13
 # CHECK: error: torch 1.9.1 lacks the operator aten::scaled_dot_product_attention

@@ -1,6 +1,7 @@
 """Installs conda-forge packages into a folder: install.py PREFIX SPEC..."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -18,3 +19,5 @@ async def install(prefix: str, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], sys.argv[2:]))
+    # rattler's worker threads are still alive, and must not meet the interpreter's shutdown.
+    os._exit(0)
