@@ -1,5 +1,7 @@
 #include "IR/Views.h"
 
+#include "Support/Limits.h"
+
 #include "llvm/ADT/DenseSet.h"
 
 namespace ckpt {
@@ -200,6 +202,13 @@ bool isTensorLike(Value *value) {
   Global *rebuilder = classOf(value);
   return isa<Tensor, Variable>(value) ||
          (rebuilder && rebuilder->isUnder("torch") && rebuilder->name.starts_with("_rebuild_"));
+}
+
+Value *resultOf(Value *value) {
+  // Only hand-written text can make a sequence that yields itself.
+  for (unsigned depth = 0; isa<Sequence>(value) && depth < limits::nesting; ++depth)
+    value = cast<Sequence>(value)->result();
+  return value;
 }
 
 Global *classOf(Value *value) {

@@ -74,6 +74,9 @@ std::optional<SmallVector<int64_t>> integersOf(Value *value);
 /// Whether `value` is a tensor of any layout, or a parameter.
 bool isTensorLike(Value *value);
 
+/// What a Sequence yields; any other value is itself.
+Value *resultOf(Value *value);
+
 /// The class of an instance, if it has a name.
 Global *classOf(Value *value);
 

@@ -12,7 +12,7 @@ namespace {
 constexpr StringRef passName = "plain-data";
 
 bool isBoundMethod(Value *value) {
-  Object *call = asCallOf(value, "builtins", "getattr");
+  Object *call = asCallOf(resultOf(value), "builtins", "getattr");
   return call && call->arguments().size() == 2 && isa<Object>(call->arguments()[0]);
 }
 

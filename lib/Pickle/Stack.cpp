@@ -1,16 +1,11 @@
 #include "Pickle/Stack.h"
 
 #include "IR/Paths.h"
+#include "IR/Views.h"
 #include "Support/Errors.h"
 
 namespace ckpt {
 namespace {
-
-Value *resultOf(Value *value) {
-  while (auto *sequence = dyn_cast<Sequence>(value))
-    value = sequence->result();
-  return value;
-}
 
 bool accepts(Value *target, Mutation::Op op) {
   switch (op) {

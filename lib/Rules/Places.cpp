@@ -37,7 +37,7 @@ Mutation *Places::find(Table table, Value *key) {
 
 Place Places::in(Table table, Value *owner, Value *key, bool isAttribute) {
   Mutation *entry = find(table, key);
-  return {owner, key, entry ? entry->value : nullptr, table, isAttribute};
+  return {owner, key, entry ? resultOf(entry->value) : nullptr, table, isAttribute};
 }
 
 Place Places::attribute(Value *owner, String *name) {

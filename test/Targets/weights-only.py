@@ -66,5 +66,10 @@ for protocol in (2, 4, 5):
 loaded, log = convert({"rate": 0.1, "anneal": argparse.Namespace().__repr__})
 assert loaded == {"rate": 0.1} and '"anneal", a bound method, is left out' in log
 
+# A scheduler's method leads back to the scheduler, and so lies on a cycle.
+owner = argparse.Namespace(rate=0.1)
+owner.anneal = owner.__repr__
+assert convert(dict(vars(owner)))[0] == {"rate": 0.1}
+
 loaded, _ = convert([torch.ones(2)], 4, lambda value, file, **_: pickle.dump(value, file))
 assert loaded[0].tolist() == [1, 1]
