@@ -88,9 +88,9 @@ private:
     TRY(openText(graph, file, report));
     if (invocation) {
       RuleSettings settings;
-      Session session(graph, report, registry.profiles(), settings, registry.programs());
+      Workspace workspace(graph, report, registry.profiles(), settings, registry.programs());
       NativeEncodings encodings(graph);
-      invocation->run(session);
+      invocation->run(workspace);
       encodings.applyToNewTensors(graph, report);
     }
     for (const Finding &finding : report.findings())

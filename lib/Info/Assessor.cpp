@@ -33,14 +33,14 @@ Error Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
     return finding.severity == Severity::Error ||
            (finding.severity == Severity::Change && !finding.neutral);
   };
-  Session session(*spare, effects, registry.profiles(), plan.settings, registry.programs());
+  Workspace workspace(*spare, effects, registry.profiles(), plan.settings, registry.programs());
   for (const Invocation &step : historyFor(registry, plan)) {
     bool untouched = !effects.has(Severity::Change);
     if (untouched && idle.contains({step.pass, step.direction}))
       continue;
     size_t before = effects.findings().size();
     plan.settings.targetConsulted = false;
-    step.run(session);
+    step.run(workspace);
     if (untouched && effects.findings().size() == before && !plan.settings.targetConsulted)
       idle.insert({step.pass, step.direction});
     if (firstOnly && llvm::any_of(effects.findings(), matters))

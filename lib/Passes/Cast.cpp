@@ -7,17 +7,17 @@ namespace ckpt {
 namespace {
 
 /// Tensors that count, or that scale integers, need their precision.
-SideTable<bool> storagesToKeep(Session &session) {
+SideTable<bool> storagesToKeep(Workspace &workspace) {
   SideTable<bool> kept;
   auto keep = [&](Value *value) {
     if (Tensor *tensor = tensorOf(value); tensor && tensor->storage())
       kept[tensor->storage()] = true;
   };
-  for (auto subjects = session.subjects(); Node *node : subjects->optimizers)
+  for (auto subjects = workspace.subjects(); Node *node : subjects->optimizers)
     if (auto optimizer = OptimizerView::of(node))
       for (Mutation &entry : optimizer->state.entries())
         keep(Table::of(entry.value).get("step"));
-  for (Tensor *tensor : collect<Tensor>(session.graph))
+  for (Tensor *tensor : collect<Tensor>(workspace.graph))
     if (tensor->quantizer())
       walk(tensor->quantizer(), [&](Node &part) { keep(&part); });
   return kept;
@@ -26,13 +26,13 @@ SideTable<bool> storagesToKeep(Session &session) {
 } // namespace
 
 Error castFloats(Voice &voice, StringRef type) {
-  Graph &graph = voice.session.graph;
+  Graph &graph = voice.workspace.graph;
   type.consume_front("torch.");
   const DType *to = DType::named(type == "fp16" ? "f16" : type == "fp32" ? "f32" : type);
   if (!to || !to->isFloat())
     return fail("{0} is not a floating-point type, such as float16, bfloat16 or float32",
                 quote(type));
-  SideTable<bool> kept = storagesToKeep(voice.session);
+  SideTable<bool> kept = storagesToKeep(voice.workspace);
   llvm::DenseMap<std::pair<Storage *, const DType *>, Storage *> converted;
   SideTable<Value *> replacements;
   for (Tensor *tensor : collect<Tensor>(graph)) {

@@ -18,7 +18,7 @@ Error changePrefix(Voice &voice, Options options, Direction direction) {
 template <NameKind Kind>
 Error rename(Voice &voice, Options options, Direction direction) {
   bool down = direction == Direction::Down;
-  return renameGlobals(voice.session, voice, Kind, textAt(options, down), textAt(options, !down));
+  return renameGlobals(voice.workspace, voice, Kind, textAt(options, down), textAt(options, !down));
 }
 
 PassOption text(StringRef name) { return {name, types::text, /*required=*/true}; }

@@ -102,15 +102,15 @@ Expected<Invocation> Invocation::of(const Pass &pass, StringRef settings) {
   return invocation;
 }
 
-void Invocation::run(Session &session) const {
+void Invocation::run(Workspace &workspace) const {
   SmallVector<Value *> arguments;
   for (auto [index, option] : llvm::enumerate(pass->options))
     arguments.push_back(index < values.size() && values[index]
-                            ? convert(session.graph, *values[index], option.type)
+                            ? convert(workspace.graph, *values[index], option.type)
                             : nullptr);
   if (!pass->native)
-    return runRulePass(session, pass->rule, direction, arguments);
-  Voice voice{session, pass->name};
+    return runRulePass(workspace, pass->rule, direction, arguments);
+  Voice voice{workspace, pass->name};
   voice.absorb(pass->native(voice, arguments, direction), nullptr);
 }
 

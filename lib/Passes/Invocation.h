@@ -11,8 +11,8 @@ struct Invocation {
   /// `settings` is what stands between the braces.
   static Expected<Invocation> of(const Pass &pass, StringRef settings);
 
-  /// What the pass refuses goes into the session's report.
-  void run(Session &session) const;
+  /// What the pass refuses goes into the workspace's report.
+  void run(Workspace &workspace) const;
 
   const Pass *pass;
   Direction direction = Direction::Up;

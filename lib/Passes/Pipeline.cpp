@@ -22,7 +22,7 @@ public:
   Pipeline(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
            PassObserver observer)
       : graph(graph), plan(plan), registry(registry), report(report), observer(observer),
-        session(graph, report, registry.profiles(), plan.settings, registry.programs()) {}
+        workspace(graph, report, registry.profiles(), plan.settings, registry.programs()) {}
 
   Error run() {
     if (plan.target || !plan.settings.mapLocation.empty())
@@ -85,7 +85,7 @@ private:
 
   Error invoke(const Invocation &invocation) {
     return step(invocation.pass->name, [&] {
-      invocation.run(session);
+      invocation.run(workspace);
       return Error::success();
     });
   }
@@ -130,8 +130,8 @@ private:
   }
 
   std::string adviceForWeights() {
-    session.forgetSubjects();
-    std::shared_ptr<const Subjects> subjects = session.subjects();
+    workspace.forgetSubjects();
+    std::shared_ptr<const Subjects> subjects = workspace.subjects();
     std::vector<Node *> modules = subjects->allModules(), holders = subjects->stateDicts;
     if (!modules.empty())
       holders = {outermostModules(modules).empty() ? modules[0]
@@ -170,7 +170,7 @@ private:
   const Registry &registry;
   Report &report;
   PassObserver observer;
-  Session session;
+  Workspace workspace;
 };
 
 } // namespace

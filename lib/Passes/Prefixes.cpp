@@ -39,7 +39,7 @@ Expected<bool> renameKeys(Voice &voice, ArrayRef<KeySpace> spaces, const Twine &
 
 Error stripPrefix(Voice &voice, StringRef given) {
   std::string prefix = TRY(withDot(given));
-  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/false));
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.workspace, /*modules=*/false));
   auto strip = [&](StringRef key) {
     return key.consume_front(prefix) ? std::optional(key.str()) : std::nullopt;
   };
@@ -61,7 +61,7 @@ Error stripPrefix(Voice &voice, StringRef given) {
 
 Error addPrefix(Voice &voice, StringRef given) {
   std::string prefix = TRY(withDot(given));
-  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/false));
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.workspace, /*modules=*/false));
   llvm::erase_if(spaces, [](const KeySpace &space) {
     return !Table::attributesOf(space.owner).get("_metadata") &&
            llvm::any_of(space.entries, [](const KeyEntry &entry) {

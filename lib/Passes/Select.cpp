@@ -40,7 +40,7 @@ Expected<Value *> descend(Value *value, StringRef &path) {
 Error selectPath(Voice &voice, StringRef path) {
   if (path.empty())
     return fail("the path is empty");
-  for (Archive *save : voice.session.graph.saves) {
+  for (Archive *save : voice.workspace.graph.saves) {
     Value *value = save->root();
     for (StringRef rest = path; !rest.empty();) {
       Expected<Value *> child = descend(value, rest);
@@ -51,7 +51,7 @@ Error selectPath(Voice &voice, StringRef path) {
     save->root() = value;
     voice.change("kept only " + quote(path), nullptr);
   }
-  voice.session.forgetSubjects();
+  voice.workspace.forgetSubjects();
   return Error::success();
 }
 

@@ -20,7 +20,7 @@ Value *detached(Graph &graph, Value *value) {
 /// A module's version is in its code, not in the file. Without `_metadata` PyTorch takes every
 /// module for the oldest, and converts its keys by what they are.
 Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
-  Graph &graph = voice.session.graph;
+  Graph &graph = voice.workspace.graph;
   Object *dict = graph.orderedDict();
   TRY(forEachModule(root, [&](StringRef path, const ModuleView &module) {
     forEachState(module, [&](Table, Mutation &entry) {
@@ -34,7 +34,7 @@ Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
         voice.say(Severity::Warning,
                   "a hook of this module changes its state dict, and was not run", module.object);
     if (Global *name = classOf(module.object);
-        name && name->isUnder("torch") && !voice.session.ancestry.baseOf(*name))
+        name && name->isUnder("torch") && !voice.workspace.ancestry.baseOf(*name))
       voice.say(Severity::Warning,
                 "no profile covers " + name->fullName() + ", which may save more than its tensors",
                 module.object);
@@ -45,24 +45,24 @@ Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
 } // namespace
 
 Error extractStateDicts(Voice &voice) {
-  Session &session = voice.session;
+  Workspace &workspace = voice.workspace;
   // The subjects of rules have named classes, which a module from dill or cloudpickle may lack.
-  std::vector<ModuleView> models = outermostModules(collect<Node>(session.graph));
+  std::vector<ModuleView> models = outermostModules(collect<Node>(workspace.graph));
   // Such an archive can only be opened as its state dict.
-  if (models.empty() && session.graph.input && isScript(session.graph.input->bytes()))
+  if (models.empty() && workspace.graph.input && isScript(workspace.graph.input->bytes()))
     return Error::success();
   if (models.empty())
     return fail("the file holds no model that was saved whole");
   // A part of a model that the file also holds by itself is outermost once the model is gone.
-  for (; !models.empty(); models = outermostModules(session.subjects()->allModules())) {
+  for (; !models.empty(); models = outermostModules(workspace.subjects()->allModules())) {
     SideTable<Value *> replacements;
     for (const ModuleView &model : models) {
       replacements[model.object] = TRY(stateDictOf(voice, model));
       voice.change("a model became its state dict", model.object);
     }
-    session.report.locate(session.graph);
-    replaceAll(session.graph, replacements);
-    session.forgetSubjects();
+    workspace.report.locate(workspace.graph);
+    replaceAll(workspace.graph, replacements);
+    workspace.forgetSubjects();
   }
   return Error::success();
 }

@@ -69,7 +69,7 @@ Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits) {
     }
 
   llvm::DenseMap<Storage *, SmallVector<Tensor *, 1>> sharers;
-  for (Tensor *tensor : collect<Tensor>(voice.session.graph))
+  for (Tensor *tensor : collect<Tensor>(voice.workspace.graph))
     sharers[tensor->storage()].push_back(tensor);
   for (const SpaceEdit &edit : edits)
     forEachUntied(edit, [&](const KeyEntry &entry, Tensor &tensor, bool copies) {

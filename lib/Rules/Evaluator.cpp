@@ -65,11 +65,11 @@ Expected<Place> Evaluator::place(const Syntax &node) {
   if (!outer.value)
     return Place{.key = outer.key};
   if (node.kind() == K::Index)
-    return session.places.index(outer.value, TRY(evaluate(child(node, 1))));
+    return workspace.places.index(outer.value, TRY(evaluate(child(node, 1))));
   String *&name = literals[&node];
   if (!name)
     name = graph.text(nameIn(node));
-  return session.places.attribute(outer.value, name);
+  return workspace.places.attribute(outer.value, name);
 }
 
 Expected<Value *> Evaluator::evaluate(const Syntax &expression) {
@@ -169,7 +169,7 @@ Expected<Value *> Evaluator::call(const Syntax &node) {
     if (!(typeOf(argument) & function.parameter(index)))
       return fail("{0} takes {1}, not {2}", function.name, describeTypes(function.parameter(index)),
                   describe(argument));
-  return within(function.name, function.run({graph, session.settings, arguments}));
+  return within(function.name, function.run({graph, workspace.settings, arguments}));
 }
 
 Expected<Value *> Evaluator::operate(const Syntax &node) {
@@ -178,7 +178,7 @@ Expected<Value *> Evaluator::operate(const Syntax &node) {
     Place found = TRY(place(child(node, 0)));
     if (op == "??")
       return found.value ? found.value : evaluate(child(node, 1));
-    return graph.boolean(op == "has" ? found.value != nullptr : session.places.wasFilled(found));
+    return graph.boolean(op == "has" ? found.value != nullptr : workspace.places.wasFilled(found));
   }
   Value *left = TRY(evaluate(child(node, 0)));
   if (op == "not")
@@ -190,7 +190,7 @@ Expected<Value *> Evaluator::operate(const Syntax &node) {
     return isTrue(left) == (op == "or") ? left : evaluate(child(node, 1));
   Value *right = TRY(evaluate(child(node, 1)));
   if (op == "in" && Table::of(right))
-    return graph.boolean(session.places.index(right, left).value != nullptr);
+    return graph.boolean(workspace.places.index(right, left).value != nullptr);
   return applyOperator(graph, op, left, right);
 }
 
@@ -207,11 +207,11 @@ std::optional<bool> Evaluator::classBelongs(Global &name, const Syntax &classSet
   auto [known, isNew] = memberships.try_emplace({&classSet, &name});
   if (!isNew)
     return known->second;
-  bool exactly = session.ancestry.is(name, patternsOf(classSet));
+  bool exactly = workspace.ancestry.is(name, patternsOf(classSet));
   if (exactly || !classSet.flag())
     known->second = exactly;
-  else if (const fb::Class *base = session.ancestry.baseOf(name))
-    known->second = session.ancestry.derives(*base, patternsOf(classSet));
+  else if (const fb::Class *base = workspace.ancestry.baseOf(name))
+    known->second = workspace.ancestry.derives(*base, patternsOf(classSet));
   else if (name.isUnder("collections"))
     known->second = false;
   return known->second;
@@ -226,19 +226,19 @@ Expected<bool> Evaluator::belongs(Value *value, const Syntax &classSet, const fb
   const fb::Class *base = TRY(guessBase(value));
   if (guess)
     *guess = base;
-  return base && session.ancestry.derives(*base, patternsOf(classSet));
+  return base && workspace.ancestry.derives(*base, patternsOf(classSet));
 }
 
 Expected<const fb::Class *> Evaluator::guessBase(Value *instance) {
-  auto [known, isNew] = session.guesses.try_emplace(instance);
+  auto [known, isNew] = workspace.guesses.try_emplace(instance);
   if (!isNew || !Table::attributesOf(instance))
     return known->second;
-  for (const Program *source : session.programs) {
-    Evaluator evaluator(session, *source);
+  for (const Program *source : workspace.programs) {
+    Evaluator evaluator(workspace, *source);
     for (const Syntax *guess : source->guesses()) {
       evaluator.bind(nameIn(*guess), instance);
       if (TRY(evaluator.holds(child(*guess, 1))))
-        return session.guesses[instance] = session.ancestry.findClass(nameIn(child(*guess, 0)));
+        return workspace.guesses[instance] = workspace.ancestry.findClass(nameIn(child(*guess, 0)));
     }
   }
   return nullptr;

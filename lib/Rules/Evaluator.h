@@ -2,14 +2,14 @@
 #pragma once
 
 #include "Rules/KeyPattern.h"
-#include "Rules/Session.h"
+#include "Rules/Workspace.h"
 
 namespace ckpt {
 
 class Evaluator {
 public:
-  Evaluator(Session &session, const Program &program)
-      : session(session), graph(session.graph), program(program) {}
+  Evaluator(Workspace &workspace, const Program &program)
+      : workspace(workspace), graph(workspace.graph), program(program) {}
 
   /// Unbinds, when it ends, the names that were bound while it lived.
   class Scope {
@@ -54,7 +54,7 @@ private:
   Expected<const fb::Class *> guessBase(Value *instance);
   ArrayRef<std::string> patternsOf(const Syntax &classSet);
 
-  Session &session;
+  Workspace &workspace;
   Graph &graph;
   const Program &program;
   SmallVector<std::pair<StringRef, Value *>> variables;

@@ -6,8 +6,9 @@
 
 namespace ckpt {
 
-Error renameGlobals(Session &session, Voice &voice, NameKind kind, StringRef from, StringRef to) {
-  Graph &graph = session.graph;
+Error renameGlobals(Workspace &workspace, Voice &voice, NameKind kind, StringRef from,
+                    StringRef to) {
+  Graph &graph = workspace.graph;
   Global *fixedName = kind == NameKind::Global ? TRY(globalNamed(graph, to)) : nullptr;
   auto fits = [&](Global &old) { return fixedName ? old.fullName() == from : old.isUnder(from); };
   bool renamed = false;
@@ -29,7 +30,7 @@ Error renameGlobals(Session &session, Voice &voice, NameKind kind, StringRef fro
       });
     });
   if (renamed) {
-    session.forgetSubjects();
+    workspace.forgetSubjects();
     return Error::success();
   }
   return voice.matchedNothing([&] {

@@ -9,6 +9,7 @@ enum class NameKind : uint8_t { Global, Package };
 
 /// A package takes all below it along. A class's embedded source goes with it only if the class
 /// keeps its own name and stays out of torch, since a loader compares that source with its own.
-Error renameGlobals(Session &session, Voice &voice, NameKind kind, StringRef from, StringRef to);
+Error renameGlobals(Workspace &workspace, Voice &voice, NameKind kind, StringRef from,
+                    StringRef to);
 
 } // namespace ckpt

@@ -47,8 +47,8 @@ Expected<KeySpace> KeySpace::of(Node *owner) {
   return space;
 }
 
-Expected<std::vector<KeySpace>> KeySpace::all(Session &session, bool modules) {
-  std::shared_ptr<const Subjects> subjects = session.subjects();
+Expected<std::vector<KeySpace>> KeySpace::all(Workspace &workspace, bool modules) {
+  std::shared_ptr<const Subjects> subjects = workspace.subjects();
   std::vector<KeySpace> spaces;
   for (Node *dict : subjects->stateDicts)
     spaces.push_back(TRY(of(dict)));
@@ -89,7 +89,7 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
       for (const KeyEntry &output : change->outputs)
         TRY(place(output, entry.key));
   }
-  voice.session.places.forgetPositions();
+  voice.workspace.places.forgetPositions();
   if (isModule())
     return applyToModules(voice, *this, changes, result);
   if (llvm::any_of(changes, [](const KeyChange &change) {
@@ -97,7 +97,7 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
       }))
     groupByModule(result);
 
-  Graph &graph = voice.session.graph;
+  Graph &graph = voice.workspace.graph;
   std::vector<std::string> keys;
   std::vector<std::pair<Value *, Value *>> items;
   for (const KeyEntry *entry : result) {

@@ -27,7 +27,7 @@ struct KeyChange {
 class KeySpace {
 public:
   /// Every state dict of the graph, and with `modules` every outermost module.
-  static Expected<std::vector<KeySpace>> all(Session &session, bool modules);
+  static Expected<std::vector<KeySpace>> all(Workspace &workspace, bool modules);
   static Expected<KeySpace> of(Node *owner);
 
   std::optional<size_t> find(StringRef key) const;

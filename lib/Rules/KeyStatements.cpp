@@ -44,11 +44,11 @@ Expected<Tensors> one(Expected<Tensor *> tensor) { return Tensors{TRY(std::move(
 class KeyEditor {
 public:
   KeyEditor(Evaluator &evaluator, Voice &voice, const Syntax &statement, Reading reading)
-      : evaluator(evaluator), voice(voice), graph(voice.session.graph), statement(statement),
+      : evaluator(evaluator), voice(voice), graph(voice.workspace.graph), statement(statement),
         reading(std::move(reading)), verb(this->reading.verb) {}
 
   Expected<bool> run(Value *subject, KeysWritten &written) {
-    std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.session, /*modules=*/true));
+    std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.workspace, /*modules=*/true));
     std::vector<SpaceEdit> edits;
     for (const KeySpace &space : spaces) {
       SpaceEdit &edit = edits.emplace_back(&space);
@@ -346,10 +346,10 @@ Expected<bool> runKeyStatement(Evaluator &evaluator, Voice &voice, const Syntax 
       .run(subject, written);
 }
 
-Expected<std::string> explainNoKeys(Session &session, const Syntax &statement, bool reversed) {
+Expected<std::string> explainNoKeys(Workspace &workspace, const Syntax &statement, bool reversed) {
   KeyPattern pattern = TRY(Reading::of(statement, reversed)).from[0];
   std::vector<std::pair<unsigned, std::string>> ranked;
-  for (const KeySpace &space : TRY(KeySpace::all(session, /*modules=*/true)))
+  for (const KeySpace &space : TRY(KeySpace::all(workspace, /*modules=*/true)))
     for (const KeyEntry &entry : space.entries) {
       // A key that fits but for a prefix is the commonest near miss.
       unsigned distance = StringRef(entry.key).edit_distance(pattern.resembling(entry.key));

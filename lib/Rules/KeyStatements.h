@@ -16,6 +16,6 @@ Expected<bool> runKeyStatement(Evaluator &evaluator, Voice &voice, const Syntax 
                                Value *subject, bool reversed, KeysWritten &written);
 
 /// Says that a statement matched no key of the graph, and which keys come nearest.
-Expected<std::string> explainNoKeys(Session &session, const Syntax &statement, bool reversed);
+Expected<std::string> explainNoKeys(Workspace &workspace, const Syntax &statement, bool reversed);
 
 } // namespace ckpt

@@ -8,14 +8,14 @@ namespace {
 
 class Matcher {
 public:
-  Matcher(Session &session, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+  Matcher(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Syntax &clause,
           function_ref<Error(const Match &)> body)
-      : session(session), evaluator(evaluator), voice(voice), clause(clause),
+      : workspace(workspace), evaluator(evaluator), voice(voice), clause(clause),
         classes(child(clause, 0)), kind(str(clause.detail())), body(body) {}
 
   Error run() {
     Voice own = voice;
-    std::shared_ptr<const Subjects> subjects = session.subjects();
+    std::shared_ptr<const Subjects> subjects = workspace.subjects();
     std::vector<Value *> candidates =
         kind == "value" ? std::vector<Value *>() : candidatesIn(*subjects);
     if (isGiven(child(clause, 1)))
@@ -51,7 +51,7 @@ private:
     Captures bound = evaluator.boundIn(pattern);
     llvm::DenseSet<Value *> wanted(candidates.begin(), candidates.end()), seen;
     SmallVector<std::pair<Value *, Captures>, 0> found;
-    forEachPath(session.graph, [&](StringRef path, Value *value) {
+    forEachPath(workspace.graph, [&](StringRef path, Value *value) {
       if (kind != "value" && !wanted.contains(value))
         return;
       if (paths.size() < mostSuggestions)
@@ -93,8 +93,8 @@ private:
       return message;
     SmallVector<StringRef> names;
     for (const auto &entry : subjects.byClass) {
-      const fb::Class *facts = session.ancestry.findClass(entry.first->fullName());
-      names.push_back(facts ? str(facts->name()) : session.graph.keep(entry.first->fullName()));
+      const fb::Class *facts = workspace.ancestry.findClass(entry.first->fullName());
+      names.push_back(facts ? str(facts->name()) : workspace.graph.keep(entry.first->fullName()));
     }
     StringRef first = nameIn(child(classes, 0));
     return message + (llvm::is_contained(names, first) ? "" : didYouMean(first, names));
@@ -102,7 +102,7 @@ private:
 
   static constexpr size_t mostSuggestions = 10000;
 
-  Session &session;
+  Workspace &workspace;
   Evaluator &evaluator;
   Voice &voice;
   const Syntax &clause, &classes;
@@ -114,9 +114,9 @@ private:
 
 } // namespace
 
-Error forEachMatch(Session &session, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+Error forEachMatch(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Syntax &clause,
                    function_ref<Error(const Match &)> body) {
-  return Matcher(session, evaluator, voice, clause, body).run();
+  return Matcher(workspace, evaluator, voice, clause, body).run();
 }
 
 } // namespace ckpt

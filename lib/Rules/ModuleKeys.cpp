@@ -104,7 +104,7 @@ Expected<std::vector<std::string>> applyToModules(Voice &voice, const KeySpace &
         return voice.mistake(llvm::toString(home.takeError()), space.owner, first.key);
       StringRef name = splitKey(output.key).second;
       TableEdit &edit = editOf(*home);
-      edit.written[name] = {voice.session.graph.text(name), output.value};
+      edit.written[name] = {voice.workspace.graph.text(name), output.value};
       if (!change.adds && home->node() == first.table.node())
         edit.successors[splitKey(first.key).second].push_back(name);
     }

@@ -54,7 +54,7 @@ bool matters(const KeyChange &change) { return change.edit || changesCount(chang
 class Follower {
 public:
   Follower(Voice &voice, Node *owner, OptimizerView optimizer)
-      : voice(voice), graph(voice.session.graph), owner(owner), optimizer(std::move(optimizer)) {
+      : voice(voice), graph(voice.workspace.graph), owner(owner), optimizer(std::move(optimizer)) {
     std::map<std::pair<Value *, int64_t>, Table> states;
     auto identity = [](Value *id) {
       return std::pair(isa<Int>(id) ? nullptr : id, intOf(id).value_or(0));
@@ -183,7 +183,7 @@ private:
   /// The entries that can be parameters: tied ones count once, and torch's own buffers not at all.
   std::vector<size_t> candidates(const KeySpace &space) {
     llvm::StringSet<> buffers;
-    for (const fb::Class *facts : voice.session.profiles.all().back().classes())
+    for (const fb::Class *facts : voice.workspace.profiles.all().back().classes())
       for (const flatbuffers::String *name : *facts->buffers())
         buffers.insert(str(name));
     // A loss keeps its class weights in a buffer of this name.
@@ -431,7 +431,7 @@ Error followInOptimizers(Voice &voice, ArrayRef<SpaceEdit> edits) {
   if (llvm::none_of(edits,
                     [](const SpaceEdit &edit) { return llvm::any_of(edit.changes, matters); }))
     return Error::success();
-  for (auto subjects = voice.session.subjects(); Node *node : subjects->optimizers)
+  for (auto subjects = voice.workspace.subjects(); Node *node : subjects->optimizers)
     if (auto optimizer = OptimizerView::of(node))
       TRY(Follower(voice, node, std::move(*optimizer)).run(edits));
   return Error::success();

@@ -69,7 +69,7 @@ const KeyEntry *findOvertaking(const KeySpace &before, const KeySpace &after) {
 } // namespace
 
 Error checkParameterOrder(Voice &voice, ArrayRef<KeySpace> before) {
-  std::shared_ptr<const Subjects> subjects = voice.session.subjects();
+  std::shared_ptr<const Subjects> subjects = voice.workspace.subjects();
   auto optimizer = llvm::find_if(subjects->optimizers, isPositional);
   if (optimizer == subjects->optimizers.end())
     return Error::success();

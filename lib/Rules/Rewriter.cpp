@@ -26,10 +26,10 @@ bool isConstant(const Syntax &expression) {
 
 class Rewriter {
 public:
-  Rewriter(Session &session, const RulePass &pass, Direction direction)
-      : session(session), graph(session.graph), pass(*pass.syntax),
-        evaluator(session, *pass.program),
-        voice{session, str(pass.syntax->name()), str(pass.file->name())}, direction(direction),
+  Rewriter(Workspace &workspace, const RulePass &pass, Direction direction)
+      : workspace(workspace), graph(workspace.graph), pass(*pass.syntax),
+        evaluator(workspace, *pass.program),
+        voice{workspace, str(pass.syntax->name()), str(pass.file->name())}, direction(direction),
         reversed(direction == Direction::Down) {}
 
   void run(ArrayRef<Value *> options) {
@@ -104,7 +104,7 @@ private:
     case K::SetClass:
       return setClass(node);
     case K::RenameGlobal:
-      return renameGlobals(session, voice,
+      return renameGlobals(workspace, voice,
                            nameIn(node) == "class" ? NameKind::Global : NameKind::Package,
                            nameIn(child(node, reversed)), nameIn(child(node, !reversed)));
     default:
@@ -138,10 +138,10 @@ private:
 
   Error editKeys(const Syntax &node) {
     if (!keysAtFirst)
-      keysAtFirst = TRY(KeySpace::all(session, /*modules=*/false));
+      keysAtFirst = TRY(KeySpace::all(workspace, /*modules=*/false));
     bool matched =
         TRY(runKeyStatement(evaluator, voice, node, subject.value, reversed, keysWritten[&node]));
-    return expectMatch(node, matched, [&] { return explainNoKeys(session, node, reversed); });
+    return expectMatch(node, matched, [&] { return explainNoKeys(workspace, node, reversed); });
   }
 
   Error loop(const Syntax &node) {
@@ -157,7 +157,7 @@ private:
   }
 
   Error match(const Syntax &node) {
-    return forEachMatch(session, evaluator, voice, node, [&](const Match &found) {
+    return forEachMatch(workspace, evaluator, voice, node, [&](const Match &found) {
       llvm::SaveAndRestore inside(subject, found);
       return block(child(node, 3));
     });
@@ -165,11 +165,11 @@ private:
 
   /// A guess is worth reporting once something is done because of it.
   void admitGuess() {
-    if (!subject.guess || !session.admittedGuesses.insert(subject.value).second)
+    if (!subject.guess || !workspace.admittedGuesses.insert(subject.value).second)
       return;
     std::string name = classOf(subject.value)->fullName();
     StringRef base = str(subject.guess->name());
-    session.report
+    workspace.report
         .warning(formatted("{0} is taken for a subclass of {1}, by its attributes", name, base),
                  subject.value)
         .help = formatted("settle it with {0}, or with torch.nn.Module if it is none",
@@ -204,7 +204,7 @@ private:
     if (place.owner->id >= firstNewId)
       return true;
     if (running->kind() == K::Move)
-      return isa<None>(place.value) || !session.places.wasFilled(place);
+      return isa<None>(place.value) || !workspace.places.wasFilled(place);
     if (place.value && isTensorLike(place.value))
       return false;
     if (place.value)
@@ -218,7 +218,7 @@ private:
 
   void noteMoved(Value *value) {
     if (holdsSubjects(value))
-      session.forgetSubjects();
+      workspace.forgetSubjects();
   }
 
   /// Whether the user's own code may be what reads this place.
@@ -233,7 +233,7 @@ private:
     if (place.value && value->kind == place.value->kind && !isa<List, Dict, Set, Object>(value) &&
         equal(value, place.value))
       return Error::success();
-    TRY(session.places.set(place, value));
+    TRY(workspace.places.set(place, value));
     noteMoved(value);
     noteMoved(place.value);
     changed(place.value ? "set" : "added", child(node, 0), place,
@@ -256,8 +256,8 @@ private:
   }
 
   std::string destination() const {
-    if (str(pass.product()) == "torch" && session.settings.target)
-      return "torch " + session.settings.target->getAsString();
+    if (str(pass.product()) == "torch" && workspace.settings.target)
+      return "torch " + workspace.settings.target->getAsString();
     if (!pass.product())
       return "the result of this pass";
     return formatted("{0} {1} {2}", str(pass.product()), reversed ? "before" : "from",
@@ -267,7 +267,7 @@ private:
   Error drop(const Syntax &written, const Place &place) {
     if (!place.value || mustKeep(place))
       return Error::success();
-    TRY(session.places.erase(place));
+    TRY(workspace.places.erase(place));
     noteMoved(place.value);
     changed("dropped", written, place);
     return Error::success();
@@ -290,7 +290,7 @@ private:
     // A parameter, buffer or child that gets a new name in its module stays what it is.
     if (written.kind() == K::Attribute && to.owner == from.owner && from.table)
       to.table = from.table;
-    TRY(mustKeep(from) ? session.places.set(to, from.value) : session.places.move(from, to));
+    TRY(mustKeep(from) ? workspace.places.set(to, from.value) : workspace.places.move(from, to));
     bool named = written.kind() == K::Attribute && !equal(from.key, to.key);
     changed("moved", child(node, back), from, named ? " to " + nameIn(written) : Twine());
     return Error::success();
@@ -305,12 +305,12 @@ private:
     if (old == name)
       return Error::success();
     cast<Object>(instance)->operands[0] = name;
-    session.forgetSubjects();
+    workspace.forgetSubjects();
     voice.change(old->fullName() + " became " + name->fullName(), instance);
     return Error::success();
   }
 
-  Session &session;
+  Workspace &workspace;
   Graph &graph;
   const fb::Pass &pass;
   Evaluator evaluator;
@@ -329,9 +329,9 @@ private:
 
 } // namespace
 
-void runRulePass(Session &session, const RulePass &pass, Direction direction,
+void runRulePass(Workspace &workspace, const RulePass &pass, Direction direction,
                  ArrayRef<Value *> options) {
-  Rewriter(session, pass, direction).run(options);
+  Rewriter(workspace, pass, direction).run(options);
 }
 
 } // namespace ckpt

@@ -3,7 +3,7 @@
 namespace ckpt {
 
 Finding &Voice::say(Severity severity, const Twine &message, Value *subject, StringRef key) {
-  Finding &finding = session.report.add(severity, message, subject, pass);
+  Finding &finding = workspace.report.add(severity, message, subject, pass);
   if (finding.count == 1) {
     finding.key = key;
     finding.rule = file.empty() ? "" : formatted("{0}:{1}", file, line);
@@ -17,7 +17,7 @@ Error Voice::mistake(const Twine &message, Value *subject, StringRef key) {
 }
 
 Error Voice::refuse(const Twine &message, Value *subject, StringRef key) {
-  if (!session.settings.accepted.contains(pass))
+  if (!workspace.settings.accepted.contains(pass))
     return mistake(message, subject, key);
   say(Severity::Warning, "accepted: " + message, subject, key);
   return Error::success();

@@ -1,7 +1,7 @@
 // Reports on behalf of one statement of a pass.
 #pragma once
 
-#include "Rules/Session.h"
+#include "Rules/Workspace.h"
 #include "Support/Errors.h"
 
 namespace ckpt {
@@ -30,7 +30,7 @@ struct Voice {
   /// Puts an error that is not a Refusal into the report, and ends it.
   void absorb(Error error, Value *subject);
 
-  Session &session;
+  Workspace &workspace;
   StringRef pass, file;
   unsigned line = 0;
   bool optional = false;

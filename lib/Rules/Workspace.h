@@ -9,11 +9,11 @@
 
 namespace ckpt {
 
-class Session {
+class Workspace {
 public:
   /// The guesses of `programs` are tried in that order.
-  Session(Graph &graph, Report &report, const Profiles &profiles, const RuleSettings &settings,
-          ArrayRef<const Program *> programs)
+  Workspace(Graph &graph, Report &report, const Profiles &profiles, const RuleSettings &settings,
+            ArrayRef<const Program *> programs)
       : graph(graph), report(report), profiles(profiles), settings(settings), programs(programs),
         places(graph), ancestry(graph, profiles, settings) {}
 
