@@ -172,7 +172,8 @@ Error PickleStack::mutate(Mutation::Op op, ArrayRef<Value *> values) {
   for (size_t i = 0; i < values.size(); i += 1 + keyed)
     node.mutations.push_back(
         {.op = op, .key = keyed ? values[i] : nullptr, .value = values[i + keyed]});
-  bool splitsRun = op == Mutation::Op::Add ||
+  // For a set or a list it also records that something may have seen the node unfinished.
+  bool splitsRun = op == Mutation::Op::Add || isa<List>(node) ||
                    (op != Mutation::Op::SetState && first && node.mutations[first - 1].op == op);
   node.mutations[first].barrier = splitsRun && fetched[target];
   return Error::success();

@@ -66,6 +66,8 @@ public:
     for (Node *node : graph.nodes().drop_front(first))
       if (classOf(node))
         calls.push_back(cast<Object>(node));
+      else if (isa<Sequence>(node) && !node->mutations.empty())
+        changedLate[resultOf(node)] = true;
     for (Object *call : calls)
       normalize(*call);
     llvm::erase_if(
@@ -140,7 +142,7 @@ private:
     } else if (arguments.size() == 1 && callee.is("collections", "OrderedDict")) {
       normalizeOrderedDict(call);
     } else if (arguments.size() == 1 && callee.is("builtins", "set") && call.mutations.empty()) {
-      if (auto elements = elementsOf(arguments[0])) {
+      if (auto elements = settledElements(arguments[0])) {
         auto *set = graph.node<Set>();
         for (Value *element : *elements)
           set->mutations.push_back({.op = Mutation::Op::Add, .value = element});
@@ -149,14 +151,23 @@ private:
     }
   }
 
+  /// Nothing for a list that grew after it was first used: a call may have seen only part of it.
+  std::optional<SmallVector<Value *>> settledElements(Value *value) {
+    auto *list = dyn_cast<List>(value);
+    if (list && (changedLate[list] ||
+                 llvm::any_of(list->mutations, [](Mutation &step) { return step.barrier; })))
+      return std::nullopt;
+    return elementsOf(value);
+  }
+
   /// Python 2 passes the items to the constructor.
-  static void normalizeOrderedDict(Object &call) {
-    auto pairs = elementsOf(call.arguments()[0]);
+  void normalizeOrderedDict(Object &call) {
+    auto pairs = settledElements(call.arguments()[0]);
     if (!pairs)
       return;
     SmallVector<Mutation> items;
     for (Value *pair : *pairs) {
-      auto parts = elementsOf(pair);
+      auto parts = settledElements(pair);
       if (!parts || parts->size() != 2)
         return;
       items.push_back({.op = Mutation::Op::SetItem, .key = (*parts)[0], .value = (*parts)[1]});
@@ -324,6 +335,7 @@ private:
   Graph &graph;
   Report &report;
   SideTable<Value *> replacements;
+  SideTable<bool> changedLate;
 };
 
 } // namespace
