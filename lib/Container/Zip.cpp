@@ -102,11 +102,7 @@ private:
                   storage.bytes());
     if (bigEndian && storage.dtype == DType::untyped())
       return fail("record {0} is big-endian and has no element type", quote(entry->record));
-    unsigned wordSize =
-        storage.dtype->size / (storage.dtype->category == DType::Category::Complex ? 2 : 1);
-    storage.data = entry;
-    if (bigEndian && wordSize > 1)
-      storage.data = graph.make<SwapData>(entry, wordSize);
+    storage.data = bigEndian ? graph.fromBigEndian(entry, *storage.dtype) : entry;
     return Error::success();
   }
 

@@ -73,6 +73,18 @@ List *Graph::list(ArrayRef<Value *> elements) {
   return made;
 }
 
+Set *Graph::set(ArrayRef<Value *> elements) {
+  Set *made = node<Set>();
+  for (Value *element : elements)
+    made->mutations.push_back({.op = Mutation::Op::Add, .value = element});
+  return made;
+}
+
+const Data *Graph::fromBigEndian(const Data *data, const DType &dtype) {
+  unsigned wordSize = dtype.size / (dtype.category == DType::Category::Complex ? 2 : 1);
+  return wordSize > 1 ? make<SwapData>(data, wordSize) : data;
+}
+
 Object *Graph::call(Value *callee, ArrayRef<Value *> arguments, Object::Form form) {
   SmallVector<Value *, 10> operands{callee};
   llvm::append_range(operands, arguments);

@@ -56,9 +56,13 @@ public:
   Tuple *tuple(ArrayRef<Value *> elements) { return node<Tuple>(elements); }
   Tuple *integers(ArrayRef<int64_t> elements);
   List *list(ArrayRef<Value *> elements);
+  Set *set(ArrayRef<Value *> elements);
   Object *call(Value *callee, ArrayRef<Value *> arguments, Object::Form form = Object::Form::Call);
   Object *orderedDict() { return call(global("collections", "OrderedDict"), {}); }
   Archive *archive(Container container, Value *root);
+
+  /// Big-endian elements, as the little-endian ones that every storage holds.
+  const Data *fromBigEndian(const Data *data, const DType &dtype);
 
   Storage *storage(const DType &dtype, uint64_t count, StringRef device, const Data *data);
   /// A storage that holds a copy of `bytes`.

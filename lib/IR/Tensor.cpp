@@ -21,6 +21,13 @@ bool Tensor::isContiguous() const {
   return true;
 }
 
+std::pair<uint64_t, uint64_t> Tensor::reach() const {
+  uint64_t first = offset, last = offset;
+  for (auto [extent, stride] : llvm::zip(shape, strides))
+    last += static_cast<uint64_t>(extent - 1) * stride;
+  return {first * dtype->size, (last + 1) * dtype->size};
+}
+
 void Tensor::adoptOldEncoding(Encoding old) {
   static constexpr int64_t zero = 0, one = 1;
   encoding = old;

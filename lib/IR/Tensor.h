@@ -67,6 +67,9 @@ struct Tensor : OfKind<Kind::Tensor, Node> {
   /// Saturates where the product overflows.
   uint64_t elementCount() const;
   bool isContiguous() const;
+  /// The first byte of its storage that it reads, and the byte after its last; not for an empty
+  /// one.
+  std::pair<uint64_t, uint64_t> reach() const;
   /// Copies the flags, hooks and class of the tensor that this is an edited form of.
   void takeTraitsOf(const Tensor &model);
   /// The elements in row-major order, lazily.

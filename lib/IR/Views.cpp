@@ -204,6 +204,13 @@ bool isTensorLike(Value *value) {
          (rebuilder && rebuilder->isUnder("torch") && rebuilder->name.starts_with("_rebuild_"));
 }
 
+ArrayRef<Value *> stateOf(Object &object) {
+  if (object.mutations.size() != 1 || object.mutations[0].op != Mutation::Op::SetState)
+    return {};
+  auto *state = dyn_cast<Tuple>(object.mutations[0].value);
+  return state ? state->operands : ArrayRef<Value *>();
+}
+
 Value *resultOf(Value *value) {
   // Only hand-written text can make a sequence that yields itself.
   for (unsigned depth = 0; isa<Sequence>(value) && depth < limits::nesting; ++depth)

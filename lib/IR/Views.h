@@ -74,6 +74,9 @@ std::optional<SmallVector<int64_t>> integersOf(Value *value);
 /// Whether `value` is a tensor of any layout, or a parameter.
 bool isTensorLike(Value *value);
 
+/// The elements of an object's state, if a tuple for that is its one mutation.
+ArrayRef<Value *> stateOf(Object &object);
+
 /// What a Sequence yields; any other value is itself.
 Value *resultOf(Value *value);
 

@@ -89,9 +89,8 @@ std::string sizeText(uint64_t bytes) {
 }
 
 std::vector<std::string> importRows(ArrayRef<Import> imports) {
-  constexpr size_t mostNames = 8;
   std::vector<std::string> rows;
-  std::map<StringRef, SmallVector<StringRef>> packages;
+  std::map<StringRef, SmallVector<std::string>> packages;
   for (const Import &import : imports) {
     if (import.hazard.empty())
       packages[StringRef(import.module).split('.').first].push_back(import.name);
@@ -99,9 +98,7 @@ std::vector<std::string> importRows(ArrayRef<Import> imports) {
       rows.push_back("DANGER: " + import.module + "." + import.name + " " + import.hazard.str());
   }
   for (auto &[package, names] : packages)
-    rows.push_back(
-        package.str() + ": " + llvm::join(ArrayRef(names).take_front(mostNames), ", ") +
-        (names.size() > mostNames ? formatted(" and {0} more", names.size() - mostNames) : ""));
+    rows.push_back(package.str() + ": " + listSome(names));
   return rows;
 }
 

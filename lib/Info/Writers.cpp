@@ -13,8 +13,6 @@
 namespace ckpt {
 namespace {
 
-constexpr const char *moduleClass = "torch.nn.modules.module.Module";
-
 class Detective {
 public:
   explicit Detective(const Profiles &profiles) : profiles(profiles.all()) {}

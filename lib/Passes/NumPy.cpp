@@ -35,11 +35,6 @@ struct Array {
   Value *content = nullptr;
 };
 
-ArrayRef<Value *> stateOf(Object &call) {
-  auto *state = call.mutations.size() == 1 ? dyn_cast<Tuple>(call.mutations[0].value) : nullptr;
-  return state ? state->operands : ArrayRef<Value *>();
-}
-
 std::optional<ElementType> elementTypeOf(Value *value) {
   Object *call = asCallOf(value, "numpy", "dtype");
   StringRef code =
@@ -97,9 +92,8 @@ Error checkSize(const Array &array, uint64_t found, uint64_t each) {
 Expected<Tensor *> toTensor(Graph &graph, const Array &array, const DType &dtype) {
   const Data *data = graph.make<SourceData>(TRY(bytesOf(graph, array.content)));
   TRY(checkSize(array, data->size, dtype.size));
-  if (unsigned word = dtype.size / (array.type.kind == 'c' ? 2 : 1);
-      array.type.bigEndian && word > 1)
-    data = graph.make<SwapData>(data, word);
+  if (array.type.bigEndian)
+    data = graph.fromBigEndian(data, dtype);
   Tensor *tensor =
       graph.tensor(graph.storage(dtype, data->size / dtype.size, "cpu", data), dtype, array.shape);
   if (array.fortran) {

@@ -87,10 +87,7 @@ private:
       return graph.tuple(elements);
     if (!asSet)
       return graph.list(elements);
-    auto *set = graph.node<Set>();
-    for (Value *element : elements)
-      set->mutations.push_back({.op = Mutation::Op::Add, .value = element});
-    return set;
+    return graph.set(elements);
   }
 
   Dict *dictOf(Table table) {

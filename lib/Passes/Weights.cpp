@@ -42,12 +42,6 @@ SideTable<bool> findHolders(Graph &graph, ArrayRef<Node *> walls) {
   return holds;
 }
 
-std::string listSome(ArrayRef<std::string> items) {
-  constexpr size_t most = 8;
-  return llvm::join(items.take_front(most), ", ") +
-         (items.size() > most ? formatted(" and {0} more", items.size() - most) : "");
-}
-
 /// The options that would leave one state dict, the likeliest first.
 std::string adviceFor(Graph &graph, const Subjects &subjects) {
   std::vector<Node *> dicts = subjects.stateDicts;
@@ -154,11 +148,9 @@ void reportTies(ArrayRef<std::pair<Value *, Value *>> items, Report &report) {
   llvm::MapVector<Storage *, SmallVector<Span, 1>> spans;
   for (auto [key, value] : items) {
     auto *tensor = cast<Tensor>(value);
-    uint64_t last = tensor->offset, size = tensor->dtype->size;
-    for (auto [extent, stride] : llvm::zip(tensor->shape, tensor->strides))
-      last += static_cast<uint64_t>(extent - 1) * stride;
+    auto [begin, end] = tensor->reach();
     if (tensor->elementCount() > 0)
-      spans[tensor->storage()].push_back({tensor->offset * size, (last + 1) * size, key});
+      spans[tensor->storage()].push_back({begin, end, key});
   }
   SmallVector<std::string> ties;
   for (auto &[storage, views] : spans) {

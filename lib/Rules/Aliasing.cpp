@@ -6,17 +6,9 @@
 namespace ckpt {
 namespace {
 
-/// The first byte of its storage that a tensor reads, and the byte after its last.
-std::pair<int64_t, int64_t> reachOf(const Tensor &tensor) {
-  int64_t last = tensor.offset;
-  for (auto [extent, stride] : llvm::zip(tensor.shape, tensor.strides))
-    last += (extent - 1) * stride;
-  return {tensor.offset * tensor.dtype->size, (last + 1) * tensor.dtype->size};
-}
-
 bool overlap(const Tensor &a, const Tensor &b) {
-  return b.elementCount() > 0 && reachOf(a).first < reachOf(b).second &&
-         reachOf(b).first < reachOf(a).second;
+  return b.elementCount() > 0 && a.reach().first < b.reach().second &&
+         b.reach().first < a.reach().second;
 }
 
 /// Calls `visit` on each entry whose elements a change copies. A tie in a module is one parameter

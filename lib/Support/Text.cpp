@@ -112,6 +112,12 @@ std::string shellWord(StringRef text) {
   return word;
 }
 
+std::string listSome(ArrayRef<std::string> items) {
+  constexpr size_t most = 8;
+  return llvm::join(items.take_front(most), ", ") +
+         (items.size() > most ? formatted(" and {0} more", items.size() - most) : "");
+}
+
 std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates) {
   unsigned best = std::max<unsigned>(2, word.size() / 2);
   SmallVector<std::string> nearest;

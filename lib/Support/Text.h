@@ -25,6 +25,9 @@ std::string printable(StringRef text);
 /// `text` as one word of a POSIX shell.
 std::string shellWord(StringRef text);
 
+/// The first few items, and how many more there are.
+std::string listSome(ArrayRef<std::string> items);
+
 /// "; did you mean X?" for the candidates closest to `word`, or nothing if none is close.
 std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates);
 

@@ -10,8 +10,6 @@
 namespace ckpt {
 namespace {
 
-constexpr const char *moduleClass = "torch.nn.modules.module.Module";
-
 /// Selects one of a class's lists of names.
 using Field = const Names *(fb::Class::*)() const;
 

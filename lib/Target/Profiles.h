@@ -11,6 +11,9 @@ namespace ckpt {
 
 using Names = flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>;
 
+/// The entry of a profile that has what every module has.
+constexpr const char *moduleClass = "torch.nn.modules.module.Module";
+
 /// Whether a sorted list holds `name`.
 bool lists(const Names *names, StringRef name);
 

@@ -34,14 +34,6 @@ StringRef deviceOfClass(Object &call) {
   return call.global()->module == "torch.cuda" ? "cuda:0" : "cpu";
 }
 
-/// The elements of the tuple that is an object's one mutation.
-Values stateOf(Object &object) {
-  if (object.mutations.size() != 1 || object.mutations[0].op != Mutation::Op::SetState)
-    return {};
-  auto *state = dyn_cast<Tuple>(object.mutations[0].value);
-  return state ? state->operands : Values();
-}
-
 Value *hooksOf(Value *value) {
   Object *hooks = asCallOf(value, "collections", "OrderedDict");
   return hooks && hooks->arguments().empty() && hooks->mutations.empty() ? nullptr : value;
@@ -142,12 +134,8 @@ private:
     } else if (arguments.size() == 1 && callee.is("collections", "OrderedDict")) {
       normalizeOrderedDict(call);
     } else if (arguments.size() == 1 && callee.is("builtins", "set") && call.mutations.empty()) {
-      if (auto elements = settledElements(arguments[0])) {
-        auto *set = graph.node<Set>();
-        for (Value *element : *elements)
-          set->mutations.push_back({.op = Mutation::Op::Add, .value = element});
-        replace(&call, set);
-      }
+      if (auto elements = settledElements(arguments[0]))
+        replace(&call, graph.set(*elements));
     }
   }
 
