@@ -1,5 +1,6 @@
 #include "Info/Summary.h"
 
+#include "Support/Progress.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -77,16 +78,6 @@ std::vector<std::string> timelineRows(ArrayRef<Verdict> verdicts, const std::str
 }
 
 std::string withCommas(uint64_t number) { return formatted("{0:N}", number); }
-
-std::string sizeText(uint64_t bytes) {
-  constexpr StringRef units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  size_t unit = (llvm::bit_width(bytes | 1) - 1) / 10;
-  return unit
-             ? formatted("{0:F1} {1}",
-                         static_cast<double>(bytes) / static_cast<double>(uint64_t{1} << 10 * unit),
-                         units[unit])
-             : formatted("{0} bytes", bytes);
-}
 
 std::vector<std::string> importRows(ArrayRef<Import> imports) {
   std::vector<std::string> rows;
