@@ -3,6 +3,7 @@
 #include "Container/Formats.h"
 #include "Container/Safetensors.h"
 #include "Container/ScriptArchive.h"
+#include "IR/Views.h"
 #include "Pickle/Reader.h"
 #include "Pickle/Writer.h"
 
@@ -20,6 +21,13 @@ Expected<Archive *> readNext(Graph &graph, Cursor &cursor) {
   return graph.archive(Container::Pickle, TRY(readPickle(graph, cursor)));
 }
 
+/// Read as plain pickles, such a stream would lose its storages.
+bool lacksOnlyItsMagic(const Archive &save) {
+  Table fields = Table::of(save.root());
+  return save.container == Container::Pickle && intOf(fields.get("protocol_version")) == 1001 &&
+         fields.get("little_endian") && fields.get("type_sizes");
+}
+
 /// Streams and pickles can follow one another, each loaded by a call of its own.
 Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, Report &report) {
   SmallVector<Archive *, 1> saves;
@@ -31,6 +39,8 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
                   cursor.offset());
     bool python2 = graph.python2;
     Expected<Archive *> save = readNext(graph, cursor);
+    if (save && !saves.empty() && lacksOnlyItsMagic(**save))
+      return fail("the magic number before byte {0} is damaged", bytes.size() - rest.size());
     if (save) {
       saves.push_back(*save);
       continue;

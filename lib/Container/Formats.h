@@ -16,6 +16,8 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save);
 
 bool isZip(StringRef bytes);
 Expected<Archive *> readZip(Graph &graph, StringRef bytes);
+/// The checked bytes of a zip entry, inflated if need be.
+Expected<StringRef> recordContent(Graph &graph, const SourceData &entry);
 /// Reads `data.pkl` and its storages from entries that the graph keeps.
 Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries);
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save);

@@ -73,6 +73,8 @@ std::optional<std::string> describeLookalike(StringRef bytes) {
   if (head.starts_with("version https://git-lfs"))
     return formatted("it is a Git LFS pointer to a file of {0} bytes; run `git lfs pull`",
                      printable(between(head, "\nsize ", '\n')));
+  if (head.substr(8).starts_with("{\""))
+    return "it looks like safetensors, but the length of its header, at byte 0, is damaged";
   text.consume_front("\xef\xbb\xbf");
   text = text.ltrim();
   if (StringRef title = between(text, "<title>", '<'); text.starts_with("<"))

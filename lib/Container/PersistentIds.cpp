@@ -1,5 +1,6 @@
 #include "Container/PersistentIds.h"
 
+#include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -20,14 +21,11 @@ Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix, StringR
                       (dtype.stem + suffix).str());
 }
 
-Expected<Value *> loadClassId(ArrayRef<Value *> fields) {
+Expected<Value *> loadClassId(Graph &graph, ArrayRef<Value *> fields) {
   if (fields.size() != 3)
     return fail("the id of a class has {0} fields, not 3", fields.size());
-  if (auto *global = dyn_cast<Global>(fields[0]);
-      global && textOf(fields[1]) && textOf(fields[2])) {
-    global->sourceFile = cast<String>(fields[1]);
-    global->sourceText = cast<String>(fields[2]);
-  }
+  if (auto *global = dyn_cast<Global>(fields[0]); global && textOf(fields[1]) && textOf(fields[2]))
+    TRY(admitSource(graph, *global, *cast<String>(fields[1]), *cast<String>(fields[2])));
   return fields[0];
 }
 
@@ -48,7 +46,7 @@ Expected<Value *> IdReader::operator()(Value *id) {
   ArrayRef<Value *> fields = tuple ? tuple->operands : ArrayRef<Value *>();
   auto tag = fields.empty() ? std::nullopt : textOf(fields[0]);
   if (tag == "module")
-    return loadClassId(fields.drop_front());
+    return loadClassId(graph, fields.drop_front());
   if (tag != "storage" || fields.size() < 5 || fields.size() > 6)
     return fail("unknown persistent id {0}", describe(id));
 
@@ -59,6 +57,8 @@ Expected<Value *> IdReader::operator()(Value *id) {
     return fail("unknown storage class {0}", describe(fields[1]));
   if (!key || !device || !count || *count < 0 || *count > INT64_MAX / dtype->size)
     return fail("malformed storage id {0}", describe(id));
+  TRY(admitName(graph, *key));
+  TRY(admitName(graph, *device));
 
   Storage *&storage = storages[*key];
   if (!storage)
@@ -72,14 +72,20 @@ Expected<Value *> IdReader::operator()(Value *id) {
 
 Expected<Value *> IdReader::view(Storage *base, Value *window) {
   SmallVector<Value *> fields = elementsOf(window).value_or(SmallVector<Value *>());
+  bool isTriple = fields.size() == 3;
   fields.resize(3);
   auto key = textOf(fields[0]);
   auto offset = intOf(fields[1]), count = intOf(fields[2]);
-  if (!key || !offset || !count)
+  if (!isTriple || !key || !offset || !count)
     return fail("malformed storage view {0}", describe(window));
+  TRY(admitName(graph, *key));
   Storage *&storage = views[*key];
   if (!storage)
     storage = TRY(graph.window(*base, *offset, *count));
+  // PyTorch keeps views and storages in one table, and takes the first of each key.
+  if (storages.contains(*key) || storage->base() != base ||
+      std::cmp_not_equal(storage->offset, *offset) || std::cmp_not_equal(storage->count, *count))
+    return fail("storage {0} is declared twice, as different views", quote(*key));
   return storage;
 }
 

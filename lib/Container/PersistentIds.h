@@ -14,7 +14,7 @@ Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix,
                      StringRef module = "torch");
 
 /// Resolves `(class, file, source)` to the class, and keeps the source with it.
-Expected<Value *> loadClassId(ArrayRef<Value *> fields);
+Expected<Value *> loadClassId(Graph &graph, ArrayRef<Value *> fields);
 /// The reverse; empty if the class has no source that the file's Python can decode.
 SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global);
 

@@ -169,8 +169,8 @@ bool isSafetensors(StringRef bytes) {
 Expected<Archive *> readSafetensors(Graph &graph, StringRef bytes) {
   uint64_t length = llvm::support::endian::read64le(bytes.data());
   if (length > limits::jsonBytes)
-    return fail("the safetensors header has {0} bytes; the limit is {1}", length,
-                limits::jsonBytes);
+    return fail("the safetensors header has {0} bytes, by the length at byte 0; the limit is {1}",
+                length, limits::jsonBytes);
   if (lengthBytes + length > bytes.size())
     return fail("the file is cut short at byte {0}, in a safetensors header of {1} bytes",
                 bytes.size(), length);
@@ -184,7 +184,10 @@ Expected<Archive *> readSafetensors(Graph &graph, StringRef bytes) {
       continue;
     }
     String *name = graph.text(key);
-    entries.push_back(TRY(within("tensor " + quote(key), readEntry(graph, name->value, value))));
+    Expected<Entry> entry = readEntry(graph, name->value, value);
+    if (!entry)
+      return within("tensor " + quote(key) + atByte(value), entry.takeError());
+    entries.push_back(*entry);
     dict->setItem(name, entries.back().tensor);
   }
   TRY(supply(graph, entries, bytes, lengthBytes + length));
@@ -208,9 +211,9 @@ std::optional<std::string> obstacleToSafetensors(Value *key, Value *value) {
            "resolve_neg()";
   if (tensor->subclass())
     return "a tensor of the class " + describe(cast<Tuple>(tensor->subclass())->operands[1]);
-  if (bytesOf(*tensor) > tensor->storage()->bytes() + limits::broadcastBytes)
+  if (bytesOf(*tensor) > tensor->storage()->bytes() + limits::growthBytes)
     return formatted("a broadcast tensor that would grow by more than {0} bytes",
-                     limits::broadcastBytes);
+                     limits::growthBytes);
   return std::nullopt;
 }
 

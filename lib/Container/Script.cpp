@@ -46,6 +46,7 @@ Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes) {
   if (!archive)
     return std::nullopt;
   Graph scratch;
+  scratch.budget.admitInput(bytes.size());
   unsigned version = 0;
   StringRef record = archive->records.contains(".data/version") ? ".data/version" : "version";
   if (StringRef text = TRY(archive->content(scratch, record)).trim();

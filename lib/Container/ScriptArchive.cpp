@@ -1,6 +1,6 @@
 #include "Container/ScriptArchive.h"
 
-#include "IR/Evaluate.h"
+#include "Container/Formats.h"
 #include "Support/Errors.h"
 #include "Support/Text.h"
 
@@ -32,9 +32,7 @@ Expected<const SourceData *> ScriptArchive::record(StringRef name) const {
 }
 
 Expected<StringRef> ScriptArchive::content(Graph &graph, StringRef name) const {
-  const SourceData *entry = TRY(record(name));
-  return graph.keep(entry->size,
-                    [&](raw_ostream &out) { return writeData(out, *entry).takeError(); });
+  return recordContent(graph, *TRY(record(name)));
 }
 
 Error refuseScript(StringRef kind) {

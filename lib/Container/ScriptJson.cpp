@@ -1,5 +1,6 @@
 // The layout of 1.0 to 1.2: model.json holds the tree of modules and a table of tensors.
 #include "Container/ScriptArchive.h"
+#include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Pickle/Reader.h"
@@ -129,6 +130,7 @@ public:
 
   Expected<ScriptState> run() {
     StringRef text = TRY(archive.content(graph, "model.json"));
+    TRY(graph.budget.spend(text.size(), "the bytes of model.json"));
     TRY(within("record \"model.json\"", checkNesting(text)));
     model = TRY(within("record \"model.json\"", json::parse<Model>(text)));
     if (archive.records.contains("attributes.pkl")) {
@@ -144,12 +146,14 @@ public:
 
 private:
   Error visit(StringRef path, const Module &module) {
+    TRY(graph.budget.spend(Budget::costOf(path), "its keys"));
     if (module.stateId)
       return fail("the module {0} is restored by its own __setstate__, so only its code knows its "
                   "weights",
                   quote(path.empty() ? module.name : path));
     auto add = [&](StringRef name, std::optional<int64_t> index) -> Error {
       std::string key = joinPath(path, name);
+      TRY(graph.budget.spend(Budget::costOf(key), "its keys"));
       state.weights.emplace_back(key, TRY(within(quote(key), tensorAt(index))));
       return Error::success();
     };
@@ -178,6 +182,9 @@ private:
     if (!index || *index >= model.tensors.size())
       return fail("it is not in the table of tensors");
     const TensorRecord &tensor = model.tensors[*index];
+    TRY(admitName(graph, tensor.key));
+    TRY(admitName(graph, tensor.device));
+    TRY(graph.budget.spend(tensor.dims.size() + tensor.strides.size(), "its shapes"));
     const DType *dtype = dtypeOf(tensor.type);
     if (!dtype || tensor.isQuantized)
       return fail("a {0}tensor of type {1} cannot be extracted",

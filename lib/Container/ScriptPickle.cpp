@@ -22,13 +22,9 @@ public:
     Archive *save = TRY(readZipRecords(graph, archive.entries));
     if (!TRY(moduleClassOf(save->root())))
       return fail("the archive holds {0}, which is not a module", describe(save->root()));
-    // Ends a module that is its own descendant, and sharing that multiplies without bound.
-    constexpr uint64_t mostPathBytes = 1 << 27;
     for (pending = {{"", save->root()}}; !pending.empty();) {
       auto [path, module] = pending.pop_back_val();
       TRY(visit(path, module));
-      if (pathBytes > mostPathBytes)
-        return fail("the module contains itself, or its tree of children is beyond the limit");
     }
     TRY(findOtherTensors(*save));
     TRY(findConstants());
@@ -53,8 +49,13 @@ private:
     return found->second.isModule ? &found->second : nullptr;
   }
 
-  std::string keyOf(StringRef path, StringRef name) {
-    pathBytes += path.size() + name.size() + sizeof(std::string);
+  Error spend(uint64_t units) {
+    return graph.budget.spend(units, "the module contains itself, or its shared children");
+  }
+
+  Expected<std::string> keyOf(StringRef path, StringRef name) {
+    constexpr uint64_t entryCost = 16;
+    TRY(spend(entryCost + Budget::costOf(path) + Budget::costOf(name)));
     return joinPath(path, name);
   }
 
@@ -67,6 +68,7 @@ private:
     SmallVector<std::pair<StringRef, Value *>> parameters, buffers, children;
     for (Mutation &entry : attributes.entries()) {
       StringRef name = textOf(entry.key).value_or("");
+      TRY(spend(1 + Budget::costOf(name)));
       if (TRY(moduleClassOf(entry.value)))
         children.emplace_back(name, entry.value);
       else if (isTensorLike(entry.value) && declared.parameters.contains(name))
@@ -76,11 +78,11 @@ private:
     }
     parameters.append(buffers);
     for (auto [name, tensor] : parameters) {
-      std::string key = keyOf(path, name);
+      std::string key = TRY(keyOf(path, name));
       state.weights.emplace_back(key, TRY(within(quote(key), detached(tensor))));
     }
     for (auto [name, child] : llvm::reverse(children))
-      pending.emplace_back(keyOf(path, name), child);
+      pending.emplace_back(TRY(keyOf(path, name)), child);
     return Error::success();
   }
 
@@ -93,7 +95,12 @@ private:
     call = graph.clone(*call);
     llvm::replace(call->operands, static_cast<Value *>(graph.boolean(true)),
                   static_cast<Value *>(graph.boolean(false)));
-    walk(call, [&](Node &node) { isKept[&node] = true; });
+    uint64_t edges = 0;
+    walk(call, [&](Node &node) {
+      isKept[&node] = true;
+      edges += node.operands.size() + node.mutations.size();
+    });
+    TRY(spend(edges));
     return call;
   }
 
@@ -125,7 +132,6 @@ private:
   ScriptState state;
   std::map<StringRef, std::map<StringRef, ScriptClass>> files;
   SmallVector<std::pair<std::string, Value *>> pending;
-  uint64_t pathBytes = 0;
   SideTable<bool> isKept;
 };
 

@@ -55,9 +55,10 @@ bool isStream(StringRef bytes) {
 Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
   if (auto *first = dyn_cast<BigInt>(TRY(readPickle(graph, cursor)));
       !first || first->value != magic)
-    return fail("the magic number is damaged");
+    return fail("the magic number before byte {0} is damaged", cursor.offset());
   if (Value *version = TRY(readPickle(graph, cursor)); intOf(version) != protocolVersion)
-    return fail("the container's version is {0}, not {1}", describe(version), protocolVersion);
+    return fail("the container's version is {0}, not {1}, before byte {2}", describe(version),
+                protocolVersion, cursor.offset());
   TRY(readPickle(graph, cursor));
   IdReader ids(graph);
   Value *root = TRY(readPickle(graph, cursor, ids));
@@ -71,11 +72,13 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
     Error error =
         storage ? readPayload(graph, cursor, *storage) : fail("the pickle does not use it");
     if (error)
-      return within("storage " + describe(key), std::move(error));
+      return within(formatted("storage {0}, near byte {1}", describe(key), cursor.offset()),
+                    std::move(error));
   }
   for (auto [key, storage] : ids.storages)
     if (!storage->data)
-      return fail("storage {0} has no data in the file", quote(key));
+      return fail("storage {0} has no data in the file, which lists none after byte {1}",
+                  quote(key), cursor.offset());
   return graph.archive(Container::Stream, root);
 }
 

@@ -2,6 +2,7 @@
 #include "Container/Formats.h"
 #include "Container/PersistentIds.h"
 #include "Container/TarFile.h"
+#include "IR/Admit.h"
 #include "IR/Evaluate.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
@@ -21,21 +22,29 @@ public:
     auto members = TRY(readTarMembers(bytes));
     if (!members.contains("pickle") && !members.contains("sys_info")) {
       std::vector<SourceData> files;
-      for (auto [name, content] : members)
+      for (const auto &[name, content] : members)
         files.emplace_back(content).record = name;
       return refuseArchive("tar", files);
     }
-    for (StringRef name : {"pickle", "storages", "tensors"})
+    for (const char *name : {"pickle", "storages", "tensors"})
       if (!members.contains(name))
         return fail("not a PyTorch checkpoint: it is a tar archive without the member {0}",
                     quote(name));
     // Each cursor ends with its member, but counts from the start of the file.
-    auto open = [&](StringRef name) {
+    auto open = [&](const char *name) {
       StringRef member = members[name];
       return Cursor(bytes.take_front(member.end() - bytes.begin()), member.begin() - bytes.begin());
     };
-    TRY(within("member \"storages\"", readStorages(open("storages"))));
-    TRY(within("member \"tensors\"", readTensors(open("tensors"))));
+    for (auto [name, read] :
+         {std::pair{"storages", &TarReader::readStorages}, {"tensors", &TarReader::readTensors}}) {
+      Cursor records = open(name);
+      if (Error error = (this->*read)(records))
+        return within(formatted("member {0}, near byte {1}", quote(name), records.offset()),
+                      std::move(error));
+      if (!records.rest().empty())
+        return fail("member {0} goes on at byte {1}, after the records that it counts", quote(name),
+                    records.offset());
+    }
     Cursor cursor = open("pickle");
     return graph.archive(Container::Tar,
                          TRY(readPickle(graph, cursor, [&](Value *id) { return load(id); })));
@@ -44,8 +53,9 @@ public:
 private:
   Expected<Value *> load(Value *id) {
     if (auto *tuple = dyn_cast<Tuple>(id))
-      return loadClassId(tuple->operands);
+      return loadClassId(graph, tuple->operands);
     int64_t key = 0;
+    TRY(admitName(graph, textOf(id).value_or("")));
     if (textOf(id).value_or("").getAsInteger(10, key) || !objects.contains(key))
       return fail("there is no tensor or storage {0}", describe(id));
     return objects[key];
@@ -78,16 +88,20 @@ private:
     return fail("a record refers to a storage that is not in the file");
   }
 
-  Error readStorages(Cursor cursor) {
+  Error readStorages(Cursor &cursor) {
     for (int64_t left = TRY(readCount(cursor)); left > 0; --left) {
       SmallVector<Value *> fields = TRY(readHeading(cursor));
       const DType *dtype = dtypeOfClass(fields[2], "Storage");
       if (!dtype)
         return fail("unknown storage class {0}", describe(fields[2]));
+      auto device = textOf(fields[1]);
+      if (!device)
+        return fail("the device of a storage is {0}", describe(fields[1]));
+      TRY(admitName(graph, *device));
       uint64_t count = TRY(cursor.read<uint64_t>());
       StringRef bytes = TRY(cursor.take(llvm::SaturatingMultiply<uint64_t>(count, dtype->size)));
-      TRY(define(intOf(fields[0]), graph.storage(*dtype, count, textOf(fields[1]).value_or(""),
-                                                 graph.make<SourceData>(bytes))));
+      TRY(define(intOf(fields[0]),
+                 graph.storage(*dtype, count, *device, graph.make<SourceData>(bytes))));
     }
     auto views = elementsOf(TRY(readPickle(graph, cursor)));
     if (!views)
@@ -101,7 +115,7 @@ private:
     return Error::success();
   }
 
-  Error readTensors(Cursor cursor) {
+  Error readTensors(Cursor &cursor) {
     for (int64_t left = TRY(readCount(cursor)); left > 0; --left) {
       SmallVector<Value *> fields = TRY(readHeading(cursor));
       const DType *dtype = dtypeOfClass(fields[2], "Tensor");

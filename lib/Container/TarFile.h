@@ -4,13 +4,16 @@
 #include "Support/LLVM.h"
 
 #include <map>
+#include <string>
 
 namespace ckpt {
 
 bool hasTarHeader(StringRef bytes);
 
 /// The content of each regular file, by name.
-Expected<std::map<StringRef, StringRef>> readTarMembers(StringRef bytes);
+using TarContents = std::map<std::string, StringRef>;
+
+Expected<TarContents> readTarMembers(StringRef bytes);
 
 struct TarMember {
   StringRef name;

@@ -4,12 +4,14 @@
 #include "Container/PersistentIds.h"
 #include "Container/ScriptArchive.h"
 #include "Container/ZipFile.h"
+#include "IR/Admit.h"
 #include "IR/Evaluate.h"
 #include "Pickle/Reader.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
-#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace ckpt {
 namespace {
@@ -36,6 +38,13 @@ Expected<StringRef> findFolder(ArrayRef<SourceData> entries) {
   if (!folder)
     return refuseArchive("zip", entries);
   return *folder;
+}
+
+/// The output may be unpacked by programs that trust its names.
+bool staysInFolder(StringRef name) {
+  return !name.empty() && !name.starts_with("/") && !name.ends_with("/") &&
+         name.find_first_of(StringRef("\\\0", 2)) == StringRef::npos &&
+         !llvm::is_contained(llvm::split(name, '/'), "..");
 }
 
 class ZipReader {
@@ -66,10 +75,17 @@ public:
       TRY(supply(*storage, ("data/" + key).str(), order == "big"));
 
     SmallVector<Archive::Record> extras;
-    for (const SourceData &entry : entries)
-      if (StringRef name = entry.record;
-          name.consume_front(folder) && unclaimed.lookup(name) && !name.starts_with("data/"))
+    for (const SourceData &entry : entries) {
+      StringRef name = entry.record;
+      bool inFolder = name.consume_front(folder);
+      if (inFolder && !unclaimed.lookup(name))
+        continue;
+      TRY(admitRecord(graph, entry));
+      if (inFolder && !name.starts_with("data/"))
         extras.push_back({name, &entry});
+      else
+        TRY(checkCrc(entry));
+    }
     save->extraRecords = graph.keep<Archive::Record>(extras);
     return save;
   }
@@ -85,11 +101,7 @@ private:
     const SourceData *entry = claim(name);
     if (!entry)
       return "";
-    auto produce = [&](raw_ostream &out) { return writeData(out, *entry).takeError(); };
-    if (entry->deflated)
-      return graph.keep(entry->size, produce);
-    TRY(measure(produce));
-    return entry->stored;
+    return recordContent(graph, *entry);
   }
 
   Error supply(Storage &storage, StringRef name, bool bigEndian) {
@@ -97,11 +109,12 @@ private:
     if (!entry)
       return fail("the record {0}, which holds a storage, is missing", quote(name));
     if (entry->size != storage.bytes())
-      return fail("record {0} has {1} bytes, but its storage of {2} {3} elements needs {4}",
-                  quote(entry->record), entry->size, storage.count, storage.dtype->name,
+      return fail("{0} has {1} bytes, but its storage of {2} {3} elements needs {4}",
+                  placeOf(*entry), entry->size, storage.count, storage.dtype->name,
                   storage.bytes());
     if (bigEndian && storage.dtype == DType::untyped())
       return fail("record {0} is big-endian and has no element type", quote(entry->record));
+    TRY(admitStorage(graph, *entry));
     storage.data = bigEndian ? graph.fromBigEndian(entry, *storage.dtype) : entry;
     return Error::success();
   }
@@ -123,6 +136,15 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
   if (auto script = ScriptArchive::of(*entries))
     return refuseScript(script->kind());
   return readZipRecords(graph, graph.keep<SourceData>(*entries));
+}
+
+Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {
+  TRY(admitRecord(graph, entry));
+  if (entry.deflated)
+    return graph.keep(entry.size,
+                      [&](raw_ostream &out) { return writeData(out, entry).takeError(); });
+  TRY(checkCrc(entry));
+  return entry.stored;
 }
 
 Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries) {
@@ -154,10 +176,15 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(add("byteorder", SourceData("little")));
   for (auto [key, storage] : llvm::enumerate(storages.all))
     TRY(add("data/" + Twine(key), *storage->data));
-  llvm::DenseSet<StringRef> taken{"data.pkl", "byteorder", "version", ".data/version"};
+  // With a constants.pkl, torch.load would take the archive for TorchScript.
+  llvm::StringSet<> taken{"data.pkl", "byteorder", "version", ".data/version", "constants.pkl"};
   taken.insert_range(layoutRecords);
   for (const Archive::Record &record : save.extraRecords) {
-    if (record.name.starts_with("data/") || !taken.insert(record.name).second)
+    if (!staysInFolder(record.name) || !isUtf8(record.name))
+      return fail("the name of the extra record {0} is not UTF-8, or leads out of the archive's "
+                  "folder",
+                  quote(record.name));
+    if (record.name.starts_with_insensitive("data/") || !taken.insert(record.name.lower()).second)
       return fail("the name of the extra record {0} is taken", quote(record.name));
     TRY(add(record.name, *record.data));
   }

@@ -1,13 +1,17 @@
 #include "Container/ZipFile.h"
 
 #include "Container/CutShort.h"
+#include "IR/Evaluate.h"
+#include "Support/Limits.h"
 #include "Support/MappedFile.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Alignment.h"
+#include "llvm/Support/StringSaver.h"
 
 namespace ckpt {
 namespace {
@@ -100,6 +104,24 @@ struct Directory {
   uint64_t offset, size, entries;
 };
 
+template <typename EndRecord>
+Expected<Directory> directoryOf(const EndRecord &end, uint64_t at) {
+  // Disks are numbered from 0, but PyTorch takes 1 too.
+  if (end.disk != end.directoryDisk || end.disk > 1)
+    return fail("the zip header at byte {0} makes this one part of a split archive", at);
+  if (end.entriesOnDisk != end.entries)
+    return fail("the zip header at byte {0} counts both {1} and {2} entries", at,
+                uint64_t{end.entriesOnDisk}, uint64_t{end.entries});
+  return Directory{end.directoryOffset, end.directorySize, end.entries};
+}
+
+/// Whether a field of the plain end record has the zip64 one's value, or leaves it to that.
+template <typename Field>
+bool agrees(Field narrow, uint64_t wide) {
+  using Number = Field::value_type;
+  return narrow == static_cast<Number>(wide) || narrow == std::numeric_limits<Number>::max();
+}
+
 Expected<Directory> findDirectory(StringRef bytes) {
   constexpr size_t endSize = 4 + sizeof(End), locatorSize = 4 + sizeof(End64Locator);
   StringRef tail = bytes.take_back(UINT16_MAX + endSize);
@@ -119,7 +141,7 @@ Expected<Directory> findDirectory(StringRef bytes) {
     if (uint64_t declared = uint64_t{end.directoryOffset} + end.directorySize;
         startsLater(declared, at))
       return secondSave(at - declared);
-    return Directory{end.directoryOffset, end.directorySize, end.entries};
+    return directoryOf(end, at);
   }
   cursor = Cursor(bytes, at - locatorSize);
   uint64_t declared = TRY(readHeader<End64Locator>(cursor)).offset;
@@ -127,7 +149,11 @@ Expected<Directory> findDirectory(StringRef bytes) {
     return secondSave(actual - declared);
   cursor = Cursor(bytes, declared);
   End64 end64 = TRY(readHeader<End64>(cursor));
-  return Directory{end64.directoryOffset, end64.directorySize, end64.entries};
+  if (!agrees(end.entries, end64.entries) || !agrees(end.directorySize, end64.directorySize) ||
+      !agrees(end.directoryOffset, end64.directoryOffset))
+    return fail("the zip headers at bytes {0} and {1} disagree on the central directory", declared,
+                at);
+  return directoryOf(end64, declared);
 }
 
 /// Replaces each overflowed number, in the order of the zip64 extra field.
@@ -140,6 +166,16 @@ Error widen(StringRef extra, std::array<uint64_t *, 3> numbers) {
         *number = TRY(field.read<uint64_t>());
   }
   return Error::success();
+}
+
+/// A writer that does not know a size in time leaves zero, or says that it overflowed.
+bool contradicts(const EntryFields &local, const EntryFields &central) {
+  auto differs = [](uint32_t early, uint32_t late) {
+    return early != 0 && early != overflowed && late != overflowed && early != late;
+  };
+  return local.method != central.method ||
+         (!(local.flags & hasDescriptor) &&
+          (differs(local.size, central.size) || differs(local.storedSize, central.storedSize)));
 }
 
 /// Finds an entry's data. `extent` becomes its local header and data together.
@@ -165,6 +201,8 @@ Expected<SourceData> locate(StringRef bytes, const CentralHeader &central, Strin
   TRY(cursor.take(local.fields.extraSize));
   doneReading(bytes.substr(offset, 1));
   SourceData entry(TRY(cursor.take(storedSize)));
+  if (contradicts(local.fields, fields))
+    return fail("its local header at byte {0} gives another size or method", offset);
   entry.size = size;
   entry.deflated = fields.method == deflate;
   entry.crc = fields.crc;
@@ -173,7 +211,32 @@ Expected<SourceData> locate(StringRef bytes, const CentralHeader &central, Strin
   return entry;
 }
 
+Error checkContents(MutableArrayRef<SourceData> entries, uint64_t archiveSize) {
+  uint64_t total = 0, most = archiveSize * limits::growthRatio + limits::growthBytes;
+  for (const SourceData &entry : entries)
+    if (total += entry.size; total > most)
+      return fail("with {0}, the archive inflates beyond the limit of {1} bytes for its size; if "
+                  "you trust it, zip it again without compression",
+                  placeOf(entry), most);
+  // PyTorch can be told to skip checksums, and then writes zero for all of them.
+  if (llvm::all_of(entries, [](const SourceData &entry) { return entry.crc == 0; }))
+    for (SourceData &entry : entries)
+      entry.crc.reset();
+  // So little takes no time to read, and then even a run that needs no tensor finds the damage.
+  constexpr uint64_t checkedAtOnce = 2 << 20;
+  if (total <= checkedAtOnce)
+    for (const SourceData &entry : entries)
+      TRY(checkCrc(entry));
+  return Error::success();
+}
+
 } // namespace
+
+Error checkCrc(const SourceData &entry) {
+  if (!entry.crc)
+    return Error::success();
+  return measure([&](raw_ostream &out) { return writeData(out, entry).takeError(); }).takeError();
+}
 
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));
@@ -181,7 +244,9 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   std::vector<SourceData> entries;
   std::vector<StringRef> extents;
   llvm::DenseSet<StringRef> names;
+  llvm::BumpPtrAllocator arena;
   for (uint64_t index = 0; index < directory.entries; ++index) {
+    uint64_t listedAt = cursor.offset();
     CentralHeader central = TRY(readHeader<CentralHeader>(cursor));
     StringRef name = TRY(cursor.take(central.fields.nameSize));
     StringRef extra = TRY(cursor.take(central.fields.extraSize));
@@ -189,9 +254,13 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
     auto entry =
         locate(bytes.take_front(directory.offset), central, name, extra, extents.emplace_back());
     if (!entry)
-      return within("record " + quote(name), entry.takeError());
-    if (!names.insert(name).second)
-      return fail("the zip archive has two records named {0}", quote(name));
+      return within(formatted("record {0}, listed at byte {1}", quote(name), listedAt),
+                    entry.takeError());
+    // PyTorch looks a name up without regard to case.
+    bool isLower = llvm::none_of(name, llvm::isUpper);
+    if (!names.insert(isLower ? name : llvm::StringSaver(arena).save(name.lower())).second)
+      return fail("the zip archive has two records named {0}; the second is listed at byte {1}",
+                  quote(name), listedAt);
     if (!name.ends_with("/"))
       entries.push_back(*entry);
   }
@@ -203,10 +272,7 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   for (size_t i = 1; i < extents.size(); ++i)
     if (extents[i].begin() < extents[i - 1].end())
       return fail("two zip records overlap at byte {0}", extents[i].begin() - bytes.begin());
-  // PyTorch can be told to skip checksums, and then writes zero for all of them.
-  if (llvm::all_of(entries, [](const SourceData &entry) { return entry.crc == 0; }))
-    for (SourceData &entry : entries)
-      entry.crc.reset();
+  TRY(checkContents(entries, bytes.size()));
   return entries;
 }
 

@@ -10,8 +10,12 @@
 namespace ckpt {
 
 /// The files of an archive, in its order, each named by its `record`. Their headers agree, their
-/// names are distinct and they do not overlap. CRCs are checked when the data is read.
+/// names are distinct and they do not overlap. The CRCs of a large archive are checked only when
+/// the data is read.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
+
+/// Reads an entry whose CRC has not been checked yet.
+Error checkCrc(const SourceData &entry);
 
 /// Without the directory: moves past the next local header, if one is near, and gives its name.
 std::optional<StringRef> skipToZipData(Cursor &cursor);

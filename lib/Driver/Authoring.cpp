@@ -8,6 +8,8 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
 
+#include <unistd.h>
+
 namespace ckpt {
 namespace {
 
@@ -67,6 +69,8 @@ Expected<ExitStatus> dispatch(const AuthoringRequest &request) {
       return misuse("{0} writes no file, so it takes no -o", command);
     return checkEach(request);
   }
+  if (command == "compile" && request.output == "-" && isatty(STDOUT_FILENO))
+    return misuse("a pack is binary, and is not written to a terminal");
   TRY(write(request));
   return Done;
 }

@@ -1,5 +1,6 @@
 #include "Driver/CommandLine.h"
 
+#include "Support/Fatal.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -29,6 +30,7 @@ using Flag = cl::opt<bool, true>;
 
 bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *> categories,
                       StringRef overview) {
+  handleFatalEvents();
   cl::SetVersionPrinter([](raw_ostream &out) { out << "ckpt-opt " CKPT_VERSION "\n"; });
   cl::HideUnrelatedOptions(categories);
   std::string problems;

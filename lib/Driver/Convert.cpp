@@ -1,5 +1,6 @@
 #include "Driver/Convert.h"
 
+#include "Container/Payloads.h"
 #include "Driver/Diff.h"
 #include "Driver/Files.h"
 #include "Driver/Reference.h"
@@ -45,6 +46,7 @@ public:
   Error run() {
     TRY(open(*graph, report));
     report.locate(*graph);
+    payloads.emplace(*graph);
     std::optional<Outline> before;
     if (request.diff)
       before.emplace(*graph);
@@ -67,6 +69,7 @@ public:
       return Error::success();
     if (report.has(Severity::Change))
       TRY(verify(*graph));
+    TRY(payloads->checkGrowth(*graph));
     if (before)
       TRY(writeFile("-", [&](raw_ostream &out) {
         before->printDifference(out, Outline(*graph));
@@ -156,6 +159,7 @@ private:
     overflows.locate(*graph);
 
     TRY(writer());
+    TRY(payloads->checkUnread());
     llvm::DenseSet<const Data *> seen;
     for (auto [data, place] : edited)
       if (const CastData *converted = place->path ? findOverflow(data, seen) : nullptr) {
@@ -210,6 +214,7 @@ private:
   const Plan &plan;
   Report &report;
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+  std::optional<InputPayloads> payloads;
 };
 
 Error checkOutputs(const Request &request) {
@@ -265,7 +270,6 @@ Expected<ExitStatus> convertOrFail(const Request &request) {
 } // namespace
 
 ExitStatus convert(const Request &request) {
-  reportShrinkingInputs();
   Expected<ExitStatus> status = convertOrFail(request);
   return status ? *status : printFailure("ckpt-opt", status.takeError());
 }

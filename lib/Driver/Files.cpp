@@ -13,9 +13,7 @@
 #include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
-namespace {
 
-/// Completes the error of a file that is cut short.
 Error nameLosses(Error error, Graph &graph, Report &report) {
   return llvm::handleErrors(std::move(error), [&](std::unique_ptr<CutShort> cut) {
     if (cut->remains) {
@@ -27,10 +25,8 @@ Error nameLosses(Error error, Graph &graph, Report &report) {
   });
 }
 
-} // namespace
-
-Error openText(Graph &graph, StringRef text, Report &report) {
-  TRY(parseGraph(graph, text));
+Error openText(Graph &graph, StringRef text, Report &report, StringRef path) {
+  TRY(parseGraph(graph, text, path));
   TRY(raise(graph, report));
   return verify(graph);
 }
@@ -40,7 +36,7 @@ Error openGraph(Graph &graph, StringRef path, Report &report) {
   const MappedFile &file = graph.keep(
       TRY(MappedFile::open(llvm::sys::fs::is_directory(path) ? TRY(findIndex(path)) : path.str())));
   if (isTextForm(file.bytes()))
-    return openText(graph, file.bytes(), report);
+    return openText(graph, file.bytes(), report, file.path());
   graph.input = &file;
   if (isShardIndex(file.bytes())) {
     TRY(openShards(graph, report));

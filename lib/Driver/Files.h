@@ -15,8 +15,11 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report);
 /// Whichever of those two takes the file, for a run that starts with the pass state-dict.
 Error openWeights(Graph &graph, StringRef path, Report &report);
 
-/// The same for text in memory.
-Error openText(Graph &graph, StringRef text, Report &report);
+/// The same for text, which may refer to files beside its `path`.
+Error openText(Graph &graph, StringRef text, Report &report, StringRef path = "");
+
+/// Completes an error of readSaves, if the file is cut short, with the tensors that it has lost.
+Error nameLosses(Error error, Graph &graph, Report &report);
 
 /// Lowers the graph, which is of no further use, and writes it as a checkpoint.
 Error writeCheckpoint(raw_ostream &out, Graph &graph);

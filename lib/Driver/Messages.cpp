@@ -71,6 +71,10 @@ llvm::json::Value toJson(const Report &report) {
   return findings;
 }
 
+void writeJson(raw_ostream &out, const llvm::json::Value &value) {
+  out << printableJson(formatted("{0:2}\n", value));
+}
+
 void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report) {
   llvm::json::Value result =
       llvm::json::Object{{"schema_version", jsonSchema},
@@ -78,7 +82,7 @@ void printJson(raw_ostream &out, StringRef input, StringRef output, const Report
                          {"input", textOrNull(input)},
                          {"output", textOrNull(output)},
                          {"findings", toJson(report)}};
-  out << llvm::formatv("{0:2}\n", result);
+  writeJson(out, result);
 }
 
 ExitStatus printFailure(StringRef program, Error error) {

@@ -25,4 +25,7 @@ void printJson(raw_ostream &out, StringRef input, StringRef output, const Report
 /// Prints an error that is about no checkpoint, and returns the status to exit with.
 ExitStatus printFailure(StringRef program, Error error);
 
+/// All JSON goes through here, which escapes what could steer a terminal.
+void writeJson(raw_ostream &out, const llvm::json::Value &value);
+
 } // namespace ckpt

@@ -57,9 +57,7 @@ void listPassesAsJson(raw_ostream &out, const Registry &registry) {
         {"reversible", pass->reversible},
         {"options", std::move(options)}});
   }
-  out << llvm::formatv("{0:2}\n",
-                       llvm::json::Value(llvm::json::Object{{"schema_version", jsonSchema},
-                                                            {"passes", std::move(passes)}}));
+  writeJson(out, llvm::json::Object{{"schema_version", jsonSchema}, {"passes", std::move(passes)}});
 }
 
 void writeReference(raw_ostream &out, const Registry &registry, bool builtIn) {

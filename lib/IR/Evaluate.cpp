@@ -26,13 +26,13 @@ Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source) {
   };
   if (source.deflated) {
     CallbackStream inflated(consume);
-    TRY(within("record " + quote(source.record), inflateTo(inflated, source.stored, source.size)));
+    TRY(within(placeOf(source), inflateTo(inflated, source.stored, source.size)));
   } else {
     forEachChunk(source.stored, consume);
   }
   if (source.crc && *source.crc != crc)
-    return fail("record {0} is damaged: its CRC is {1:x-8}, but the archive says {2:x-8}",
-                quote(source.record), crc, *source.crc);
+    return fail("{0} is damaged: its CRC is {1:x-8}, but the archive says {2:x-8}", placeOf(source),
+                crc, *source.crc);
   source.crc.reset();
   return crc;
 }
@@ -135,6 +135,10 @@ private:
 };
 
 } // namespace
+
+std::string placeOf(const SourceData &source) {
+  return "record " + quote(source.record) + atByte(source.stored);
+}
 
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data) {
   if (const auto *source = dyn_cast<SourceData>(&data))

@@ -13,4 +13,7 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data);
 /// A part of `data`, in memory.
 Expected<std::string> readData(const Data &data, uint64_t offset, uint64_t size);
 
+/// As in `record "data/0" at byte 704`.
+std::string placeOf(const SourceData &source);
+
 } // namespace ckpt

@@ -150,6 +150,8 @@ Tensor *Graph::tensor(Storage *storage, const DType &dtype, ArrayRef<int64_t> sh
 }
 
 const MappedFile &Graph::keep(std::unique_ptr<MappedFile> file) {
+  if (!file->path().empty())
+    budget.admitInput(file->bytes().size());
   return *files.emplace_back(std::move(file));
 }
 

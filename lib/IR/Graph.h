@@ -2,6 +2,7 @@
 #pragma once
 
 #include "IR/Tensor.h"
+#include "Support/Budget.h"
 #include "Support/MappedFile.h"
 
 #include "llvm/ADT/APInt.h"
@@ -31,6 +32,8 @@ public:
   /// The highest protocol, and all the opcodes, of the pickles that were read.
   unsigned protocol = 0;
   std::bitset<256> opcodes;
+  /// Grows with each input file that is kept.
+  Budget budget;
 
   /// `input`, if there is one, and then `shards`.
   SmallVector<const MappedFile *> inputs() const;

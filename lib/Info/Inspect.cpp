@@ -48,7 +48,7 @@ public:
       json["schema_version"] = jsonSchema;
       json["files"] = llvm::json::Array(
           llvm::map_range(summaries, [](const FileSummary &summary) { return toJson(summary); }));
-      out << llvm::formatv("{0:2}\n", llvm::json::Value(std::move(json)));
+      writeJson(out, std::move(json));
     }
     return failed ? Refused : Done;
   }
@@ -190,7 +190,6 @@ Expected<ExitStatus> inspectOrFail(const InfoRequest &request) {
 } // namespace
 
 ExitStatus inspect(const InfoRequest &request) {
-  reportShrinkingInputs();
   Expected<ExitStatus> status = inspectOrFail(request);
   return status ? *status : printFailure("ckpt-info", status.takeError());
 }

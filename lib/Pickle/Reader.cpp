@@ -1,5 +1,6 @@
 #include "Pickle/Reader.h"
 
+#include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
@@ -50,22 +51,30 @@ Expected<std::string> decodeRawEscapes(StringRef line) {
 class Reader {
 public:
   Reader(Graph &graph, Cursor &cursor, PersistentLoad load)
-      : graph(graph), cursor(cursor), load(load), stack(graph),
-        argumentBudget(4 * cursor.rest().size() + (1 << 20)) {}
+      : graph(graph), cursor(cursor), load(load), stack(graph) {}
 
   Expected<Value *> run() {
-    while (true) {
+    for (uint64_t count = 0; count < limits::opcodes; ++count) {
       uint64_t offset = cursor.offset();
       auto opcode = static_cast<Opcode>(TRY(cursor.read<uint8_t>()));
       graph.opcodes.set(static_cast<size_t>(opcode));
       if (opcode == Opcode::Stop)
         return within(formatted("bad pickle at byte {0}", offset), stack.finish());
-      if (Error error = step(opcode))
+      if (Error error = chargedStep(opcode))
         return within(formatted("bad pickle at byte {0}", offset), std::move(error));
     }
+    return fail("at byte {0}, the pickle passes the limit of {1} opcodes", cursor.offset(),
+                limits::opcodes);
   }
 
 private:
+  Error chargedStep(Opcode opcode) {
+    constexpr uint64_t nodeCost = 3;
+    size_t nodes = graph.nodes().size();
+    TRY(step(opcode));
+    return graph.budget.spend(1 + nodeCost * (graph.nodes().size() - nodes), "its opcodes");
+  }
+
   /// Runs the opcodes that make no value of their own.
   Error step(Opcode opcode) {
     switch (opcode) {
@@ -198,11 +207,11 @@ private:
     case Opcode::StackGlobal:
       return stackGlobal();
     case Opcode::Ext1:
-      return graph.make<Extension>(TRY(cursor.read<uint8_t>()));
+      return extension(TRY(cursor.read<uint8_t>()));
     case Opcode::Ext2:
-      return graph.make<Extension>(TRY(cursor.read<uint16_t>()));
+      return extension(TRY(cursor.read<uint16_t>()));
     case Opcode::Ext4:
-      return graph.make<Extension>(TRY(cursor.read<uint32_t>()));
+      return extension(TRY(cursor.read<int32_t>()));
     case Opcode::Reduce:
       return call(Object::Form::Call);
     case Opcode::NewObj:
@@ -220,7 +229,7 @@ private:
       return graph.call(values[0], ArrayRef(values).drop_front(), Object::Form::Instance);
     }
     case Opcode::PersId:
-      return persistent(graph.borrow(Kind::Text, TRY(cursor.line())));
+      return persistentLine();
     case Opcode::BinPersId:
       return persistent(TRY(stack.pop()));
     default:
@@ -249,8 +258,12 @@ private:
     StringRef line = TRY(cursor.line()).trim();
     if (opcode == Opcode::Int && (line == "00" || line == "01"))
       return graph.boolean(line == "01");
-    line.consume_back("L");
-    if (Value *integer = parseDecimal(graph, line))
+    if (opcode == Opcode::Long)
+      line.consume_back("L");
+    // CPython's two unpicklers disagree on a leading zero: it means octal, or is an error.
+    StringRef digits = line.ltrim('-');
+    if (Value *integer =
+            digits.size() > 1 && digits[0] == '0' ? nullptr : parseDecimal(graph, line))
       return integer;
     return fail("{0} is not an integer", quote(line));
   }
@@ -270,8 +283,7 @@ private:
   }
 
   Expected<Value *> text(StringRef bytes) {
-    // Protocol 2 spells a payload as text, and checking that would cost a pass over it.
-    if (bytes.size() <= limits::chunkBytes && !isPythonText(bytes))
+    if (!isPythonText(bytes))
       return fail("the text {0} is not UTF-8", quote(bytes));
     return graph.borrow(Kind::Text, bytes);
   }
@@ -288,7 +300,14 @@ private:
     return python2String(graph.keep(TRY(unescape(line.drop_front().drop_back()))));
   }
 
+  Expected<Value *> extension(int32_t code) {
+    if (code <= 0)
+      return fail("{0} is no extension code", code);
+    return graph.make<Extension>(code);
+  }
+
   Expected<Value *> global(StringRef module, StringRef name) {
+    TRY(admitGlobal(graph, module, name));
     if (protocol < 3)
       return graph.global(modernModule(module), name);
     if (isRemappedModule(module))
@@ -323,13 +342,18 @@ private:
     if (!arguments || (steps && arguments->operands.empty()))
       return fail("the arguments of a call are {0}, not a tuple", describe(parts[1]));
     // Each call copies its arguments, so one long tuple shared by many would fill memory.
-    if (arguments->operands.size() > argumentBudget)
-      return fail("its calls share more arguments than the limit allows");
-    argumentBudget -= arguments->operands.size();
+    TRY(graph.budget.spend(arguments->operands.size(), "the arguments that its calls share"));
     Object *made = graph.call(parts[0], arguments->operands, form);
     if (steps)
       made->arguments()[0] = graph.node<Sequence>({steps, made->arguments()[0]});
     return made;
+  }
+
+  Expected<Value *> persistentLine() {
+    StringRef line = TRY(cursor.line());
+    if (!llvm::isASCII(line))
+      return fail("the persistent id {0} is not ASCII", quote(line));
+    return persistent(graph.borrow(Kind::Text, line));
   }
 
   Expected<Value *> persistent(Value *id) {
@@ -342,7 +366,6 @@ private:
   Cursor &cursor;
   PersistentLoad load;
   PickleStack stack;
-  uint64_t argumentBudget;
   unsigned protocol = 0;
 };
 

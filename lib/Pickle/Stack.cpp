@@ -24,23 +24,25 @@ bool accepts(Value *target, Mutation::Op op) {
 
 void PickleStack::push(Value *value) {
   settleDiscarded();
-  if (!discarded.empty()) {
-    discarded.push_back(value);
-    value = graph.node<Sequence>(std::exchange(discarded, {}));
-  }
-  slots.push_back({value, true});
+  slots.push_back({discarded.empty() ? value : afterDiscarded(value), true});
+}
+
+Value *PickleStack::afterDiscarded(Value *value) {
+  Values steps(llvm::reverse(discarded));
+  discarded.clear();
+  steps.push_back(value);
+  return graph.node<Sequence>(steps);
 }
 
 void PickleStack::pushFetched(Value *value) {
   if (isa<Node>(value))
     fetched[value] = true;
   // Having built a tuple or a call twice over, CPython pops one and fetches the other.
-  auto *call = discarded.empty() ? nullptr : dyn_cast<Object>(discarded.back());
+  auto *call = discarded.empty() ? nullptr : dyn_cast<Object>(discarded.front());
   bool setsState =
       call && slots.size() > floor() && llvm::is_contained(call->arguments(), slots.back().value);
   if (!discarded.empty() && !setsState && isa<Tuple, Object>(value)) {
-    discarded.push_back(value);
-    push(graph.node<Sequence>(std::exchange(discarded, {})));
+    push(afterDiscarded(value));
     return;
   }
   push(value);
@@ -57,8 +59,8 @@ void PickleStack::settleDiscarded() {
   if (discarded.empty() || slots.size() == floor())
     return;
   Node &node = mutableTop();
-  for (Value *value : std::exchange(discarded, {}))
-    node.mutations.push_back({.op = Mutation::Op::Effect, .value = value});
+  while (!discarded.empty())
+    node.mutations.push_back({.op = Mutation::Op::Effect, .value = discarded.pop_back_val()});
 }
 
 Node &PickleStack::mutableTop() {
@@ -100,11 +102,9 @@ Expected<PickleStack::Values> PickleStack::popToMark() {
 }
 
 void PickleStack::drop(size_t count) {
-  Values effects;
-  for (const Slot &slot : ArrayRef(slots).take_back(count))
+  for (const Slot &slot : llvm::reverse(ArrayRef(slots).take_back(count)))
     if (slot.fresh && isa<Node>(slot.value))
-      effects.push_back(slot.value);
-  discarded.insert(discarded.begin(), effects.begin(), effects.end());
+      discarded.push_back(slot.value);
   slots.resize(slots.size() - count);
 }
 
@@ -131,10 +131,7 @@ Error PickleStack::duplicate() {
 Expected<Value *> PickleStack::finish() {
   Value *result = TRY(pop());
   drop(slots.size());
-  if (discarded.empty())
-    return result;
-  discarded.push_back(result);
-  return graph.node<Sequence>(discarded);
+  return discarded.empty() ? result : afterDiscarded(result);
 }
 
 Error PickleStack::put(uint64_t index) {

@@ -46,13 +46,14 @@ private:
   Error need(size_t count);
   void pushFetched(Value *value);
   void drop(size_t count);
+  Value *afterDiscarded(Value *value);
   void settleDiscarded();
   Node &mutableTop();
 
   Graph &graph;
   std::vector<Slot> slots;
   std::vector<size_t> marks;
-  /// Popped values whose evaluation has yet to be given a place in the graph.
+  /// Popped values whose evaluation has yet to be given a place in the graph, the oldest last.
   Values discarded;
   SideTable<bool> fetched;
 

@@ -3,8 +3,10 @@
 #include "Rules/Check.h"
 #include "Rules/Parse.h"
 #include "Support/Errors.h"
+#include "Support/Folders.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
+#include "Support/Streams.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/SmallString.h"
@@ -22,7 +24,14 @@ public:
     pack.version = rulePackVersion;
   }
 
-  Error addPath(StringRef path) {
+  /// `folder` is that of the file which the user named, and `name` leads from there.
+  Error addPath(StringRef folder, StringRef name, unsigned depth) {
+    auto inside = pathWithin(folder, name);
+    if (!inside)
+      return fail("it is outside the folder of the rules; move it there, or link to it");
+    if (depth > limits::nesting)
+      return fail("includes are nested more than {0} deep", limits::nesting);
+    StringRef path = *inside;
     auto file = TRY(MappedFile::open(path));
     llvm::sys::fs::UniqueID id;
     if (!llvm::sys::fs::getUniqueID(path, id) && !seen.insert(id).second)
@@ -36,9 +45,9 @@ public:
         continue;
       llvm::SmallString<128> included(llvm::sys::path::is_absolute(declaration->text)
                                           ? ""
-                                          : llvm::sys::path::parent_path(path));
+                                          : llvm::sys::path::parent_path(name));
       llvm::sys::path::append(included, declaration->text);
-      if (Error error = within(quote(included), addPath(included))) {
+      if (Error error = within(quote(declaration->text), addPath(folder, included, depth + 1))) {
         diagnostics.setFile(parsed->name, parsed->source);
         diagnostics.error(declaration->line, declaration->column, llvm::toString(std::move(error)));
       }
@@ -55,6 +64,8 @@ public:
 
 private:
   Expected<std::unique_ptr<fb::FileT>> parse(StringRef name, StringRef text) {
+    if (sourceBytes += name.size() + text.size() + 1; sourceBytes > limits::ruleBytes)
+      return fail("the rules are longer than the limit of {0} bytes", limits::ruleBytes);
     text.consume_front("\xef\xbb\xbf");
     if (!isUtf8(text) || text.contains('\0'))
       return fail("this is neither a rule pack nor text in UTF-8; save the rules as UTF-8");
@@ -63,6 +74,7 @@ private:
     auto file = std::make_unique<fb::FileT>();
     file->name = name;
     file->source = text;
+    file->crc = updateCrc(0, text);
     diagnostics.setFile(file->name, file->source);
     parseRules(*file, diagnostics);
     return file;
@@ -70,18 +82,29 @@ private:
 
   /// A pack from outside is trusted no further than its sources, whatever its version.
   Error addPack(StringRef bytes) {
+    if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE)
+      return fail("this rule pack is damaged: it is larger than any flatbuffer");
     flatbuffers::Verifier verifier(bytes.bytes_begin(), bytes.size(), 4 * limits::nesting,
                                    UINT32_MAX >> 8);
     if (!fb::VerifyRulePackBuffer(verifier))
       return fail("this rule pack is damaged");
-    for (const fb::File *file : each(fb::GetRulePack(bytes.data())->files()))
-      pack.files.push_back(TRY(parse(str(file->name()), str(file->source()))));
+    auto files = each(fb::GetRulePack(bytes.data())->files());
+    if (files.empty())
+      return fail("this rule pack is damaged: it holds no file");
+    for (const fb::File *file : files) {
+      StringRef name = str(file->name()), source = str(file->source());
+      if (file->crc() && file->crc() != updateCrc(0, source))
+        return fail("this rule pack is damaged: the source of {0}{1} fails its CRC", quote(name),
+                    atByte(source));
+      pack.files.push_back(TRY(parse(name, source)));
+    }
     return Error::success();
   }
 
   RuleDiagnostics &diagnostics;
   fb::RulePackT pack;
   std::set<llvm::sys::fs::UniqueID> seen;
+  uint64_t sourceBytes = 0;
 };
 
 } // namespace
@@ -90,7 +113,8 @@ Expected<std::string> compileRules(ArrayRef<std::string> paths, const Profiles *
                                    RuleDiagnostics &diagnostics) {
   Compiler compiler(diagnostics);
   for (const std::string &path : paths)
-    TRY(within(path, compiler.addPath(path)));
+    TRY(within(path, compiler.addPath(llvm::sys::path::parent_path(path),
+                                      llvm::sys::path::filename(path), 0)));
   std::string pack = compiler.serialize();
   if (diagnostics.errors == 0)
     checkRules(Program(pack), profiles, diagnostics);

@@ -2,6 +2,7 @@
 
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/MappedFile.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -38,15 +39,16 @@ StringRef takeUntil(StringRef &text, StringRef stops) {
 Expected<std::vector<JsonMember>> parseJsonObject(StringRef text) {
   StringRef rest = text.trim(spaces);
   if (!rest.consume_front("{") || !rest.consume_back("}"))
-    return fail("it is not a whole JSON object");
+    return fail("it is not a whole JSON object{0}", atByte(text));
   std::vector<JsonMember> members;
   llvm::StringSet<> keys;
   for (bool more = !rest.trim(spaces).empty(); more; more = rest.consume_front(",")) {
-    std::string key = TRY(parseJsonString(takeUntil(rest, ":,")));
+    StringRef written = takeUntil(rest, ":,");
+    std::string key = TRY(parseJsonString(written));
     if (!rest.consume_front(":"))
-      return fail("{0} has no value", quote(key));
+      return fail("{0} has no value{1}", quote(key), atByte(written));
     if (!keys.insert(key).second)
-      return fail("{0} is listed twice", quote(key));
+      return fail("{0} is listed twice{1}", quote(key), atByte(written));
     if (members.size() == limits::jsonMembers)
       return fail("it has more members than the limit of {0}", limits::jsonMembers);
     members.push_back({std::move(key), takeUntil(rest, ",")});
@@ -56,9 +58,16 @@ Expected<std::vector<JsonMember>> parseJsonObject(StringRef text) {
 
 Expected<std::string> parseJsonString(StringRef text) {
   if (!text.starts_with("\""))
-    return fail("expected a string, not {0}", quote(text));
-  return within("the string " + quote(text) + " is malformed",
-                llvm::json::parse<std::string>(text));
+    return fail("expected a string, not {0}{1}", quote(text), atByte(text));
+  auto string = llvm::json::parse<std::string>(text);
+  if (!string)
+    return within("the string " + quote(text) + " is malformed" + atByte(text), string.takeError());
+  // LLVM puts U+FFFD in the place of a lone surrogate, which would change a name.
+  constexpr StringRef replacement = "\ufffd";
+  if (StringRef(*string).contains(replacement) && !text.contains(replacement) &&
+      !text.contains_insensitive("\\ufffd"))
+    return fail("the string {0} has a lone surrogate{1}", quote(text), atByte(text));
+  return string;
 }
 
 Expected<SmallVector<int64_t>> parseJsonNaturals(StringRef text, size_t most) {
@@ -68,6 +77,7 @@ Expected<SmallVector<int64_t>> parseJsonNaturals(StringRef text, size_t most) {
   for (bool more = !rest.trim(spaces).empty(); valid && more; more = rest.consume_front(",")) {
     StringRef digits = takeUntil(rest, ",");
     valid = numbers.size() < most && !digits.starts_with("-") &&
+            (digits == "0" || !digits.starts_with("0")) &&
             !digits.getAsInteger(10, numbers.emplace_back());
   }
   if (!valid)

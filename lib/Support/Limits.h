@@ -1,4 +1,4 @@
-// The bounds on what an input may ask for. docs/formats.md lists them for users.
+// The bounds on what an input may ask for. docs/safety.md lists them for users.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,17 @@ constexpr unsigned tensorRank = 64;
 constexpr unsigned archiveDepth = 4;
 /// Brackets in `.ckir` and `.rules` text, and edits stacked on one storage.
 constexpr unsigned nesting = 200;
+/// Bytes in the name of a module, class, device or storage, which is copied wherever it is used.
+constexpr uint64_t nameBytes = 1 << 10;
+/// A file's Budget: a base, and more for each of its bytes.
+constexpr uint64_t baseValues = 1 << 23, valuesPerByte = 8;
+/// Opcodes of one pickle, whatever its size.
+constexpr uint64_t opcodes = 1 << 30;
+/// Inflating a zip archive, or writing out tensors that share or repeat their elements, may
+/// multiply the bytes by this, and add so many more.
+constexpr uint64_t growthRatio = 100, growthBytes = uint64_t{2} << 30;
+/// The text of a rule file or pack, with all that it includes.
+constexpr uint64_t ruleBytes = 4 << 20;
 /// Digits of an integer written in decimal, whose conversion is quadratic. CPython's own limit.
 constexpr unsigned decimalDigits = 4300;
 /// Elements of a list that a rule computes, or that stands for a tensor.
@@ -19,8 +30,6 @@ constexpr uint64_t listLength = 1 << 26;
 constexpr uint64_t jsonBytes = 100'000'000;
 /// Members of one object in either.
 constexpr uint64_t jsonMembers = 1 << 20;
-/// What a broadcast tensor may grow by, in a format that has no strides.
-constexpr uint64_t broadcastBytes = 1 << 30;
 /// Expressions evaluated by one pass.
 constexpr uint64_t ruleSteps = 1 << 28;
 } // namespace ckpt::limits

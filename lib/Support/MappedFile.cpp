@@ -3,13 +3,13 @@
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/OutputFile.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <csignal>
 #include <fcntl.h>
 #include <map>
 #include <sys/mman.h>
@@ -23,9 +23,16 @@ namespace {
 constexpr uintptr_t folioBytes = 2 << 20;
 constexpr size_t residentFolios = 4;
 
+struct Mapping {
+  StringRef bytes;
+  /// Empty for a temporary file.
+  std::string path;
+  struct stat status;
+};
+
 /// The live mappings, by their end, and the folios of them that were read lately.
 struct Residency {
-  std::map<const char *, StringRef> mappings;
+  std::map<const char *, Mapping> mappings;
   SmallVector<StringRef, residentFolios + 1> recent;
 };
 
@@ -45,12 +52,14 @@ void touchFolio(StringRef folio) {
   recent.erase(recent.begin());
 }
 
-} // namespace
-
-MappedFile::MappedFile(StringRef path, StringRef mapping) : name(path), mapping(mapping) {
-  if (!mapping.empty())
-    residency().mappings[mapping.end()] = mapping;
+const Mapping *mappingOf(StringRef range) {
+  auto &mappings = residency().mappings;
+  auto found = mappings.upper_bound(range.begin());
+  return found == mappings.end() || range.begin() < found->second.bytes.begin() ? nullptr
+                                                                                : &found->second;
 }
+
+} // namespace
 
 MappedFile::~MappedFile() {
   if (mapping.empty())
@@ -64,17 +73,21 @@ Expected<std::unique_ptr<MappedFile>> MappedFile::map(int descriptor, StringRef 
   struct stat status{};
   if (fstat(descriptor, &status) != 0)
     return fail("cannot read the file: {0}", llvm::sys::StrError());
-  if (!S_ISREG(status.st_mode))
-    return fail("this is {0}, not a file",
-                S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
   size_t size = status.st_size;
   void *start = size ? mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0) : nullptr;
   if (start == MAP_FAILED)
     return fail("cannot map the file: {0}", llvm::sys::StrError());
-  return std::unique_ptr<MappedFile>(new MappedFile(path, {static_cast<char *>(start), size}));
+  StringRef bytes(static_cast<char *>(start), size);
+  if (size)
+    residency().mappings[bytes.end()] = {bytes, path.str(), status};
+  return std::unique_ptr<MappedFile>(new MappedFile(path, bytes));
 }
 
 Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path) {
+  // Merely opening a device can have an effect.
+  if (struct stat status{}; stat(path.str().c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    return fail("this is {0}, not a file",
+                S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
   int descriptor = ::open(path.str().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0)
     return fail("cannot open the file: {0}", llvm::sys::StrError());
@@ -91,15 +104,14 @@ MappedFile::spool(function_ref<Error(raw_ostream &)> produce) {
   unlink(path.c_str());
   llvm::scope_exit closer([&] { close(descriptor); });
   TRY(writeToDescriptor(descriptor, "a temporary file", produce));
-  return map(descriptor, path);
+  return map(descriptor, "");
 }
 
 void doneReading(StringRef range) {
-  auto &mappings = residency().mappings;
-  auto found = mappings.upper_bound(range.begin());
-  if (found == mappings.end() || range.begin() < found->second.begin())
+  const Mapping *found = mappingOf(range);
+  if (!found)
     return;
-  StringRef mapping = found->second;
+  StringRef mapping = found->bytes;
   size_t offset = range.begin() - mapping.begin();
   for (size_t at = offset - offset % folioBytes; at < offset + range.size(); at += folioBytes)
     touchFolio(mapping.substr(at, folioBytes));
@@ -113,13 +125,26 @@ void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {
   }
 }
 
-void reportShrinkingInputs() {
-  std::signal(SIGBUS, [](int) {
-    constexpr char message[] = "error: the input shrank, or its disk failed, while it was read\n";
-    [[maybe_unused]] ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    discardUnfinishedOutput();
-    _exit(1);
-  });
+std::string atByte(StringRef range) {
+  const Mapping *found = mappingOf(range);
+  return found && !found->path.empty()
+             ? formatted(" at byte {0}", range.begin() - found->bytes.begin())
+             : "";
+}
+
+// A file that is cut within its last page, or cut and filled again, raises no SIGBUS.
+Error checkInputsUnchanged() {
+  for (const auto &[bytes, path, old] : llvm::make_second_range(residency().mappings)) {
+    struct stat now{};
+    // If the path now leads to another file, the mapped one was replaced whole, and is intact.
+    if (path.empty() || stat(path.c_str(), &now) != 0 || now.st_ino != old.st_ino)
+      continue;
+    if (now.st_size != old.st_size || now.st_mtim.tv_sec != old.st_mtim.tv_sec ||
+        now.st_mtim.tv_nsec != old.st_mtim.tv_nsec)
+      return fail("the input {0} {1} while it was read", quote(path),
+                  now.st_size < old.st_size ? "shrank" : "changed");
+  }
+  return Error::success();
 }
 
 } // namespace ckpt

@@ -19,6 +19,7 @@ public:
   MappedFile &operator=(const MappedFile &) = delete;
   ~MappedFile();
 
+  /// Empty for a temporary file.
   StringRef path() const { return name; }
   StringRef bytes() const { return mapping; }
   bool contains(StringRef range) const {
@@ -26,7 +27,7 @@ public:
   }
 
 private:
-  MappedFile(StringRef path, StringRef mapping);
+  MappedFile(StringRef path, StringRef mapping) : name(path), mapping(mapping) {}
   static Expected<std::unique_ptr<MappedFile>> map(int descriptor, StringRef path);
 
   std::string name;
@@ -40,7 +41,10 @@ void doneReading(StringRef range);
 /// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);
 
-/// Makes a mapped file that shrinks end the process with a message and exit status 1.
-void reportShrinkingInputs();
+/// " at byte N" if `range` starts in a file that was opened, and otherwise "".
+std::string atByte(StringRef range);
+
+/// Fails if a file that is still mapped has been written to or cut since it was opened.
+Error checkInputsUnchanged();
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 #include "Support/OutputFile.h"
 
 #include "Support/Errors.h"
+#include "Support/MappedFile.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -12,9 +13,9 @@
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <csignal>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace ckpt {
@@ -24,20 +25,6 @@ std::atomic<const UnfinishedPath *> unfinished = nullptr;
 
 Error cannotWrite(StringRef name, const std::string &cause = llvm::sys::StrError()) {
   return fail("cannot write {0}: {1}", name, cause);
-}
-
-void discardOnInterrupt() {
-  // Past a file size limit, write then fails with an error that can be reported.
-  std::signal(SIGXFSZ, SIG_IGN);
-  for (int number : {SIGINT, SIGTERM, SIGHUP}) {
-    auto previous = std::signal(number, [](int caught) {
-      discardUnfinishedOutput();
-      std::signal(caught, SIG_DFL);
-      std::raise(caught);
-    });
-    if (previous == SIG_IGN)
-      std::signal(number, SIG_IGN);
-  }
 }
 
 std::string hiddenSibling(StringRef target) {
@@ -63,13 +50,48 @@ std::error_code followLinks(llvm::SmallString<128> &path) {
   return std::make_error_code(std::errc::too_many_symbolic_link_levels);
 }
 
-/// Devices and pipes cannot be replaced by renaming.
+Error writeChecked(int descriptor, StringRef name, Producer produce) {
+  Error error = writeToDescriptor(descriptor, name, produce);
+  // An input that changed explains whatever else went wrong.
+  if (Error changed = checkInputsUnchanged()) {
+    llvm::consumeError(std::move(error));
+    return changed;
+  }
+  return error;
+}
+
+/// Devices, pipes and deleted files cannot be replaced by renaming.
 Error writeInPlace(const char *path, StringRef name, Producer produce) {
   int descriptor = open(path, O_WRONLY | O_CLOEXEC);
   if (descriptor < 0)
     return cannotWrite(name);
   llvm::scope_exit closer([&] { close(descriptor); });
-  return writeToDescriptor(descriptor, name, produce);
+  return writeChecked(descriptor, name, produce);
+}
+
+constexpr char openFiles[] = "/proc/self/fd/";
+
+/// A file without a name leaves nothing behind, even after SIGKILL. NFS and FAT have no such files.
+int openUnnamed(StringRef target, mode_t mode) {
+  std::string folder = llvm::sys::path::parent_path(target).str();
+  return access(openFiles, F_OK) == 0
+             ? open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+             : -1;
+}
+
+/// Readies a file to take the place of the one at `path`, if there is one.
+bool prepareToReplace(int descriptor, const char *path) {
+  struct stat old{};
+  if (stat(path, &old) != 0)
+    return true;
+  // Only root can give a file away, and only a member can give it to a group.
+  std::ignore = fchown(descriptor, -1, old.st_gid);
+  std::ignore = fchown(descriptor, old.st_uid, -1);
+  constexpr char aclName[] = "system.posix_acl_access";
+  std::vector<char> acl(XATTR_SIZE_MAX);
+  ssize_t size = getxattr(path, aclName, acl.data(), acl.size());
+  return (size <= 0 || fsetxattr(descriptor, aclName, acl.data(), size, 0) == 0) &&
+         fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0;
 }
 
 } // namespace
@@ -97,31 +119,34 @@ Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
 
 Error writeFile(StringRef path, Producer produce) {
   if (path == "-")
-    return writeToDescriptor(STDOUT_FILENO, "the standard output", produce);
+    return writeChecked(STDOUT_FILENO, "the standard output", produce);
   std::string name = quote(path);
   llvm::SmallString<128> target(path);
   struct stat old{};
   bool replaces = stat(target.c_str(), &old) == 0;
-  if (replaces && !S_ISREG(old.st_mode))
+  if (replaces && (!S_ISREG(old.st_mode) || old.st_nlink == 0))
     return writeInPlace(target.c_str(), name, produce);
   if (std::error_code code = followLinks(target))
     return cannotWrite(name, code.message());
 
   UnfinishedPath temporary{hiddenSibling(target)};
-  discardOnInterrupt();
+  const char *hidden = temporary.path.c_str();
   unfinished = &temporary;
   llvm::scope_exit cleanup(discardUnfinishedOutput);
+  mode_t mode = replaces ? 0600 : 0666;
+  int unnamed = openUnnamed(target, mode);
   int descriptor =
-      open(temporary.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+      unnamed >= 0 ? unnamed : open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor < 0)
     return cannotWrite(name);
 
-  Error error = writeToDescriptor(descriptor, name, produce);
-  bool settled =
-      !replaces || (fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0);
+  Error error = writeChecked(descriptor, name, produce);
+  bool settled = !error && prepareToReplace(descriptor, target.c_str()) &&
+                 (unnamed < 0 || linkat(AT_FDCWD, (openFiles + std::to_string(unnamed)).c_str(),
+                                        AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0);
   settled &= close(descriptor) == 0;
   TRY(std::move(error));
-  if (!settled || rename(temporary.path.c_str(), target.c_str()) != 0)
+  if (!settled || rename(hidden, target.c_str()) != 0)
     return cannotWrite(name);
   unfinished = nullptr;
   return Error::success();
@@ -142,7 +167,6 @@ Error OutputFolder::create(StringRef path) {
       return cannotWrite(quote(path), code.message());
   }
   target = resolved.str();
-  discardOnInterrupt();
   unfinished = &made.emplace_back(hiddenSibling(target));
   const char *hidden = made.front().path.c_str();
   if (mkdir(hidden, 0777) != 0 || (replaces && chmod(hidden, old.st_mode & 07777) != 0))
@@ -163,6 +187,7 @@ Error OutputFolder::add(StringRef name, Producer produce) {
 }
 
 Error OutputFolder::commit() {
+  TRY(checkInputsUnchanged());
   if (rename(made.front().path.c_str(), target.c_str()) != 0)
     return cannotWrite(quote(target));
   unfinished = nullptr;

@@ -93,6 +93,24 @@ std::string printable(StringRef text) {
   return result;
 }
 
+std::string printableJson(StringRef json) {
+  std::string result;
+  while (!json.empty()) {
+    size_t length = json[0] == '\n' ? 1 : printableLength(json);
+    if (length) {
+      result += json.take_front(length);
+    } else {
+      length = llvm::getNumBytesForUTF8(json[0]);
+      SmallVector<llvm::UTF16> units;
+      llvm::convertUTF8ToUTF16String(json.take_front(length), units);
+      for (llvm::UTF16 unit : units)
+        result += formatted("\\u{0:x-4}", unit);
+    }
+    json = json.substr(length);
+  }
+  return result;
+}
+
 std::string shellWord(StringRef text) {
   if (!text.empty() &&
       llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || StringRef("-_=./").contains(c); }))

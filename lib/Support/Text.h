@@ -22,6 +22,9 @@ std::string quote(StringRef text);
 /// `text` with whatever could steer a terminal escaped.
 std::string printable(StringRef text);
 
+/// JSON text with the same meaning, and nothing that could steer a terminal.
+std::string printableJson(StringRef json);
+
 /// `text` as one word of a POSIX shell.
 std::string shellWord(StringRef text);
 

@@ -16,11 +16,8 @@ Error printGraph(raw_ostream &out, Graph &graph, Payloads payloads);
 
 bool isTextForm(StringRef bytes);
 
-/// Fills an empty graph. An error starts with its line and column.
-Error parseGraph(Graph &graph, StringRef text);
-
-/// Ties a text to the file that it refers to, without reading the whole of it. A text from a
-/// stranger therefore cannot pull in a file that its author has never seen.
-std::string fingerprint(const MappedFile &file);
+/// Fills an empty graph. `path` is the text's own, or empty if it is no file. An error starts with
+/// its line and column.
+Error parseGraph(Graph &graph, StringRef text, StringRef path);
 
 } // namespace ckpt

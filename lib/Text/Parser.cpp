@@ -1,9 +1,11 @@
+#include "IR/Admit.h"
 #include "IR/Element.h"
 #include "IR/Views.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 #include "Support/Utf8.h"
+#include "Text/Fingerprint.h"
 #include "Text/Format.h"
 #include "Text/Lexer.h"
 
@@ -24,7 +26,8 @@ struct Type {
 
 class Parser {
 public:
-  Parser(Graph &graph, StringRef text) : graph(graph), lexer(text) {}
+  Parser(Graph &graph, StringRef text, StringRef path)
+      : graph(graph), lexer(text), textPath(path) {}
 
   Error run() {
     lexer.word();
@@ -61,13 +64,12 @@ private:
   Error openInput() {
     StringRef start = lexer.here();
     std::string path = TRY(lexer.string()), expected = TRY(lexer.string());
-    auto file = MappedFile::open(path);
-    std::string problem = file ? "it has changed" : llvm::toString(file.takeError());
-    if (!file || fingerprint(**file) != expected)
+    auto file = openFingerprinted(path, expected, textPath);
+    if (!file)
       return lexer.errorAt(
           start, formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
                            "that stands alone",
-                           quote(path), problem));
+                           quote(path), llvm::toString(file.takeError())));
     (graph.input ? graph.shards.emplace_back() : graph.input) = &graph.keep(std::move(*file));
     return Error::success();
   }
@@ -77,14 +79,17 @@ private:
       return value().takeError();
     if (lexer.consumeWord("source")) {
       Global *owner = TRY(valueOf<Global>("a class"));
-      owner->sourceFile = TRY(valueOf<String>("a string"));
-      owner->sourceText = TRY(valueOf<String>("a string"));
-      return Error::success();
+      String *file = TRY(valueOf<String>("a string"));
+      return located(admitSource(graph, *owner, *file, *TRY(valueOf<String>("a string"))));
     }
     if (!lexer.consumeWord("save"))
       return lexer.error("expected save<...>(...)");
     graph.saves.push_back(TRY(archive()));
     return Error::success();
+  }
+
+  Error located(Error error) {
+    return error ? lexer.error(llvm::toString(std::move(error))) : Error::success();
   }
 
   template <typename T>
@@ -181,7 +186,7 @@ private:
     if (word == "persistent" && parts.size() == 1)
       return graph.node<PersistentId>(parts);
     if (auto code = parts.size() == 1 ? intOf(parts[0]) : std::nullopt;
-        code && llvm::isUInt<31>(*code) && word == "extension")
+        code > 0 && llvm::isUInt<31>(*code) && word == "extension")
       return graph.make<Extension>(*code);
     return lexer.errorAt(word, "wrong operands for " + word);
   }
@@ -197,12 +202,13 @@ private:
   }
 
   Expected<Value *> string(Kind kind) {
-    if (lexer.consumeWord("input")) {
-      StringRef bytes = TRY(inputRange());
+    StringRef start = lexer.here();
+    bool isReference = lexer.consumeWord("input");
+    StringRef bytes = isReference ? TRY(inputRange()) : graph.keep(TRY(lexer.string()));
+    if (isReference) {
+      TRY(located(graph.budget.spend(Budget::costOf(bytes), "its references")));
       TRY(lexer.expect(')'));
-      return graph.borrow(kind, bytes);
     }
-    StringRef start = lexer.here(), bytes = graph.keep(TRY(lexer.string()));
     if (kind == Kind::Text && !isPythonText(bytes))
       return lexer.errorAt(start, "this text is not UTF-8; write bytes as b\"...\"");
     return graph.borrow(kind, bytes);
@@ -212,12 +218,17 @@ private:
     if (lexer.peek() == '"') {
       std::string module = TRY(lexer.string());
       TRY(lexer.expect(':'));
-      return graph.global(module, TRY(lexer.string()));
+      return global(module, TRY(lexer.string()));
     }
     StringRef name = lexer.dottedWord();
     if (!name.contains('.'))
       return lexer.errorAt(name, "expected module.name after @");
-    return graph.global(name);
+    return global(name.rsplit('.').first, name.rsplit('.').second);
+  }
+
+  Expected<Value *> global(StringRef module, StringRef name) {
+    TRY(located(admitGlobal(graph, module, name)));
+    return graph.global(module, name);
   }
 
   /// Calls `item` for each item between brackets, telling it whether a semicolon came before.
@@ -317,8 +328,17 @@ private:
         return lexer.errorAt(word, "expected one of " + llvm::join(namesOf<T>(), ", "));
       field = *found;
     } else {
-      field = TRY(lexer.natural());
+      StringRef start = lexer.here();
+      uint64_t number = TRY(lexer.natural());
+      if (field = number; field != number)
+        return lexer.errorAt(start, "this number is too large");
     }
+    return true;
+  }
+
+  Expected<bool> readDevice(Storage &storage) {
+    TRY(read(storage.device));
+    TRY(located(admitName(graph, storage.device)));
     return true;
   }
 
@@ -435,6 +455,7 @@ private:
       source->deflated |= name == "inflated";
       return name == "inflated" ? read(source->size) : name == "crc" ? read(source->crc) : false;
     }));
+    TRY(located(admitStorage(graph, *source)));
     return source;
   }
 
@@ -467,7 +488,7 @@ private:
         return read(storage->encoding);
       if (storage->base())
         return name == "offset" ? read(storage->offset) : false;
-      return name == "device" ? read(storage->device) : false;
+      return name == "device" ? readDevice(*storage) : false;
     }));
     return storage;
   }
@@ -496,13 +517,13 @@ private:
   Expected<bool> tensorOption(Tensor &tensor, StringRef name) {
     if (name == "strides") {
       auto strides = integersOf(TRY(value()));
-      if (!strides)
-        return lexer.error("strides are integers");
+      if (!strides || strides->size() > limits::tensorRank)
+        return lexer.error(formatted("strides are integers, {0} at most", limits::tensorRank));
       tensor.strides = graph.keep<int64_t>(*strides);
       return true;
     }
     if (name == "device" && tensor.storage())
-      return read(tensor.storage()->device);
+      return readDevice(*tensor.storage());
     if (name == "offset") {
       // A tensor over a view of a storage starts at the view's own offset.
       tensor.offset = static_cast<int64_t>(std::min<uint64_t>(
@@ -546,6 +567,7 @@ private:
 
   Graph &graph;
   Lexer lexer;
+  StringRef textPath;
   llvm::MapVector<StringRef, Label> labels;
   unsigned depth = 0;
 };
@@ -554,6 +576,8 @@ private:
 
 bool isTextForm(StringRef bytes) { return Lexer(bytes).peekWord() == "ckir"; }
 
-Error parseGraph(Graph &graph, StringRef text) { return Parser(graph, text).run(); }
+Error parseGraph(Graph &graph, StringRef text, StringRef path) {
+  return Parser(graph, text, path).run();
+}
 
 } // namespace ckpt

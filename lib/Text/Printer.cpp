@@ -6,6 +6,7 @@
 #include "Support/Limits.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Text/Fingerprint.h"
 #include "Text/Format.h"
 #include "Text/Lexer.h"
 
@@ -14,7 +15,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/xxhash.h"
 
 #include <charconv>
 #include <cmath>
@@ -33,9 +33,18 @@ bool isScalar(Value *value) { return !isa<Node>(value); }
 
 /// Whether a value is short enough to share a line with its neighbours.
 bool isSmall(Value *value) {
+  auto *node = dyn_cast<Node>(value);
+  if (!node || node->operands.size() + node->mutations.size() > mostListedElements)
+    return !node;
   auto elements = elementsOf(value);
-  return elements ? elements->size() <= mostListedElements && llvm::all_of(*elements, isScalar)
-                  : isScalar(value);
+  return elements && llvm::all_of(*elements, isScalar);
+}
+
+/// Whether a string or a name is too long to repeat.
+bool isLong(Value *value) {
+  if (auto *global = dyn_cast<Global>(value))
+    return global->module.size() + global->name.size() > longestInlineString;
+  return isa<String>(value) && cast<String>(value)->value.size() > longestInlineString;
 }
 
 bool isEmptyContainer(Value *value) {
@@ -102,10 +111,9 @@ private:
       out << '%' << label;
       return Error::success();
     }
-    auto *string = dyn_cast<String>(value);
     auto *tuple = dyn_cast<Tuple>(value);
-    bool hasIdentity = string ? string->value.size() > longestInlineString
-                              : isa<Node, BigInt>(value) && !(tuple && tuple->operands.empty());
+    bool hasIdentity =
+        isLong(value) || (isa<Node, BigInt>(value) && !(tuple && tuple->operands.empty()));
     bool tooDeep = depth >= deepestInline && isa<Node>(value) && !isa<Storage>(value);
     if (tooDeep || (hasIdentity && uses[value] > 1))
       out << '%' << (labels[value] = ++labelCount) << (tooDeep ? "" : " = ");
@@ -281,7 +289,7 @@ private:
         out << (ModuleView::of(&object)      ? "module "
                 : OptimizerView::of(&object) ? "optimizer "
                                              : "object ");
-        name(*object.global());
+        TRY(value(object.global()));
         return filled(" ", Op::SetItem, attributes);
       }
     }
@@ -486,14 +494,6 @@ private:
 
 Error printGraph(raw_ostream &out, Graph &graph, Payloads payloads) {
   return Printer(out, graph, payloads).run();
-}
-
-std::string fingerprint(const MappedFile &file) {
-  constexpr size_t sample = 1 << 20;
-  StringRef bytes = file.bytes();
-  return formatted("{0}:{1:x-}", bytes.size(),
-                   llvm::xxh3_64bits(bytes.take_front(sample)) +
-                       llvm::xxh3_64bits(bytes.take_back(sample)));
 }
 
 } // namespace ckpt

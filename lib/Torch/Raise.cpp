@@ -7,6 +7,7 @@
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Torch/Bytes.h"
+#include "Torch/Expansion.h"
 #include "Torch/Numbers.h"
 
 namespace ckpt {
@@ -60,8 +61,10 @@ public:
         calls.push_back(cast<Object>(node));
       else if (isa<Sequence>(node) && !node->mutations.empty())
         changedLate[resultOf(node)] = true;
+    TRY(chargeArguments(graph, calls));
     for (Object *call : calls)
       normalize(*call);
+    TRY(chargeTables(graph, first));
     llvm::erase_if(
         calls, [](Object *call) { return !classOf(call) || !call->global()->isUnder("torch"); });
     for (Object *call : calls)

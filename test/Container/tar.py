@@ -16,13 +16,15 @@ with tarfile.open(fileobj=io.BytesIO(ORIGINAL)) as original:
     MEMBERS = {member.name: original.extractfile(member).read() for member in original}
 
 
-def tarred(members, form=tarfile.PAX_FORMAT, extended=None):
+def tarred(members, form=tarfile.PAX_FORMAT, extended=None, path=None):
     file = io.BytesIO()
     with tarfile.open(fileobj=file, mode="w", format=form) as archive:
         for name, content in members:
             member = tarfile.TarInfo(name)
             member.size = len(content)
             member.pax_headers = {"size": str(len(content))} if extended else {}
+            if path and name == "x":
+                member.pax_headers["path"] = path
             archive.addfile(member, io.BytesIO(content))
     return file.getvalue()
 
@@ -40,6 +42,12 @@ class Tar(unittest.TestCase):
         ]:
             assert_same(load(convert(data)), load(ORIGINAL))
 
+    def test_long_names_are_not_cut(self):
+        """Each dialect has its own place for the rest of a name."""
+        for form in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+            others = [(f"{'x' * 120}/{name}", b"N.") for name in MEMBERS]
+            assert_same(load(convert(tarred([*MEMBERS.items(), *others], form))), load(ORIGINAL))
+
     def test_storage_views(self):
         text = "ckir 1 save<tar>([%a = storage<3xu8>([4, 5, 6]), storage<2xu8>(%a, offset = 1)])"
         for route in ROUTES:
@@ -55,9 +63,11 @@ class Tar(unittest.TestCase):
             (tarred(list(MEMBERS.items())[:-1]), 'without the member "storages"'),
             (tarred([("model.pth", ORIGINAL)]), 'convert a file of it, such as "model.pth"'),
             (with_member("pickle", b"P12\n."), 'no tensor or storage "12"'),
-            (with_member("storages", lying), 'member "storages": cut short'),
+            (with_member("storages", lying), 'member "storages", near byte 3643: cut short'),
             (with_member("storages", pickle.dumps(0) + pickle.dumps([])), "not in the file"),
-            (with_member("tensors", tensors[:-4]), 'member "tensors": cut short'),
+            (with_member("tensors", tensors[:-4]), 'member "tensors", near byte 2905: cut short'),
+            (with_member("tensors", tensors + b"N."), "after the records that it counts"),
+            (tarred([*MEMBERS.items(), ("x", b"N.")], path="pickle"), 'two members named "pickle"'),
             (with_member("tensors", tensors[:-8] + struct.pack("<q", 6)), "reads element 24 of 24"),
         ]:
             with self.subTest(cause):

@@ -1,6 +1,7 @@
 """The zip container, in the forms that PyTorch and other zip programs give it."""
 # RUN: %python %s
 
+import base64
 import io
 import struct
 import unittest
@@ -33,9 +34,11 @@ def data_offset(data, entry):
     return entry.header_offset + 30 + sum(struct.unpack_from("<HH", data, entry.header_offset + 26))
 
 
-def patched(data, record, field, form, *numbers):
-    """Overwrites a field of a record's header in the central directory."""
+def patched(data, record, field, form, *numbers, local=False):
+    """Overwrites a field of a record's header in the central directory, or of both its headers."""
     data = bytearray(data)
+    if local:
+        struct.pack_into(form, data, data.index(b"model/" + record.encode()) - 32 + field, *numbers)
     struct.pack_into(form, data, data.rindex(b"model/" + record.encode()) - 46 + field, *numbers)
     return bytes(data)
 
@@ -133,13 +136,21 @@ class Damage(unittest.TestCase):
         for data, cause in [
             (patched(stored, "data/1", SIZES, "<I", 5), "stored in 5 bytes, but declares 48"),
             (patched(stored, "data/1", SIZES, "<II", 1 << 30, 1 << 30), "cut short"),
-            (patched(stored, "data/1", SIZES, "<II", 100, 100), "overlap"),
+            (patched(stored, "data/1", SIZES, "<II", 100, 100, local=True), "overlap"),
+            (patched(stored, "data/1", SIZES, "<II", 44, 44), "gives another size or method"),
+            (patched(stored, "data/1", FLAGS + 2, "<H", 8), "gives another size or method"),
             (patched(stored, "data/1", OFFSET, "<I", 0), 'names it "model/data.pkl"'),
             (patched(stored, "data/1", OFFSET, "<I", 7), "header at byte 7 is damaged"),
             (patched(stored, "data/1", FLAGS, "<H", 1), "it is encrypted"),
             (patched(deflated, "data.pkl", SIZES + 4, "<I", 1 << 31), "deflated bytes can hold"),
-            (patched(deflated, "data.pkl", SIZES + 4, "<I", 9), "the 9 bytes that it declares"),
-            (stored[:-12] + b"\2" + stored[-11:], "does not have the 2 entries"),
+            (
+                patched(deflated, "data.pkl", SIZES + 4, "<I", 9, local=True),
+                "the 9 bytes that it declares",
+            ),
+            (stored[:-14] + b"\2\0\2" + stored[-11:], "does not have the 2 entries"),
+            (stored[:-12] + b"\2" + stored[-11:], "counts both 13 and 2 entries"),
+            (stored[:-18] + b"\2\0\2" + stored[-15:], "one part of a split archive"),
+            (ORIGINAL[:-12] + b"\2" + ORIGINAL[-11:], "disagree on the central directory"),
             (zipped(RECORDS, zipfile.ZIP_BZIP2), "method 12, not deflate"),
             (zipped({**RECORDS, "byteorder": b"middle"}), 'unknown byte order "middle"'),
         ]:
@@ -152,6 +163,30 @@ class Damage(unittest.TestCase):
         twice = {f"{folder}/{name}": RECORDS[name] for folder in "ab" for name in RECORDS}
         refuse(zipped(twice), says="several checkpoints")
         refuse('ckir 1 save<zip>(1, record = "data.pkl" base64"")', says='"data.pkl" is taken')
+
+    def test_names_that_differ_in_case(self):
+        """PyTorch might load the one that was never examined."""
+        refuse(zipped({"DATA.PKL": b"N.", **RECORDS}), says='two records named "model/data.pkl"')
+        for name in ("Data.pkl", "DATA/0", "constants.pkl"):
+            refuse(f'ckir 1 save<zip>(1, record = "{name}" base64"")', says="is taken")
+
+    def test_names_that_lead_outside(self):
+        for name in ("../../x", "a/../../../x", "/x", "..\\..\\x"):
+            refuse(zipped({**RECORDS, name: b"text"}), says="leads out of the archive's folder")
+
+    def test_flipped_bit_in_what_is_left_out(self):
+        """The archive is too large to be checked as it is opened."""
+        big = base64.b64encode(b"big" + bytes(3 << 20)).decode()
+        text = f'ckir 1 save<zip>({{a = 1, b = storage<{3 + (3 << 20)}xu8>(base64"{big}")}})'
+        records = {**records_of(convert(text)), "data/9": b"unused", "notes": b"extra"}
+        data = zipped(records)
+        for content, record, flag in [
+            (b"big", "data/0", "--pass=select{path=a}"),
+            (b"unused", "data/9", "--quiet"),
+            (b"extra", "notes", "--target=1.1"),
+        ]:
+            says = f'record "model/{record}" at byte {data.index(content)} is damaged'
+            refuse(data.replace(content, content.title()), flag, says=says)
 
     def test_other_archives(self):
         refuse(

@@ -110,6 +110,15 @@ class Opcodes(unittest.TestCase):
         self.check(b"\x80\x02]X\x01\x00\x00\x00{a.")  # safetensors
         self.check(b"\x80\x02" + counted(b"X", 4, b"mustard".rjust(256)) + b".")  # tar
 
+    def test_text_at_the_edges_of_utf8(self):
+        edges = [b"\xc2\x80", b"\xe0\xa0\x80", b"\xf0\x90\x80\x80", b"\xf4\x8f\xbf\xbf"]
+        self.check(b"\x80\x02" + counted(b"X", 4, b"".join(edges) * 256) + b".")
+        wrong = [b"\xc1\xbf", b"\xe0\x9f\xbf", b"\xf0\x8f\xbf\xbf", b"\xf4\x90\x80\x80"]
+        for text in [*wrong, b"\x80", b"\xf5\x80\x80\x80", b"\xe1\x80a", b"\xc2\x80\x80"]:
+            program = b"\x80\x02" + counted(b"X", 4, bytes(255) + text) + b"."
+            self.assertRaises(UnicodeDecodeError, load, program)
+            refuse(program, says="is not UTF-8")
+
     def test_out_of_band_buffer(self):
         program = pickle.dumps(pickle.PickleBuffer(b"abc"), 5, buffer_callback=[].append)
         refuse(program, says="out-of-band buffer")
@@ -137,6 +146,15 @@ class Opcodes(unittest.TestCase):
             (b"\x8e" + b"\xff" * 8 + b".", "cut short"),
             (b"\x95\xff\x00\x00\x00\x00\x00\x00\x00N.", "cut short"),
             (b"X\x02\x00\x00\x00\xc0\x80.", "is not UTF-8"),
+            (counted(b"X", 4, bytes(1 << 20) + b"\xff") + b".", "is not UTF-8"),
+            (counted(b"X", 4, bytes(255) + b"\xc3") + b".", "is not UTF-8"),
+            (b"ca\xff\nb\n.", "is not UTF-8"),
+            (b"c\nb\n.", "an empty name"),
+            (b"P\xe9\n.", "is not ASCII"),
+            (b"\x82\x00.", "0 is no extension code"),
+            (b"\x84\xff\xff\xff\xff.", "-1 is no extension code"),
+            (b"I1L\n.", '"1L" is not an integer'),
+            (b"L010L\n.", '"010" is not an integer'),
             (b"I1x\n.", '"1x" is not an integer'),
             (b"L" + b"9" * 4301 + b"L\n.", "is not an integer"),
             (b"F\n.", "is not a number"),

@@ -13,6 +13,11 @@ GOOD = fixture("2.13", "module.autoencoder")
 CONVERTED = convert(GOOD)
 
 
+def is_writing(process):
+    with open(f"/proc/{process.pid}/io") as io:
+        return int(io.read().split("wchar:")[1].split()[0]) > 0
+
+
 class Output(unittest.TestCase):
     def setUp(self):
         self.source = self.enterContext(on_disk(GOOD))
@@ -26,8 +31,8 @@ class Output(unittest.TestCase):
 
     def test_damage_found_while_writing(self):
         self.target.write_bytes(b"old")
-        last = GOOD.rindex(b"PK\7\10", 0, GOOD.index(b"/version"))
-        self.source.write_bytes(GOOD[: last - 1] + b"?" + GOOD[last:])
+        large = convert(f'ckir 1 save<zip>(storage<{3 << 20}xu8>(base64"{"QUFB" * (1 << 20)}"))')
+        self.source.write_bytes(large.replace(b"AAAAPK", b"AAA?PK"))
         self.assert_untouched(run(self.source, "-o", self.target), b"its CRC is")
 
     def test_no_room(self):
@@ -38,25 +43,60 @@ class Output(unittest.TestCase):
         done = run(self.source, "-o", self.target, preexec_fn=limit)
         self.assert_untouched(done, b"File too large")
 
-    def test_interrupted(self):
-        """A sparse file takes long to copy, and no room to store."""
-        size = 1 << 30
+    def start_long_copy(self):
+        """A sparse file takes long to copy, and no room to store. The copy is left stopped."""
+        size = (1 << 30) + 100
         with self.source.open("wb") as file:
             file.write(b"\x80\x02T" + size.to_bytes(4, "little"))
             file.seek(size, os.SEEK_CUR)
             file.write(b".")
-        with subprocess.Popen(["ckpt-opt", self.source, "-o", self.target]) as process:
-            while len(os.listdir(self.source.parent)) == 1 and process.poll() is None:
-                pass
-            process.terminate()
-        self.assertEqual(process.returncode, -signal.SIGTERM)
-        self.assertEqual(os.listdir(self.source.parent), ["in"])
+        self.target.write_bytes(b"old")
+        command = ["ckpt-opt", self.source, "-o", self.target]
+        process = self.enterContext(subprocess.Popen(command, stderr=subprocess.PIPE))
+        while process.poll() is None and not is_writing(process):
+            pass
+        process.send_signal(signal.SIGSTOP)
+        return process
+
+    def resume(self, process):
+        process.send_signal(signal.SIGCONT)
+        messages = process.communicate()[1]
+        return subprocess.CompletedProcess(process.args, process.returncode, None, messages)
+
+    def test_interrupted(self):
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            process = self.start_long_copy()
+            process.send_signal(number)
+            self.assertEqual(self.resume(process).returncode, -number)
+            self.assertEqual(self.target.read_bytes(), b"old")
+            left = set(os.listdir(self.source.parent)) - {"in", "out"}
+            # Only a file system without unnamed files keeps the hidden one.
+            self.assertTrue(not left or (number == signal.SIGKILL and not self.has_unnamed_files()))
+
+    def has_unnamed_files(self):
+        try:
+            os.close(os.open(self.source.parent, os.O_TMPFILE | os.O_WRONLY))
+        except OSError:
+            return False
+        return True
+
+    def test_input_that_shrinks(self):
+        """A cut within the last page raises no signal, and reads as zeros."""
+        for size in (1000, (1 << 30) + 50):
+            process = self.start_long_copy()
+            os.truncate(self.source, size)
+            self.assert_untouched(self.resume(process), b"shrank")
 
     def test_in_place(self):
         self.source.chmod(0o640)
         run(self.source, "-o", self.source, check=True)
         self.assertEqual(self.source.read_bytes(), CONVERTED)
         self.assertEqual(self.source.stat().st_mode & 0o777, 0o640)
+
+    def test_full_disk(self):
+        done = run(self.source, "-o", "/dev/full")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"No space left", done.stderr)
 
     def test_links(self):
         self.target.symlink_to("elsewhere")

@@ -76,7 +76,21 @@ class Syntax(unittest.TestCase):
             refuse(text.replace(b", 96)", b", 97)"), says="not in the text's input file")
             path.write_bytes(path.read_bytes()[:-1] + b"?")
             refuse(text, says="it has changed")
-        refuse(text, says="No such file")
+            path.with_name("text").write_bytes(text)
+            self.assertIn(b"but it has changed", run(path.with_name("text")).stderr)
+        refuse(text, says="changed or gone")
+
+    def test_input_outside_the_folder(self):
+        """The author of a text may know all of a file, and yet cannot make the text read it."""
+        data = fixture("1.1", "value.views")
+        with on_disk(data) as theirs, on_disk(data) as mine:
+            text = run(theirs, check=True).stdout
+            for name in (mine, f"../{mine.parent.name}/in", "/dev/zero"):
+                refuse(text.replace(bytes(theirs), str(name).encode()), says="outside the text's")
+            beside = mine.with_name("text")
+            for name in (bytes(mine), b"in"):
+                beside.write_bytes(text.replace(bytes(theirs), name))
+                self.assertEqual(run(beside, "-o", "-").stdout, convert(data))
 
     def test_mistakes(self):
         """The caret marks the place that the message must name."""

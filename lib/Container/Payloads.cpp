@@ -1,0 +1,54 @@
+#include "Container/Payloads.h"
+
+#include "Container/ZipFile.h"
+#include "IR/Views.h"
+#include "Support/Limits.h"
+
+namespace ckpt {
+
+InputPayloads::InputPayloads(Graph &graph) {
+  for (Node *node : graph.nodes())
+    if (auto *storage = dyn_cast<Storage>(node))
+      add(storage->data);
+    else if (auto *save = dyn_cast<Archive>(node))
+      for (const Archive::Record &record : save->extraRecords)
+        add(record.data);
+}
+
+void InputPayloads::add(const Data *data) {
+  while (const auto *swap = dyn_cast_if_present<SwapData>(data))
+    data = swap->input;
+  const auto *source = dyn_cast_if_present<SourceData>(data);
+  bytes += source ? source->size : 0;
+  if (source && source->crc)
+    unchecked.push_back(source);
+}
+
+Error InputPayloads::checkGrowth(Graph &graph) const {
+  uint64_t total = 0, most = bytes * limits::growthRatio + limits::growthBytes;
+  if (graph.saves[0]->container == Container::Safetensors) {
+    for (Table tensors = Table::of(graph.saves[0]->root()); Mutation &entry : tensors.entries())
+      if (Tensor *tensor = tensorOf(entry.value))
+        total = llvm::SaturatingMultiplyAdd<uint64_t>(tensor->elementCount(), tensor->dtype->size,
+                                                      total);
+  } else {
+    // Bytes that are copied as they are have been charged to the file's budget.
+    for (Node *node : graph.nodes())
+      if (auto *storage = dyn_cast<Storage>(node); storage && storage->data && storage->data->depth)
+        total = llvm::SaturatingAdd(total, storage->data->size);
+  }
+  if (total > most)
+    return fail(
+        "tensors that share or repeat their elements would grow to {0} bytes; the limit for "
+        "this input is {1}",
+        total, most);
+  return Error::success();
+}
+
+Error InputPayloads::checkUnread() const {
+  for (const SourceData *source : unchecked)
+    TRY(checkCrc(*source));
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,26 @@
+// Holds a conversion to account for the tensor bytes of its input.
+#pragma once
+
+#include "IR/Graph.h"
+
+namespace ckpt {
+
+class InputPayloads {
+public:
+  /// Takes stock of a graph that no pass has changed.
+  explicit InputPayloads(Graph &graph);
+
+  /// Refuses a result that views, broadcasts or edits make far larger than the input.
+  Error checkGrowth(Graph &graph) const;
+
+  /// After writing: checks the CRCs of the records that the result has left out.
+  Error checkUnread() const;
+
+private:
+  void add(const Data *data);
+
+  std::vector<const SourceData *> unchecked;
+  uint64_t bytes = 0;
+};
+
+} // namespace ckpt

@@ -1,0 +1,48 @@
+#include "IR/Admit.h"
+
+#include "IR/Evaluate.h"
+#include "Support/Limits.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+namespace {
+
+Error admitData(Graph &graph, const SourceData &data, uint64_t bytesPerUnit) {
+  Error error = graph.budget.spend(data.size / bytesPerUnit, "its bytes");
+  return error ? within(placeOf(data), std::move(error)) : Error::success();
+}
+
+} // namespace
+
+Error admitName(Graph &graph, StringRef name) {
+  if (name.size() > limits::nameBytes)
+    return fail("the name {0} is longer than the limit of {1} bytes", quote(name),
+                limits::nameBytes);
+  if (!llvm::isASCII(name) && !isUtf8(name))
+    return fail("the name {0} is not UTF-8", quote(name));
+  return graph.budget.spend(Budget::costOf(name), "its names");
+}
+
+Error admitGlobal(Graph &graph, StringRef module, StringRef name) {
+  if (module.empty() || name.empty())
+    return fail("a global has an empty name");
+  TRY(admitName(graph, module));
+  TRY(admitName(graph, name));
+  // Protocol 2 reaches an inner class through each of the classes around it.
+  return graph.budget.spend(name.count('.') * (module.size() + name.size()), "its names");
+}
+
+Error admitSource(Graph &graph, Global &owner, String &file, String &text) {
+  owner.sourceFile = &file;
+  owner.sourceText = &text;
+  return graph.budget.spend(Budget::costOf(file.value) + Budget::costOf(text.value),
+                            "the sources of its classes");
+}
+
+Error admitStorage(Graph &graph, const SourceData &data) { return admitData(graph, data, 256); }
+
+Error admitRecord(Graph &graph, const SourceData &data) { return admitData(graph, data, 32); }
+
+} // namespace ckpt
