@@ -14,6 +14,13 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
 # Shared C++ libraries would take longer to load than a small file takes to convert.
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)
 
+option(CKPT_SANITIZE "Build with Clang's ASan, UBSan and libFuzzer, and with assertions" OFF)
+if(CKPT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_package(LLVM 22.1 REQUIRED CONFIG)
 find_package(flatbuffers REQUIRED CONFIG)
 find_package(libdeflate REQUIRED CONFIG)

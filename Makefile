@@ -1,10 +1,12 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo test matrix bench check format
+.PHONY: all demo test sanitize fuzz matrix bench check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
 # Those of `make matrix`: each a release to install, or RELEASE=PYTHON.
 MATRIX = 1.1 1.4 1.6 1.9 1.11 1.13 2.5 2.13 2.16
+# How long `make fuzz` runs each target. TARGETS=pickle names some.
+SECONDS_EACH = 600
 installed = $$(tools/provision/install-release $(1))
 
 TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/provision/provision environment.yml),\
@@ -15,10 +17,15 @@ all: build/toolchain
 	@$(WITH_TOOLS) cmake --build build
 
 # CMake cannot change its compiler in place, so a new toolchain starts afresh.
+CONFIGURE = $(WITH_TOOLS) cmake --fresh -S . -B $(@D) -G Ninja -DCMAKE_PREFIX_PATH="$(TOOLCHAIN)" \
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+
 build/toolchain: environment.yml
-	$(WITH_TOOLS) cmake --fresh -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$(TOOLCHAIN)" \
-	  -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+	$(CONFIGURE) -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+	echo "$(TOOLCHAIN)" > $@
+
+build/sanitized/toolchain: environment.yml
+	$(CONFIGURE) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCKPT_SANITIZE=ON
 	echo "$(TOOLCHAIN)" > $@
 
 demo: all
@@ -28,6 +35,14 @@ demo: all
 test: all
 	@releases=$(call installed,$(RELEASES)) && \
 	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
+
+sanitize: build/sanitized/toolchain
+	@releases=$(call installed,$(RELEASES)) && \
+	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build $(<D) --target check
+
+fuzz: build/sanitized/toolchain
+	@$(WITH_TOOLS) cmake --build $(<D)
+	@$(WITH_TOOLS) python test/Tools/fuzzing.py $(<D) --seconds $(SECONDS_EACH) $(TARGETS)
 
 matrix: all
 	@releases=$(call installed,$(foreach r,$(MATRIX),$(if $(findstring =,$r),,$r))) && \

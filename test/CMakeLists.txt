@@ -9,3 +9,5 @@ add_custom_target(
           ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS ckpt-opt ckpt-rules ckpt-info
   USES_TERMINAL)
+
+add_subdirectory(fuzz)

@@ -20,6 +20,11 @@ config.environment.update(
     PYTHONDONTWRITEBYTECODE="1",
     OMP_NUM_THREADS="1",
 )
+if config.sanitized:
+    # By default a sanitizer exits with 1, which would pass for a refusal.
+    config.environment.update(
+        ASAN_OPTIONS="abort_on_error=1", UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1"
+    )
 
 releases = dict(pair.split("=", 1) for pair in os.environ.get("CKPT_OPT_RELEASES", "").split())
 for release, python in releases.items():
@@ -33,4 +38,5 @@ config.substitutions += [
     ("%tools", os.path.join(root, "Tools")),
     ("%root", os.path.dirname(root)),
     ("%bin", config.programs),
+    ("%build", os.path.dirname(config.programs)),
 ]
