@@ -1,0 +1,232 @@
+// ckpt-aten: runs ATen operators for ckpt-verify, on the CPU or a GPU. It is the only program that
+// links libtorch. It knows nothing of checkpoints or layers.
+#include "Wire.h"
+
+#include <ATen/Context.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/from_blob.h>
+
+#include <array>
+#include <cstring>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace {
+
+using c10::IValue;
+using ckpt::wire::Item;
+using Tag = Item::Tag;
+using Failure = std::runtime_error;
+
+/// Asks the driver itself, since PyTorch's CUDA headers need the CUDA toolkit.
+std::string nameOfCard() {
+  if (!CKPT_HAS_CUDA)
+    throw Failure("PyTorch " CKPT_TORCH_VERSION " was built without CUDA");
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!driver)
+    throw Failure("the NVIDIA driver (libcuda.so.1) is not installed");
+  auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
+  auto getName = reinterpret_cast<int (*)(char *, int, int)>(dlsym(driver, "cuDeviceGetName"));
+  std::array<char, 256> name{};
+  if (!start || !getName || start(0) != 0 || getName(name.data(), name.size() - 1, 0) != 0)
+    throw Failure("the NVIDIA driver finds no GPU");
+  return name.data();
+}
+
+at::Tensor mapBytes(const std::string &path, int64_t offset, int64_t size) {
+  int64_t slack = offset % sysconf(_SC_PAGESIZE);
+  int file = open(path.c_str(), O_RDONLY);
+  void *start = file < 0 ? MAP_FAILED
+                         : mmap(nullptr, size + slack, PROT_READ, MAP_SHARED, file, offset - slack);
+  if (start == MAP_FAILED)
+    throw Failure("cannot map " + path + ": " + std::strerror(errno));
+  close(file);
+  at::Tensor bytes = at::from_blob(
+      static_cast<char *>(start) + slack, {size}, [=](void *) { munmap(start, size + slack); },
+      at::kByte);
+  // Streams put elements at any offset, and kernels expect them aligned.
+  return offset % 8 ? bytes.clone() : bytes;
+}
+
+at::ScalarType typeNamed(const std::string &name) {
+  for (int i = 0; i < static_cast<int>(at::ScalarType::NumOptions); ++i)
+    if (strcasecmp(c10::toString(static_cast<at::ScalarType>(i)), name.c_str()) == 0)
+      return static_cast<at::ScalarType>(i);
+  throw Failure("PyTorch " CKPT_TORCH_VERSION " has no type " + name);
+}
+
+/// Of a tensor, only the shape.
+Item toItem(const IValue &value) {
+  if (value.isBool())
+    return {Tag::Bool, value.toBool()};
+  if (value.isInt())
+    return {Tag::Int, value.toInt()};
+  if (value.isDouble())
+    return {Tag::Real, 0, value.toDouble()};
+  if (value.isString())
+    return {Tag::Text, 0, 0, value.toStringRef()};
+  if (value.isTensor())
+    return toItem(value.toTensor().sizes());
+  Item list{value.isList() ? Tag::List : Tag::None};
+  if (value.isList())
+    for (const IValue &part : value.toListRef())
+      list.items.push_back(toItem(part));
+  return list;
+}
+
+class Engine {
+public:
+  void run(int64_t slot, const std::string &operation, const std::vector<Item> &arguments) {
+    Result result;
+    try {
+      result.value = compute(operation, arguments);
+    } catch (const std::exception &error) {
+      result.failure = std::string(error.what(), std::strcspn(error.what(), "\n"));
+    }
+    slots[slot] = std::move(result);
+  }
+
+  Item answer(const std::vector<Item> &wanted) {
+    Item list{Tag::List};
+    for (const Item &slot : wanted) {
+      const Result &result = slots[slot.integer];
+      list.items.push_back(result.failure.empty() ? toItem(result.value)
+                                                  : Item{Tag::Failure, 0, 0, result.failure});
+    }
+    return list;
+  }
+
+private:
+  struct Result {
+    IValue value;
+    std::string failure;
+  };
+
+  const IValue &held(const Item &slot) {
+    const Result &result = slots.at(slot.integer);
+    return result.failure.empty() ? result.value : throw Failure(result.failure);
+  }
+
+  IValue compute(const std::string &operation, const std::vector<Item> &given) {
+    if (operation == "forget")
+      return {};
+    if (operation == "start")
+      return start(given.at(0).text);
+    if (operation == "map")
+      return mapBytes(given.at(0).text, given.at(1).integer, given.at(2).integer).to(device);
+    if (operation == "bytes") {
+      const std::string &bytes = given.at(0).text;
+      return at::from_blob(const_cast<char *>(bytes.data()), {static_cast<int64_t>(bytes.size())},
+                           at::kByte)
+          .to(device, at::kByte, false, /*copy=*/true);
+    }
+    if (operation == "place")
+      return held(given.at(0)).toTensor().to(device);
+    if (operation == "pick")
+      return held(given.at(0)).toList().get(given.at(1).integer);
+    if (operation == "gradient") {
+      const at::Tensor &gradient = held(given.at(0)).toTensor().grad();
+      return gradient.defined() ? gradient : held(given.at(0)).toTensor().detach().mul(0);
+    }
+    if (operation == "backward") {
+      held(given.at(0)).toTensor().backward();
+      return {};
+    }
+    if (operation == "seed") {
+      at::manual_seed(given.at(0).integer);
+      return {};
+    }
+    return dispatch(operation, given);
+  }
+
+  IValue start(const std::string &name) {
+    c10::impl::GenericList facts(c10::AnyType::get());
+    facts.push_back(ckpt::wire::version);
+    facts.push_back(CKPT_TORCH_VERSION);
+    facts.push_back(name == "cuda" ? nameOfCard() : "CPU");
+    device = at::Device(name);
+    at::globalContext().setAllowTF32CuBLAS(false);
+    at::globalContext().setAllowTF32CuDNN(false);
+    // A driver that is too old for this PyTorch shows only at the first use.
+    compute("bytes", {Item{Tag::Text, 0, 0, "1"}});
+    return facts;
+  }
+
+  /// `operation` is a name and an overload, as in "add.Tensor". Arguments go by position.
+  IValue dispatch(const std::string &operation, const std::vector<Item> &given) {
+    size_t dot = operation.find('.');
+    c10::OperatorHandle handle = c10::Dispatcher::singleton().findSchemaOrThrow(
+        ("aten::" + operation.substr(0, dot)).c_str(),
+        dot == std::string::npos ? "" : &operation[dot + 1]);
+    const std::vector<c10::Argument> &declared = handle.schema().arguments();
+    std::vector<IValue> stack;
+    for (size_t i = 0; i < std::max(given.size(), declared.size()); ++i)
+      stack.push_back(i < given.size() ? convert(given[i], declared.at(i).type())
+                                       : declared[i].default_value().value());
+    handle.callBoxed(&stack);
+    if (stack.size() == 1)
+      return stack[0];
+    c10::impl::GenericList results(c10::AnyType::get());
+    for (const IValue &result : stack)
+      results.push_back(result);
+    return results;
+  }
+
+  IValue convert(const Item &item, c10::TypePtr type) {
+    if (auto optional = type->cast<c10::OptionalType>())
+      type = optional->getElementType();
+    switch (item.tag) {
+    case Tag::Bool:
+      return item.integer != 0;
+    case Tag::Int:
+      return item.integer;
+    case Tag::Real:
+      return item.real;
+    case Tag::Slot:
+      return held(item);
+    case Tag::Text:
+      return item.text;
+    case Tag::Type:
+      return typeNamed(item.text);
+    case Tag::List: {
+      c10::impl::GenericList list(type->containedTypes().at(0));
+      for (const Item &part : item.items)
+        list.push_back(convert(part, list.elementType()));
+      return list;
+    }
+    default:
+      return {};
+    }
+  }
+
+  at::Device device = at::kCPU;
+  std::unordered_map<int64_t, Result> slots;
+};
+
+} // namespace
+
+int main() try {
+  // Libraries print their complaints on the standard output, which carries our answers.
+  FILE *answers = fdopen(dup(STDOUT_FILENO), "w");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  Engine engine;
+  for (Item request; ckpt::wire::read(stdin, request);) {
+    const std::string &operation = request.items.at(1).text;
+    if (operation != "read") {
+      engine.run(request.items[0].integer, operation, request.items.at(2).items);
+      continue;
+    }
+    std::string answer;
+    ckpt::wire::append(answer, engine.answer(request.items.at(2).items));
+    std::fwrite(answer.data(), 1, answer.size(), answers);
+    std::fflush(answers);
+  }
+  // Unloading libtorch takes as long as a small comparison.
+  _exit(0);
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
