@@ -1,0 +1,200 @@
+#include "Aten/Loader.h"
+
+#include "IR/Evaluate.h"
+#include "Support/Streams.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <numeric>
+
+namespace ckpt {
+namespace {
+
+/// The most of a storage that one strided view brings to the device.
+constexpr uint64_t spanBytes = 32 << 20;
+/// Mapping fewer bytes than this costs more than sending them.
+constexpr uint64_t inlineBytes = 32 << 10;
+
+int64_t productOf(ArrayRef<int64_t> extents) {
+  return std::accumulate(extents.begin(), extents.end(), int64_t{1}, std::multiplies());
+}
+
+/// A new tensor, since viewing bytes as a wider type needs them dense and aligned.
+Array reinterpret(const Array &bytes, const DType &type) {
+  return bytes("reshape", Shape{-1})("clone", /*contiguous*/ 0)("view.dtype", type);
+}
+
+} // namespace
+
+Array Loader::bytes(const Tensor &tensor, uint64_t first, uint64_t count) {
+  uint64_t size = tensor.dtype->size;
+  if (tensor.isContiguous())
+    return raw(*tensor.storage()->data, (tensor.offset + first) * size, count * size);
+  View view{
+      *tensor.storage()->data, {size}, tensor.offset, Shape(tensor.shape), Shape(tensor.strides)};
+  return range(view, first, count)("contiguous")("reshape", Shape{-1});
+}
+
+Array Loader::numbers(const Tensor &tensor, uint64_t first, uint64_t count) {
+  if (count == 0)
+    return engine.zeros({0});
+  Array wide = reinterpret(bytes(tensor, first, count), *tensor.dtype)("to.dtype", wideType());
+  return tensor.negative ? -wide : wide;
+}
+
+Array Loader::unrounded(const Tensor &tensor, uint64_t first, uint64_t count) {
+  View view{*tensor.storage()->data,
+            {tensor.dtype->size, tensor.dtype},
+            tensor.offset,
+            Shape(tensor.shape),
+            Shape(tensor.strides)};
+  Array wide = range(view, first, count)("reshape", Shape{-1});
+  return tensor.negative ? -wide : wide;
+}
+
+Array Loader::rows(const Data &data, Reading reading, uint64_t first, uint64_t count) {
+  if (const auto *converted = dyn_cast<CastData>(&data);
+      converted && reading.type == &converted->to)
+    return rows(*converted->input, {converted->from.size, &converted->from}, first, count);
+  if (const auto *view = dyn_cast<GatherData>(&data); view && view->elementSize == reading.size)
+    return range({*view->input, reading, view->offset, Shape(view->shape), Shape(view->strides)},
+                 first, count);
+  const auto *joined = dyn_cast<ConcatData>(&data);
+  if (joined && llvm::all_of(joined->parts, [&](auto *p) { return p->size % reading.size == 0; })) {
+    Arrays pieces;
+    for (const Data *part : joined->parts) {
+      uint64_t skipped = std::min(first, part->size / reading.size);
+      uint64_t taken = std::min(count, part->size / reading.size - skipped);
+      if (taken > 0)
+        pieces.push_back(rows(*part, reading, skipped, taken));
+      first -= skipped;
+      count -= taken;
+    }
+    return concatenate(pieces, 0);
+  }
+  Array plain = raw(data, first * reading.size, count * reading.size);
+  if (reading.type)
+    plain = reinterpret(plain, *reading.type)("to.dtype", wideType());
+  return plain("reshape", Shape{static_cast<int64_t>(count), -1});
+}
+
+/// A run of elements is the end of one slice of the first axis, whole slices, and the start of one.
+Array Loader::range(const View &view, uint64_t first, uint64_t count) {
+  if (view.shape.empty())
+    return box(view);
+  uint64_t inner = productOf(ArrayRef(view.shape).drop_front());
+  Arrays pieces;
+  while (count > 0) {
+    View part = view;
+    part.offset += static_cast<int64_t>(first / inner) * view.strides[0];
+    uint64_t taken = count - count % inner;
+    if (first % inner == 0 && taken > 0) {
+      part.shape[0] = static_cast<int64_t>(taken / inner);
+      pieces.push_back(box(part));
+    } else {
+      part.shape.erase(part.shape.begin());
+      part.strides.erase(part.strides.begin());
+      taken = std::min(count, inner - first % inner);
+      pieces.push_back(range(part, first % inner, taken));
+    }
+    first += taken;
+    count -= taken;
+  }
+  return concatenate(pieces, 0);
+}
+
+/// All the elements of a view, which is halved until the part of its input that it spans is small.
+Array Loader::box(View view) {
+  int64_t span = 1, width = view.reading.type ? 1 : static_cast<int64_t>(view.reading.size);
+  auto reach = [&](size_t axis) { return (view.shape[axis] - 1) * view.strides[axis]; };
+  size_t longest = 0;
+  for (size_t axis = 0; axis < view.shape.size(); ++axis) {
+    span += reach(axis);
+    longest = reach(axis) > reach(longest) ? axis : longest;
+  }
+  if (span * view.reading.size > spanBytes) {
+    View rest = view;
+    view.shape[longest] /= 2;
+    rest.shape[longest] -= view.shape[longest];
+    rest.offset += view.shape[longest] * view.strides[longest];
+    Arrays halves;
+    for (const View *half : {&view, &rest}) {
+      Shape shape = half->shape;
+      shape.push_back(width);
+      halves.push_back(box(*half)("reshape", shape)("clone"));
+    }
+    return concatenate(halves, static_cast<int64_t>(longest))("reshape", Shape{-1, width});
+  }
+  for (int64_t &stride : view.strides)
+    stride *= width;
+  view.shape.push_back(width);
+  view.strides.push_back(1);
+  return rows(view.input, view.reading, view.offset, span)("contiguous")(
+      "as_strided", view.shape, view.strides)("reshape", Shape{-1, width});
+}
+
+Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
+  if (const auto *stored = dyn_cast<SourceData>(&data))
+    return source(*stored, offset, size);
+  const auto *swapped = dyn_cast<SwapData>(&data);
+  const auto *converted = dyn_cast<CastData>(&data);
+  const auto *view = dyn_cast<GatherData>(&data);
+  uint64_t unit = swapped     ? swapped->wordSize
+                  : converted ? converted->to.size
+                  : view      ? view->elementSize
+                              : 1;
+  uint64_t first = offset / unit, count = llvm::divideCeil(offset + size, unit) - first;
+  Array whole;
+  if (swapped)
+    whole = rows(*swapped->input, {unit}, first, count)("flip", Shape{1});
+  else if (converted)
+    whole =
+        reinterpret(rows(*converted->input, {converted->from.size}, first, count), converted->from)(
+            "to.dtype", converted->to)("view.dtype", *DType::named("uint8"));
+  else
+    whole = rows(data, {unit}, first, count);
+  return whole("reshape", Shape{-1})("narrow", 0, offset % unit, size);
+}
+
+Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
+  auto unpack = [&](raw_ostream &out) { return writeData(out, data).takeError(); };
+  auto ready = [&]() -> Error {
+    if (data.deflated && inflatedSource != &data) {
+      inflated = TRY(MappedFile::spool(unpack));
+      inflatedSource = &data;
+    }
+    return data.crc ? measure(unpack).takeError() : Error::success();
+  };
+  if (Error error = ready()) {
+    damage = llvm::toString(std::move(error));
+    data.crc.reset();
+    if (data.deflated)
+      return engine.call("bytes", {StringRef(std::string(size, '\0'))});
+  }
+  StringRef wanted = (data.deflated ? inflated->bytes() : data.stored).substr(offset, size);
+  for (const MappedFile *file : graph.inputs())
+    if (size > inlineBytes && file->contains(wanted) && llvm::sys::fs::exists(file->path()))
+      return engine.call("map", {file->path(), wanted.begin() - file->bytes().begin(), size});
+  Array sent = engine.call("bytes", {wanted});
+  doneReading(wanted);
+  return sent;
+}
+
+bool isCast(const Tensor &tensor) {
+  llvm::SmallPtrSet<const Data *, 4> seen;
+  for (SmallVector<const Data *> pending{tensor.storage()->data}; !pending.empty();) {
+    const Data *data = pending.pop_back_val();
+    if (isa<CastData>(data))
+      return true;
+    if (!seen.insert(data).second)
+      continue;
+    if (const auto *view = dyn_cast<GatherData>(data))
+      pending.push_back(view->input);
+    if (const auto *joined = dyn_cast<ConcatData>(data))
+      llvm::append_range(pending, joined->parts);
+  }
+  return false;
+}
+
+} // namespace ckpt

@@ -1,0 +1,34 @@
+// What each class of torch.nn takes and computes, a family to a file.
+#pragma once
+
+#include "Layers/Layer.h"
+
+namespace ckpt {
+
+struct Definition {
+  /// The names of classes, with spaces between. `#` stands for 1, 2 or 3.
+  StringRef classes;
+  Arrays (*inputs)(Layer &, const Probe &);
+  Arrays (*forward)(Layer &, const Arrays &);
+  /// How many of the inputs `forward` cannot do without.
+  size_t arity = 1;
+};
+
+ArrayRef<Definition> activations();
+ArrayRef<Definition> attention();
+ArrayRef<Definition> containers();
+ArrayRef<Definition> convolutions();
+ArrayRef<Definition> dense();
+ArrayRef<Definition> losses();
+ArrayRef<Definition> norms();
+ArrayRef<Definition> pools();
+ArrayRef<Definition> recurrent();
+ArrayRef<Definition> resampling();
+
+/// Runs the hooks with which torch.nn.utils computes a weight, and gives up on any other.
+void applyHooks(Layer &layer);
+
+inline Arrays anyShape(Layer &, const Probe &probe) { return {probe.images(4, probe.rank - 2)}; }
+inline Arrays anyChannels(Layer &m, const Probe &probe) { return {probe.images(4, m.rank())}; }
+
+} // namespace ckpt

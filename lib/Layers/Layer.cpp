@@ -1,0 +1,188 @@
+#include "Layers/Layer.h"
+
+#include "IR/Paths.h"
+#include "IR/Walk.h"
+#include "Layers/Definitions.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace ckpt {
+namespace {
+
+/// Calls recurse through containers, and a container can hold itself.
+constexpr unsigned deepest = 32;
+
+const Definition *definitionOf(StringRef kind) {
+  static const llvm::StringMap<const Definition *> byClass = [] {
+    llvm::StringMap<const Definition *> table;
+    for (auto family : {activations, attention, containers, convolutions, dense, losses, norms,
+                        pools, recurrent, resampling})
+      for (const Definition &definition : family())
+        for (StringRef pattern : llvm::split(definition.classes, ' '))
+          for (char digit : {'1', '2', '3'}) {
+            std::string name = pattern.str();
+            llvm::replace(name, '#', digit);
+            table[name] = &definition;
+          }
+    return table;
+  }();
+  return byClass.lookup(kind);
+}
+
+StringRef kindOf(const Run &run, Global *type) {
+  if (!type)
+    return "";
+  if (type->isUnder("torch.nn.modules") || type->module == "torch.nn.parallel.data_parallel")
+    return type->name;
+  if (!run.assumed)
+    return "";
+  auto base = run.assumed->find(type->fullName());
+  return base == run.assumed->end() ? "" : StringRef(base->second).rsplit('.').second;
+}
+
+const Definition *definitionToRun(Layer &layer) {
+  const Definition *definition = definitionOf(layer.kind());
+  Global *type = classOf(layer.view.object);
+  if (!definition)
+    layer.run.giveUp(type && type->isUnder("torch")
+                         ? "the evaluator does not know " + type->name.str()
+                         : "a forward of your own is not run");
+  return layer.run.problem.empty() ? definition : nullptr;
+}
+
+} // namespace
+
+Array Probe::images(int64_t channels, size_t axes) const {
+  Shape shape{axes ? 2 : 3, channels};
+  shape.append(axes, extent);
+  // Unequal sides show options whose axes were swapped. Chains need a square, of a usual size.
+  if (axes > 1 && extent < 16)
+    ++shape.back();
+  return noise(shape);
+}
+
+Array Probe::labels(const Shape &shape, int64_t count, int64_t first) const {
+  int64_t total = 1;
+  for (int64_t each : shape)
+    total *= each;
+  return engine.call("arange", {total})("place")("add.Scalar", first)(
+      "remainder.Scalar", std::max<int64_t>(count, 1))("reshape", shape);
+}
+
+Layer::Layer(Run &run, ModuleView view, Value *twin, unsigned depth)
+    : Options(run, {view.attributes, view.parameters, view.buffers, view.children}), view(view),
+      name(kindOf(run, classOf(view.object))), twin(twin), depth(depth) {}
+
+size_t Layer::rank() const {
+  StringRef digit = name.drop_until(llvm::isDigit);
+  return digit.empty() ? 2 : digit[0] - '0';
+}
+
+bool Layer::predates(Since landmark) const {
+  if (run.release)
+    return run.before(landmark);
+  return !view.attributes.get(landmark < Since(1, 0)   ? "_forward_pre_hooks"
+                              : landmark < Since(1, 6) ? "_state_dict_hooks"
+                                                       : "_non_persistent_buffers_set");
+}
+
+Value *Layer::twinsMember(StringRef member) const {
+  auto other = ModuleView::of(twin);
+  return other ? Layer(run, *other).find(member) : nullptr;
+}
+
+Array Layer::load(Value *value, Value *counterpart) {
+  Tensor *stored = tensorOf(value), *narrow = tensorOf(counterpart);
+  if (!stored || !stored->storage() || !stored->dtype->isReal() || stored->subclass()) {
+    run.giveUp("a weight is " + describe(value) + ", and not a plain tensor of real numbers");
+    return run.loader.engine.zeros({1});
+  }
+  Array &copy = run.loaded[stored];
+  if (copy)
+    return copy;
+  copy = run.loader.numbers(*stored, 0, stored->elementCount())("reshape", Shape(stored->shape));
+  if (narrow && narrow->dtype != stored->dtype && narrow->dtype->isFloat())
+    copy = copy("to.dtype", *narrow->dtype)("to.dtype", wideType());
+  auto *variable = dyn_cast<Variable>(value);
+  if (run.wantsGradients && variable && variable->isParameter && variable->requiresGrad) {
+    copy = copy("detach")("requires_grad_");
+    run.parameters.emplace_back(stored, copy);
+  }
+  return copy;
+}
+
+Array Layer::tensor(StringRef member, Since since) {
+  if (Array result = computed.lookup(member))
+    return result;
+  return has(member, since) ? load(find(member), twinsMember(member)) : Array();
+}
+
+Array Layer::weight(StringRef member) {
+  if (Array found = tensor(member))
+    return found;
+  reject(find(member), member);
+  return run.loader.engine.zeros({1});
+}
+
+void Layer::update(StringRef member, const Array &contents) {
+  run.loaded[tensorOf(find(member))] = contents("detach");
+}
+
+Layer Layer::descend(StringRef member, Value *found, Value *counterpart) const {
+  auto inner = ModuleView::of(found ? resultOf(found) : nullptr);
+  if (!inner)
+    reject(found, member);
+  else if (depth >= deepest)
+    run.giveUp("its layers nest too deeply");
+  return run.problem.empty() ? Layer(run, *inner, counterpart, depth + 1) : *this;
+}
+
+Layer Layer::child(StringRef member) const {
+  return descend(member, view.children.get(member), twinsMember(member));
+}
+
+std::vector<Layer> Layer::children() const {
+  std::vector<Layer> all;
+  SmallVector<Value *> twins;
+  if (auto other = ModuleView::of(twin))
+    for (Mutation &entry : other->children.entries())
+      twins.push_back(entry.value);
+  for (Mutation &entry : view.children.entries())
+    if (Layer inner = descend(textOf(entry.key).value_or(""), entry.value,
+                              all.size() < twins.size() ? twins[all.size()] : nullptr);
+        run.problem.empty())
+      all.push_back(inner);
+  return all;
+}
+
+uint64_t Layer::weightCount() const {
+  uint64_t count = 0;
+  walk(view.object, [&](Node &node) {
+    if (auto *found = dyn_cast<Tensor>(&node))
+      count = llvm::SaturatingAdd(count, found->elementCount());
+  });
+  return count;
+}
+
+Arrays Layer::inputsFor(const Probe &probe) {
+  const Definition *definition = definitionToRun(*this);
+  Arrays inputs = definition ? definition->inputs(*this, probe) : Arrays();
+  return run.problem.empty() ? inputs : Arrays();
+}
+
+Arrays Layer::call(const Arrays &inputs) {
+  const Definition *definition = definitionToRun(*this);
+  if (definition && inputs.size() < definition->arity)
+    run.fail(name + " takes more inputs than it is given");
+  if (run.problem.empty())
+    applyHooks(*this);
+  return run.problem.empty() ? definition->forward(*this, inputs) : inputs;
+}
+
+bool onlyHolds(const Layer &layer) {
+  return llvm::is_contained(
+      {"Module", "Container", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"},
+      layer.kind());
+}
+
+} // namespace ckpt

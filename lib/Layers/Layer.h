@@ -1,0 +1,147 @@
+// A torch.nn module as its own release would run it: its options, its weights and its children.
+//
+// This library restates what torch's classes mean, on purpose. It sees neither the rules nor the
+// profiles, so a mistake in those cannot hide itself here.
+#pragma once
+
+#include "Aten/Loader.h"
+#include "IR/Views.h"
+#include "Support/Version.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <map>
+
+namespace ckpt {
+
+/// A release in which something changed, which can be written as `{1, 6}`.
+struct Since : Version {
+  constexpr Since(unsigned major = 0, unsigned minor = 0, unsigned patch = 0)
+      : Version(major, minor, patch) {}
+};
+
+/// What the calls of one layer or optimizer of one file share.
+struct Run {
+  /// Keeps the first reason.
+  void fail(const Twine &why) { problem = problem.empty() ? why.str() : problem; }
+  /// The same, where the layer is sound but holds code that only Python can run.
+  void giveUp(const Twine &why) {
+    foreign |= problem.empty();
+    fail(why);
+  }
+  /// False where the release is not known.
+  bool before(Since version) const { return release && *release < version; }
+
+  Loader &loader;
+  /// The release whose meaning applies. Without one, each object's structure dates it.
+  std::optional<Version> release;
+  /// From a user's class to the full name of the torch class that it runs as.
+  const llvm::StringMap<std::string> *assumed = nullptr;
+  bool training = false, wantsGradients = false;
+
+  std::string problem;
+  bool foreign = false;
+  /// The names of the options that were looked for.
+  llvm::StringSet<> consulted;
+  /// Copies, which training updates.
+  std::map<const Tensor *, Array> loaded;
+  SmallVector<std::pair<const Tensor *, Array>> parameters;
+};
+
+/// The named settings of a layer, or of an optimizer's group.
+class Options {
+public:
+  Options(Run &run, ArrayRef<Table> tables) : run(run), tables(tables) {}
+
+  /// Null if it is absent, or if the run's release is from before `since` and so ignores it.
+  Value *find(StringRef name, Since since = {}) const;
+  /// Whether it is there, and not None.
+  bool has(StringRef name, Since since = {}) const;
+
+  /// An option that is absent takes `fallback`. Without one, or with the wrong type, the run fails.
+  double real(StringRef name, std::optional<double> fallback = {}, Since since = {}) const;
+  int64_t integer(StringRef name, std::optional<int64_t> fallback = {}, Since since = {}) const;
+  StringRef text(StringRef name, std::optional<StringRef> fallback = {}, Since since = {}) const;
+  bool flag(StringRef name, bool fallback = false, Since since = {}) const;
+  /// A sequence, or one number repeated `count` times. None among them is `hole`.
+  SmallVector<double, 4> reals(StringRef name, size_t count, std::optional<double> hole = {}) const;
+  Shape integers(StringRef name, size_t count, std::optional<int64_t> fallback = {}) const;
+
+  Run &run;
+
+protected:
+  double numberOf(Value *value, StringRef name) const;
+  void reject(Value *value, StringRef name) const;
+
+private:
+  SmallVector<Table, 4> tables;
+};
+
+/// One of the inputs that a layer is tried on.
+struct Probe {
+  /// A batch of `rank` spatial axes.
+  Array images(int64_t channels, size_t rank) const;
+  Array noise(const Shape &shape) const { return engine.noise(shape) * scale; }
+  /// Each of `count` labels in turn, from `first` on.
+  Array labels(const Shape &shape, int64_t count, int64_t first = 0) const;
+
+  Engine &engine;
+  int64_t extent; ///< Of each spatial axis.
+  double scale;
+  size_t rank; ///< For a layer that takes any.
+};
+
+class Layer : public Options {
+public:
+  /// `twin` is the same layer in the other file, if any. Where that holds a weight in a narrower
+  /// type, this one's is rounded likewise.
+  Layer(Run &run, ModuleView view, Value *twin = nullptr, unsigned depth = 0);
+
+  /// The name of its class, as in "Conv2d"; empty unless that is one of torch.nn.
+  StringRef kind() const { return name; }
+  /// The digit of a name such as "Conv2d".
+  size_t rank() const;
+  /// Whether it dates from before a release that gave all modules a new table: 0.2, 1.0 or 1.6.
+  bool predates(Since landmark) const;
+
+  /// Null if it is absent or None.
+  Array tensor(StringRef member, Since since = {});
+  /// The run fails unless it is there.
+  Array weight(StringRef member);
+  Array load(Value *value, Value *counterpart);
+  /// Gives a buffer new contents for the rest of the run.
+  void update(StringRef member, const Array &contents);
+  /// Stands in for a member during this call, as a hook's result does.
+  llvm::StringMap<Array> computed;
+
+  /// The run fails if there is none; this layer then stands in, and calls do nothing.
+  Layer child(StringRef member) const;
+  std::vector<Layer> children() const;
+  /// The elements of all its tensors, and of its children's.
+  uint64_t weightCount() const;
+
+  /// Empty if the run has failed.
+  Arrays inputsFor(const Probe &probe);
+  /// Runs its hooks and then its forward. There is always a result, if only a failure.
+  Arrays call(const Arrays &inputs);
+  Array operator()(const Array &input) { return call({input})[0]; }
+
+  ModuleView view;
+
+private:
+  Value *twinsMember(StringRef member) const;
+  Layer descend(StringRef member, Value *found, Value *counterpart) const;
+
+  StringRef name;
+  Value *twin;
+  unsigned depth;
+};
+
+/// Whether it is a table of other modules or parameters, with no forward of its own.
+bool onlyHolds(const Layer &layer);
+
+/// Whether an option of this name chooses a kernel or saves memory, and never changes a result.
+bool hasNoBearing(StringRef option);
+
+} // namespace ckpt

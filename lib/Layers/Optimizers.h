@@ -1,0 +1,52 @@
+// What the next step of each optimizer of torch.optim does to one parameter.
+#pragma once
+
+#include "Layers/Layer.h"
+
+namespace ckpt {
+
+/// The classes of one optimizer in two files, as in "Adam"; empty if the evaluator cannot step it.
+/// A state dict names none, and is loaded into whichever class the first file's options suggest.
+std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b);
+
+/// The state of each parameter of each group, in order. A parameter without one has a null table.
+std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer);
+
+class Stepper {
+public:
+  /// What an optimizer holds for one parameter.
+  struct Saved {
+    Table group, state;
+  };
+
+  /// It steps the first `count` elements. `twin` is as for a Layer.
+  Stepper(Run &run, StringRef kind, Saved saved, Saved twin, uint64_t count);
+
+  /// The parameter, flat, after one more step.
+  Array step(Array parameter, Array gradient);
+
+  /// Before 1.3, Adam adds `eps` before the bias correction, which moves each step very slightly.
+  bool addsEpsEarly() const;
+
+private:
+  Array &moment(StringRef name, double initial = 0);
+  /// Moves a running average towards `sample`.
+  Array average(StringRef name, double keep, const Array &sample);
+  bool decouplesDecay() const;
+
+  Array sgd(const Array &gradient);
+  Array adam(const Array &gradient);
+  Array rmsprop(const Array &gradient);
+  Array rprop(const Array &gradient);
+  Array asgd(const Array &parameter, const Array &gradient);
+
+  Run &run;
+  StringRef kind;
+  Options options, state;
+  Saved twin;
+  uint64_t count;
+  llvm::StringMap<Array> moments;
+  double steps, muProduct, eta = 0;
+};
+
+} // namespace ckpt

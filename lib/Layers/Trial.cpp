@@ -1,0 +1,187 @@
+#include "Layers/Trial.h"
+
+#include "IR/Tensor.h"
+#include "Layers/Optimizers.h"
+
+namespace ckpt {
+namespace {
+
+using Outcome = Trial::Outcome;
+
+/// All is computed in float64, so this leaves room only for sums that run in another order.
+constexpr double tolerance = 1e-10;
+/// Beyond so many weights, a layer gets one small input and no gradients.
+constexpr uint64_t largeLayer = 1 << 18;
+
+struct Results {
+  void add(const Twine &label, const Arrays &values) {
+    for (const Array &value : values) {
+      labels.push_back(label.str());
+      arrays.push_back(value("detach")("to.dtype", wideType()));
+    }
+  }
+
+  std::vector<std::string> labels;
+  std::vector<Array> arrays;
+};
+
+void differ(Trial &trial, const Twine &message) {
+  trial.outcome = Outcome::Different;
+  trial.message = message.str();
+}
+
+/// Compares each result that the first file gave. `share` is of its largest magnitude, or of 1.
+void compare(Trial &trial, const Results &a, const Results &b, double share) {
+  if (a.labels != b.labels)
+    return differ(trial, "it gives another number of outputs or gradients");
+  Engine &engine = a.arrays[0].engine();
+  std::vector<Array> questions;
+  for (auto [expected, found] : llvm::zip(a.arrays, b.arrays))
+    llvm::append_values(questions, expected, found, expected("equal", found));
+  std::vector<wire::Item> answers = engine.read(questions);
+  trial.outcome = Outcome::Same;
+  for (size_t i = 0; i < a.arrays.size() && trial.outcome == Outcome::Same; ++i) {
+    const wire::Item &expected = answers[3 * i], &found = answers[3 * i + 1];
+    if (expected.tag == wire::Item::Tag::Failure || answers[3 * i + 2].integer == 1)
+      continue;
+    if (found.tag == wire::Item::Tag::Failure)
+      return differ(trial, "it fails in the second file: " + found.text);
+    Shape before = a.arrays[i].shape(), after = b.arrays[i].shape();
+    if (before != after)
+      return differ(trial, a.labels[i] + " has the shape " + typeName(after, wideType()) +
+                               ", not " + typeName(before, wideType()));
+    Distance distance = distanceBetween(a.arrays[i], b.arrays[i]);
+    if (!trial.distance)
+      trial.distance.emplace();
+    trial.distance->take(distance);
+    if (!(distance.absolute <= share * std::max(1.0, magnitudeOf(a.arrays[i]))))
+      differ(trial, a.labels[i] + " differs");
+  }
+}
+
+Results exercise(Layer &layer, const Arrays &inputs) {
+  Run &run = layer.run;
+  Results results;
+  results.add("its output in eval mode", layer.call(inputs));
+  if (!run.problem.empty() || !results.arrays[0].failure().empty())
+    return results;
+  run.training = true;
+  run.loader.engine.call("seed", {0});
+  Arrays outputs = layer.call(inputs);
+  results.add("its output in train mode", outputs);
+  outputs[0]("square")("sum")("backward");
+  for (auto &[tensor, parameter] : run.parameters)
+    results.add("a gradient", {parameter("gradient")});
+  run.training = false;
+  if (run.loaded.size() > run.parameters.size())
+    results.add("its output after training", layer.call(inputs));
+  return results;
+}
+
+/// What the second file cannot run, though the first can, is a difference.
+bool secondFailed(Trial &trial, const Run &run) {
+  if (run.problem.empty())
+    return false;
+  trial.outcome = run.foreign ? Outcome::NotRun : Outcome::Different;
+  trial.message = run.foreign ? run.problem : "it fails in the second file: " + run.problem;
+  return true;
+}
+
+void noteConsulted(Trial &trial, const Run &a, const Run &b) {
+  for (const Run *run : {&a, &b})
+    trial.consulted.insert_range(run->consulted.keys());
+}
+
+uint64_t elementsToStep(Table state) {
+  constexpr uint64_t most = 4096;
+  uint64_t count = state.entries().empty() ? 4 : 1;
+  for (Mutation &entry : state.entries())
+    if (Tensor *tensor = tensorOf(entry.value))
+      count = std::max(count, std::min(most, tensor->elementCount()));
+  return count;
+}
+
+} // namespace
+
+Trial tryLayers(Subject a, Subject b) {
+  Engine &engine = a.blank.loader.engine;
+  // The large scale reaches clamps and thresholds. The later sizes are for large kernels, and for
+  // chains that flatten an image of a usual size.
+  const Probe probes[] = {{engine, 5, 1, 2},  {engine, 8, 30, 4}, {engine, 7, 1, 3},
+                          {engine, 16, 1, 4}, {engine, 28, 1, 4}, {engine, 32, 1, 4},
+                          {engine, 64, 1, 4}};
+  ModuleView viewA = *ModuleView::of(a.value), viewB = *ModuleView::of(b.value);
+  Trial trial;
+  Run counting = a.blank;
+  uint64_t weights = Layer(counting, viewA).weightCount();
+  int wanted = weights > largeLayer ? 1 : weights > 0 ? 2 : 3;
+  for (const Probe &probe : probes) {
+    Run runA = a.blank, runB = b.blank;
+    runA.wantsGradients = runB.wantsGradients = weights <= largeLayer;
+    Layer layerA(runA, viewA, b.value), layerB(runB, viewB);
+    engine.call("seed", {probe.extent});
+    Arrays inputs = layerA.inputsFor(probe);
+    Results expected = inputs.empty() ? Results() : exercise(layerA, inputs);
+    if (!runA.problem.empty() || !expected.arrays[0].failure().empty()) {
+      if (trial.outcome == Outcome::NotRun && trial.message.empty())
+        trial.message = runA.problem.empty() ? "no seeded input fits it" : runA.problem;
+      if (runA.foreign)
+        break;
+      continue;
+    }
+    Results found = exercise(layerB, inputs);
+    if (std::string failure = found.arrays[0].failure(); !failure.empty())
+      runB.fail(failure);
+    if (!secondFailed(trial, runB))
+      compare(trial, expected, found, tolerance);
+    noteConsulted(trial, runA, runB);
+    if (trial.outcome != Outcome::Same || --wanted == 0)
+      break;
+  }
+  return trial;
+}
+
+Trial tryOptimizers(Subject a, Subject b) {
+  Engine &engine = a.blank.loader.engine;
+  auto [kindA, kindB] = kindsOfOptimizers(a.value, b.value);
+  Trial trial{.message = "the evaluator cannot step this optimizer"};
+  if (kindA.empty() || kindB.empty())
+    return trial;
+  OptimizerView viewA = *OptimizerView::of(a.value), viewB = *OptimizerView::of(b.value);
+  auto statesA = statesOf(viewA), statesB = statesOf(viewB);
+  for (size_t group = 0; group < std::min(statesA.size(), statesB.size()); ++group)
+    for (size_t i = 0; i < std::min(statesA[group].size(), statesB[group].size()); ++i) {
+      Stepper::Saved savedA{viewA.groups[group], statesA[group][i]};
+      Stepper::Saved savedB{viewB.groups[group], statesB[group][i]};
+      if (i > 0 && !savedA.state && !savedB.state)
+        continue;
+      Run runA = a.blank, runB = b.blank;
+      Shape shape{static_cast<int64_t>(elementsToStep(savedA.state))};
+      Stepper stepperA(runA, kindA, savedA, savedB, shape[0]);
+      Stepper stepperB(runB, kindB, savedB, {}, shape[0]);
+      engine.call("seed", {0});
+      Array start = engine.noise(shape), mine = start, theirs = start;
+      Results expected, found;
+      // In units of the learning rate, so that a small one hides nothing.
+      double unit = std::max(Options(runA, savedA.group).real("lr", 1), 1e-4);
+      for (StringRef step : {"next", "second"}) {
+        Array noise = engine.noise(shape), gradient = noise + noise("sign") / 2;
+        std::string label = formatted("the {0} step of parameter {1} of group {2}", step, i, group);
+        expected.add(label, {((mine = stepperA.step(mine, gradient)) - start) / unit});
+        found.add(label, {((theirs = stepperB.step(theirs, gradient)) - start) / unit});
+      }
+      if (std::string failure = expected.arrays[0].failure(); !failure.empty())
+        runA.fail(failure);
+      if (!runA.problem.empty())
+        return {.message = runA.problem};
+      if (!secondFailed(trial, runB))
+        compare(trial, expected, found,
+                stepperA.addsEpsEarly() == stepperB.addsEpsEarly() ? tolerance : 1e-5);
+      noteConsulted(trial, runA, runB);
+      if (trial.outcome != Outcome::Same)
+        return trial;
+    }
+  return trial;
+}
+
+} // namespace ckpt

@@ -1,0 +1,32 @@
+// Puts one layer, or one optimizer, of two files through the same work, and compares the results.
+#pragma once
+
+#include "Aten/Distance.h"
+#include "Layers/Layer.h"
+
+namespace ckpt {
+
+struct Trial {
+  enum class Outcome : uint8_t { NotRun, Same, Different };
+
+  Outcome outcome = Outcome::NotRun;
+  /// Why it was not run, or what differs.
+  std::string message;
+  std::optional<Distance> distance;
+  /// The options whose meaning the evaluator took into account.
+  llvm::StringSet<> consulted;
+};
+
+/// One file's layer or optimizer. Each attempt starts from a copy of `blank`.
+struct Subject {
+  Value *value;
+  const Run &blank;
+};
+
+/// In eval mode; in train mode, with the gradients; and in eval mode again, on what training left.
+Trial tryLayers(Subject a, Subject b);
+
+/// Two steps from seeded parameters and gradients, for each parameter that has a state.
+Trial tryOptimizers(Subject a, Subject b);
+
+} // namespace ckpt

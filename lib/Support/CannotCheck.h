@@ -1,0 +1,17 @@
+// The error behind exit status 3.
+#pragma once
+
+#include "Support/Errors.h"
+
+namespace ckpt {
+
+/// Verification lacks what it needs, so nothing is known of the files.
+class CannotCheck : public llvm::ErrorInfo<CannotCheck, llvm::StringError> {
+public:
+  explicit CannotCheck(const Twine &message) : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+  static inline char ID = 0; // NOLINT(readability-identifier-naming): LLVM looks for this name.
+};
+
+inline Error cannotCheck(const Twine &message) { return llvm::make_error<CannotCheck>(message); }
+
+} // namespace ckpt
