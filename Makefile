@@ -1,5 +1,5 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo test sanitize fuzz matrix bench check format
+.PHONY: all demo test sanitize fuzz matrix verify-matrix bench check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
@@ -20,8 +20,9 @@ all: build/toolchain
 CONFIGURE = $(WITH_TOOLS) cmake --fresh -S . -B $(@D) -G Ninja -DCMAKE_PREFIX_PATH="$(TOOLCHAIN)" \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 
-build/toolchain: environment.yml
-	$(CONFIGURE) -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+build/toolchain: environment.yml Makefile
+	release=$(call installed,2.13) && $(CONFIGURE) -DTORCH_PYTHON="$${release#*=}" \
+	  -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 	echo "$(TOOLCHAIN)" > $@
 
 build/sanitized/toolchain: environment.yml
@@ -48,6 +49,10 @@ matrix: all
 	@releases=$(call installed,$(foreach r,$(MATRIX),$(if $(findstring =,$r),,$r))) && \
 	  $(WITH_TOOLS) python test/Tools/matrix.py --tool build/bin/ckpt-opt -v --min-ok 0.97 \
 	  $$releases $(foreach r,$(MATRIX),$(if $(findstring =,$r),$r))
+
+verify-matrix: all
+	@$(WITH_TOOLS) CKPT_ATEN=build/bin/ckpt-aten python test/Tools/verify_matrix.py \
+	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
 bench: all
 	@release=$(call installed,2.13) && \

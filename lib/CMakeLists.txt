@@ -23,6 +23,11 @@ add_layer(Rules PUBLIC Torch PRIVATE Grammar)
 add_layer(Passes PUBLIC Rules)
 add_layer(Driver PUBLIC Passes Text)
 add_layer(Info PUBLIC Driver)
+# The evaluator sees the IR alone, so that it can share no mistake with the rules.
+add_layer(Aten PUBLIC IR)
+target_include_directories(Aten PUBLIC ${PROJECT_SOURCE_DIR}/tools/ckpt-aten)
+add_layer(Layers PUBLIC Aten)
+add_layer(Verify PUBLIC Layers Driver)
 target_compile_definitions(Driver PRIVATE CKPT_VERSION="${PROJECT_VERSION}")
 
 # The built-in profiles and rules are compiled here and embedded, so start-up parses nothing.

@@ -3,6 +3,7 @@
 
 import os
 import re
+import subprocess
 import sys
 
 import lit.formats
@@ -40,3 +41,13 @@ config.substitutions += [
     ("%bin", config.programs),
     ("%build", os.path.dirname(config.programs)),
 ]
+
+# A build without TORCH_PYTHON has no engine of its own, and borrows a release's libtorch.
+engine = os.path.join(config.programs, "ckpt-aten")
+if not os.path.exists(engine) and "2.13" in releases:
+    script = os.path.join(os.path.dirname(root), "tools", "ckpt-aten", "build.py")
+    engine = subprocess.check_output([releases["2.13"], script], text=True).strip()
+if os.path.exists(engine):
+    config.available_features.add("aten")
+    config.environment["CKPT_ATEN"] = engine
+config.available_features.add("gpu" if os.path.exists("/dev/nvidiactl") else "no-gpu")

@@ -7,8 +7,10 @@
 #include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
+#include "Support/CannotCheck.h"
 #include "Support/OutputFile.h"
 #include "Support/Streams.h"
+#include "Support/Text.h"
 #include "Text/Format.h"
 
 #include "llvm/Support/BuryPointer.h"
@@ -37,8 +39,9 @@ const CastData *findOverflow(const Data *data, llvm::DenseSet<const Data *> &see
 
 class Conversion {
 public:
-  Conversion(const Request &request, const Registry &registry, const Plan &plan, Report &report)
-      : request(request), registry(registry), plan(plan), report(report) {}
+  Conversion(const Request &request, const Registry &registry, const Plan &plan,
+             const OutputCheck &check, Report &report)
+      : request(request), registry(registry), plan(plan), check(check), report(report) {}
 
   /// The process is about to end, and freeing a large graph takes time.
   ~Conversion() { llvm::BuryPointer(std::move(graph)); }
@@ -80,8 +83,12 @@ public:
 
 private:
   Error open(Graph &empty, Report &findings) const {
-    bool wantsWeights = !plan.passes.empty() && plan.passes[0].pass->name == "state-dict";
-    return (wantsWeights ? openWeights : openGraph)(empty, request.input, findings);
+    return openFor(plan, empty, request.input, findings);
+  }
+
+  Error inspect(StringRef written) {
+    TRY(check(request.input, written, plan, registry, report));
+    return report.has(Severity::Error) ? llvm::make_error<Refusal>() : Error::success();
   }
 
   bool passesStrictness() {
@@ -112,8 +119,10 @@ private:
   }
 
   Error emit() {
+    auto verifier = [&](StringRef written) { return inspect(written); };
+    Inspector inspector = check ? Inspector(verifier) : nullptr;
     if (plan.maxShardSize && (request.dryRun || !request.output.empty()))
-      return emitShards();
+      return emitShards(inspector);
     auto produce = [&](raw_ostream &out) {
       return write([&] {
         return request.emit == "ckir" ? printGraph(out, *graph, Payloads::Embedded)
@@ -121,9 +130,9 @@ private:
       });
     };
     if (request.dryRun)
-      return measure(produce).takeError();
+      return check ? writeFile("/dev/null", produce, inspector) : measure(produce).takeError();
     if (!request.output.empty())
-      return writeFile(request.output, produce);
+      return writeFile(request.output, produce, inspector);
     if (plan.maxShardSize)
       report.note("-o FOLDER writes the shards");
     else if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
@@ -135,7 +144,7 @@ private:
         "-", [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
   }
 
-  Error emitShards() {
+  Error emitShards(Inspector inspector) {
     std::optional<OutputFolder> folder;
     if (!request.dryRun)
       TRY(folder.emplace().create(request.output));
@@ -144,7 +153,7 @@ private:
         return folder ? folder->add(name, produce) : measure(produce).takeError();
       });
     }));
-    return folder ? folder->commit() : Error::success();
+    return folder ? folder->commit(inspector) : Error::success();
   }
 
   /// Runs `writer`, and then judges what its casts have met.
@@ -212,6 +221,7 @@ private:
   const Request &request;
   const Registry &registry;
   const Plan &plan;
+  const OutputCheck &check;
   Report &report;
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
   std::optional<InputPayloads> payloads;
@@ -226,19 +236,20 @@ Error checkOutputs(const Request &request) {
     return misuse("--json, --diff and -o - each need the standard output to themselves");
   if (!request.maxShardSize.empty() && (request.output == "-" || !request.emit.empty()))
     return misuse("--max-shard-size writes a folder, and so goes with neither -o - nor --emit");
+  if (!llvm::is_contained({"", "cpu", "cuda"}, request.verify))
+    return misuse("--verify takes cpu or cuda, not {0}", quote(request.verify));
+  if (!request.verify.empty() &&
+      (request.dryRun ? !request.maxShardSize.empty() : request.output.empty()))
+    return misuse(
+        "--verify checks what is written, and so needs -o, or --dry-run for a single file");
   if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
     return misuse("a checkpoint is binary, and is not written to a terminal");
   return Error::success();
 }
 
-Expected<ExitStatus> convertOrFail(const Request &request) {
+Expected<ExitStatus> convertOrFail(const Request &request, CheckMaker makeCheck) {
   Registry registry;
-  for (const std::string &path : request.ruleFiles) {
-    RuleDiagnostics diagnostics(llvm::errs());
-    TRY(registry.load(path, diagnostics));
-    if (request.strict && diagnostics.warnings)
-      return fail("the rules have warnings [--strict]");
-  }
+  TRY(loadRules(request, registry));
   if (request.listPasses) {
     TRY(writeFile("-", [&](raw_ostream &out) {
       (request.json ? listPassesAsJson : listPasses)(out, registry);
@@ -249,9 +260,14 @@ Expected<ExitStatus> convertOrFail(const Request &request) {
   TRY(checkOutputs(request));
   Report report;
   Plan plan = TRY(makePlan(request, registry, report));
+  OutputCheck check = request.verify.empty() ? nullptr : TRY(makeCheck(request.verify));
+  bool unchecked = false;
   llvm::handleAllErrors(
-      Conversion(request, registry, plan, report).run(), [](const Refusal &) {},
-      [&](const llvm::ErrorInfoBase &error) { report.error(error.message()); });
+      Conversion(request, registry, plan, check, report).run(), [](const Refusal &) {},
+      [&](const llvm::ErrorInfoBase &error) {
+        unchecked = error.isA<CannotCheck>();
+        report.error(error.message());
+      });
 
   bool refused = report.has(Severity::Error);
   // What a refused run would have changed is beside the point.
@@ -264,13 +280,13 @@ Expected<ExitStatus> convertOrFail(const Request &request) {
       printJson(out, request.input, refused || request.dryRun ? "" : request.output, report);
       return Error::success();
     }));
-  return refused ? Refused : Done;
+  return unchecked ? NotChecked : refused ? Refused : Done;
 }
 
 } // namespace
 
-ExitStatus convert(const Request &request) {
-  Expected<ExitStatus> status = convertOrFail(request);
+ExitStatus convert(const Request &request, CheckMaker makeCheck) {
+  Expected<ExitStatus> status = convertOrFail(request, makeCheck);
   return status ? *status : printFailure("ckpt-opt", status.takeError());
 }
 

@@ -1,12 +1,10 @@
 #include "Driver/Environment.h"
 
 #include "Support/Errors.h"
-#include "Support/MappedFile.h"
+#include "Support/Process.h"
 #include "Support/Text.h"
 
-#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Program.h"
 
 namespace ckpt {
@@ -31,25 +29,20 @@ print("\n%s %d.%d %s" % (version("torch"), sys.version_info[0], sys.version_info
 
 } // namespace
 
-Expected<Environment> probeEnvironment(StringRef interpreter) {
-  auto program = llvm::sys::findProgramByName(interpreter);
+Expected<std::string> findInterpreter(StringRef name) {
+  auto program = llvm::sys::findProgramByName(name);
   if (!program || !llvm::sys::fs::can_execute(*program))
-    return misuse("--env takes a Python interpreter, and {0} is no program", quote(interpreter));
-  llvm::SmallString<128> answer, complaint;
-  for (auto *path : {&answer, &complaint})
-    if (std::error_code code = llvm::sys::fs::createTemporaryFile("ckpt", "", *path))
-      return fail("cannot make a temporary file: {0}", code.message());
-  llvm::FileRemover removeAnswer(answer), removeComplaint(complaint);
-  int status = llvm::sys::ExecuteAndWait(*program, {*program, "-c", probe}, std::nullopt,
-                                         {"", answer.str(), complaint.str()});
+    return misuse("--env takes a Python interpreter, and {0} is no program", quote(name));
+  return *program;
+}
 
-  auto output = TRY(MappedFile::open(status == 0 ? answer : complaint));
-  StringRef text = output->bytes().rtrim(), lastLine = text.substr(text.rfind('\n') + 1);
+Expected<Environment> probeEnvironment(StringRef interpreter) {
+  std::string program = TRY(findInterpreter(interpreter));
+  Answer answer = TRY(ask({program, "-c", probe}));
   SmallVector<StringRef> words;
-  lastLine.split(words, ' ');
-  if (status != 0 || words.size() < 2)
-    return misuse("{0} cannot say which PyTorch it has: {1}", quote(interpreter),
-                  lastLine.empty() ? "it gave no answer" : lastLine);
+  StringRef(answer.lastLine).split(words, ' ');
+  if (!answer.succeeded || words.size() < 2 || !words[1].contains('.'))
+    return misuse("{0} cannot say which PyTorch it has: {1}", quote(interpreter), answer.lastLine);
   words.resize(3);
   return Environment{words[0].str(), words[1].str(), words[2].str()};
 }

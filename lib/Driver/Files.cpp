@@ -61,7 +61,9 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
   return verify(graph);
 }
 
-Error openWeights(Graph &graph, StringRef path, Report &report) {
+Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report) {
+  if (plan.passes.empty() || plan.passes[0].pass->name != "state-dict")
+    return openGraph(graph, path, report);
   auto file = llvm::expectedToOptional(MappedFile::open(path));
   return (file && isScript((*file)->bytes()) ? openScriptWeights : openGraph)(graph, path, report);
 }

@@ -1,7 +1,7 @@
 // Opens a file as a raised graph, and saves one.
 #pragma once
 
-#include "IR/Report.h"
+#include "Passes/Pipeline.h"
 
 namespace ckpt {
 
@@ -12,8 +12,9 @@ Error openGraph(Graph &graph, StringRef path, Report &report);
 /// The same for the state dict of a TorchScript archive, which openGraph refuses.
 Error openScriptWeights(Graph &graph, StringRef path, Report &report);
 
-/// Whichever of those two takes the file, for a run that starts with the pass state-dict.
-Error openWeights(Graph &graph, StringRef path, Report &report);
+/// Whichever of those two takes the file, if the plan starts with the pass state-dict; otherwise
+/// the first.
+Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report);
 
 /// The same for text, which may refer to files beside its `path`.
 Error openText(Graph &graph, StringRef text, Report &report, StringRef path = "");

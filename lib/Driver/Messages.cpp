@@ -1,6 +1,6 @@
 #include "Driver/Messages.h"
 
-#include "Support/Errors.h"
+#include "Support/CannotCheck.h"
 #include "Support/Text.h"
 
 namespace ckpt {
@@ -25,9 +25,7 @@ void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
       out << "  " << label << printable(text) << '\n';
   };
   if (finding.severity == Severity::Change) {
-    out << printable(finding.pass + ": " + finding.message + (finding.path ? ", " : "") +
-                     placeOf(finding))
-        << '\n';
+    out << printable(oneLine(finding)) << '\n';
     return;
   }
   out << printable(file) << ": " << nameOf(finding.severity) << ": " << printable(finding.message)
@@ -40,6 +38,11 @@ void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
 }
 
 } // namespace
+
+std::string oneLine(const Finding &finding) {
+  return (finding.pass.empty() ? "" : finding.pass + ": ") + finding.message +
+         (finding.path ? ", " : "") + placeOf(finding);
+}
 
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least) {
   std::string text;
@@ -86,7 +89,9 @@ void printJson(raw_ostream &out, StringRef input, StringRef output, const Report
 }
 
 ExitStatus printFailure(StringRef program, Error error) {
-  ExitStatus status = error.isA<UsageError>() ? WrongUsage : Refused;
+  ExitStatus status = error.isA<UsageError>()    ? WrongUsage
+                      : error.isA<CannotCheck>() ? NotChecked
+                                                 : Refused;
   llvm::errs() << program << ": error: " << printable(llvm::toString(std::move(error))) << '\n';
   return status;
 }

@@ -7,10 +7,13 @@
 
 namespace ckpt {
 
-enum ExitStatus : uint8_t { Done = 0, Refused = 1, WrongUsage = 2 };
+enum ExitStatus : uint8_t { Done = 0, Refused = 1, WrongUsage = 2, NotChecked = 3 };
 
 /// The version of all JSON output. It rises only if a field changes its meaning or goes.
 constexpr int jsonSchema = 1;
+
+/// The message, and the first place.
+std::string oneLine(const Finding &finding);
 
 /// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);

@@ -66,6 +66,16 @@ Error choosePasses(Plan &plan, const Request &request, const Registry &registry)
 
 } // namespace
 
+Error loadRules(const Request &request, Registry &registry) {
+  for (const std::string &path : request.ruleFiles) {
+    RuleDiagnostics diagnostics(llvm::errs());
+    TRY(registry.load(path, diagnostics));
+    if (request.strict && diagnostics.warnings)
+      return fail("the rules have warnings [--strict]");
+  }
+  return Error::success();
+}
+
 Expected<Plan> makePlan(Request request, const Registry &registry, Report &report) {
   if (!request.env.empty()) {
     Environment found = TRY(probeEnvironment(request.env));

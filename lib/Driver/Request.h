@@ -7,12 +7,15 @@ namespace ckpt {
 
 /// The options as they were typed. An empty string is an option that was not given.
 struct Request {
-  std::string input, output, emit, maxShardSize;
+  std::string input, output, emit, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
   bool json = false, quiet = false, listPasses = false;
 };
+
+/// Prints the mistakes of the request's rule files, if there are any.
+Error loadRules(const Request &request, Registry &registry);
 
 /// `registry` has the request's rule files already. A mistake in the options is a UsageError.
 Expected<Plan> makePlan(Request request, const Registry &registry, Report &report);

@@ -2,6 +2,8 @@
 
 #include "Support/Errors.h"
 #include "Support/MappedFile.h"
+#include "Support/ScratchFile.h"
+#include "Support/Streams.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -69,6 +71,18 @@ Error writeInPlace(const char *path, StringRef name, Producer produce) {
   return writeChecked(descriptor, name, produce);
 }
 
+/// What has gone into a pipe cannot be taken back, so it waits in a file until it has passed.
+Error writeInspected(StringRef path, Producer produce, Inspector inspect) {
+  ScratchFile scratch;
+  TRY(scratch.create());
+  TRY(writeFile(scratch.path(), produce, inspect));
+  auto finished = TRY(MappedFile::open(scratch.path()));
+  return writeFile(path, [&](raw_ostream &out) {
+    writeMapped(out, finished->bytes());
+    return Error::success();
+  });
+}
+
 constexpr char openFiles[] = "/proc/self/fd/";
 
 /// A file without a name leaves nothing behind, even after SIGKILL. NFS and FAT have no such files.
@@ -117,15 +131,17 @@ Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
   return code ? cannotWrite(name, code.message()) : Error::success();
 }
 
-Error writeFile(StringRef path, Producer produce) {
-  if (path == "-")
-    return writeChecked(STDOUT_FILENO, "the standard output", produce);
+Error writeFile(StringRef path, Producer produce, Inspector inspect) {
   std::string name = quote(path);
   llvm::SmallString<128> target(path);
   struct stat old{};
   bool replaces = stat(target.c_str(), &old) == 0;
-  if (replaces && (!S_ISREG(old.st_mode) || old.st_nlink == 0))
-    return writeInPlace(target.c_str(), name, produce);
+  if (path == "-" || (replaces && (!S_ISREG(old.st_mode) || old.st_nlink == 0))) {
+    if (inspect)
+      return writeInspected(path, produce, inspect);
+    return path == "-" ? writeChecked(STDOUT_FILENO, "the standard output", produce)
+                       : writeInPlace(target.c_str(), name, produce);
+  }
   if (std::error_code code = followLinks(target))
     return cannotWrite(name, code.message());
 
@@ -141,6 +157,8 @@ Error writeFile(StringRef path, Producer produce) {
     return cannotWrite(name);
 
   Error error = writeChecked(descriptor, name, produce);
+  if (!error && inspect)
+    error = inspect(unnamed < 0 ? hidden : formatted("/proc/{0}/fd/{1}", getpid(), unnamed));
   bool settled = !error && prepareToReplace(descriptor, target.c_str()) &&
                  (unnamed < 0 || linkat(AT_FDCWD, (openFiles + std::to_string(unnamed)).c_str(),
                                         AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0);
@@ -186,7 +204,9 @@ Error OutputFolder::add(StringRef name, Producer produce) {
   return closed ? Error::success() : cannotWrite(shown);
 }
 
-Error OutputFolder::commit() {
+Error OutputFolder::commit(Inspector inspect) {
+  if (inspect)
+    TRY(inspect(made.front().path));
   TRY(checkInputsUnchanged());
   if (rename(made.front().path.c_str(), target.c_str()) != 0)
     return cannotWrite(quote(target));

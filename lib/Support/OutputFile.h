@@ -15,11 +15,13 @@ struct UnfinishedPath {
 };
 
 using Producer = function_ref<Error(raw_ostream &)>;
+/// Is shown finished output under a temporary path, and can still keep it from appearing.
+using Inspector = function_ref<Error(StringRef path)>;
 
 /// Puts what `produce` writes at `path`. A file that is there already is replaced only by one that
 /// has been synced, and keeps its permissions; a symbolic link is followed. "-" is the standard
 /// output.
-Error writeFile(StringRef path, Producer produce);
+Error writeFile(StringRef path, Producer produce, Inspector inspect = nullptr);
 
 /// A folder that is filled under a hidden name, and removed unless it is committed.
 class OutputFolder {
@@ -32,7 +34,7 @@ public:
   /// There must be nothing at `path`, or an empty folder.
   Error create(StringRef path);
   Error add(StringRef name, Producer produce);
-  Error commit();
+  Error commit(Inspector inspect = nullptr);
 
 private:
   std::string target;

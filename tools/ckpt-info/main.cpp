@@ -8,7 +8,7 @@ namespace cl = llvm::cl;
 
 int main(int argc, char **argv) {
   using cl::cat, cl::desc, cl::location;
-  using Flag = cl::opt<bool, true>;
+  using Flag = ckpt::FlagOption;
   ckpt::InfoRequest request;
   cl::OptionCategory views("Output");
   const cl::OptionCategory &target = ckpt::declareTargetOptions(request.environment);

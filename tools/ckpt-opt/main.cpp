@@ -1,8 +1,8 @@
 // ckpt-opt: converts a checkpoint.
 #include "Driver/CommandLine.h"
-#include "Driver/Convert.h"
+#include "Verify/Command.h"
 
 int main(int argc, char **argv) {
   std::optional<ckpt::Request> request = ckpt::parseRequest(argc, argv);
-  return request ? ckpt::convert(*request) : ckpt::WrongUsage;
+  return request ? ckpt::convert(*request, ckpt::prepareCheck) : ckpt::WrongUsage;
 }

@@ -1,0 +1,37 @@
+// Pairs the values of two graphs, key by key, and notes where their structure differs.
+#pragma once
+
+#include "IR/Paths.h"
+
+namespace ckpt {
+
+struct Pair {
+  static constexpr uint32_t none = UINT32_MAX;
+
+  /// One is null for an entry that only the other file has.
+  Value *a, *b;
+  Step step;
+  uint32_t parent = none;
+  /// The nearest module or optimizer around it.
+  uint32_t owner = none;
+};
+
+struct Mismatch {
+  StringRef kind; ///< As for a Difference.
+  Pair at;
+  std::string message;
+};
+
+struct Alignment {
+  Alignment(Graph &a, Graph &b);
+  std::string pathOf(const Pair &pair) const;
+
+  /// The nodes that correspond, parents first and otherwise in the first file's order.
+  std::vector<Pair> pairs;
+  /// Indices of pairs: of dense tensors with one shape, and of other objects of torch.
+  std::vector<uint32_t> tensors, modules, optimizers, others;
+  /// Elements, sharing and devices are not looked at.
+  std::vector<Mismatch> mismatches;
+};
+
+} // namespace ckpt

@@ -1,0 +1,138 @@
+#include "Verify/Behaviour.h"
+
+#include "Aten/Loader.h"
+#include "Driver/Environment.h"
+#include "Driver/Files.h"
+#include "Driver/Request.h"
+#include "Support/OutputFile.h"
+#include "Support/Process.h"
+#include "Support/ScratchFile.h"
+#include "Verify/Alignment.h"
+
+namespace ckpt {
+namespace {
+
+/// For every release, and Python 2.7 too. It saves the outputs as one flat dict of doubles.
+constexpr StringRef runner = R"(
+import numbers, os, sys
+sys.path = [entry for entry in sys.path if entry]
+path, given, code, result = sys.argv[1:]
+import torch
+from torch.autograd import Variable
+
+def load(path):
+    release = [int(part) for part in getattr(torch, "__version__", "0.1").split(".")[:2]]
+    options = {"weights_only": False} if release >= [1, 13] else {}
+    return torch.load(path, map_location=lambda storage, device: storage, **options)
+
+def run(model, *inputs, **named):
+    if not isinstance(model, torch.nn.Module):
+        sys.exit("it holds no model to call; define run(checkpoint, *inputs) in a file for --code")
+    model.eval()
+    return model(*inputs, **named)
+
+def wrap(value):
+    return Variable(value) if torch.is_tensor(value) and not isinstance(value, Variable) else value
+
+def flatten(value, name, into):
+    if isinstance(value, numbers.Real) or hasattr(value, "__array_interface__"):
+        value = torch.DoubleTensor([float(x) for x in getattr(value, "flat", [value])])
+    if isinstance(value, Variable):
+        value = value.data
+    if torch.is_tensor(value):
+        if value.type().count("Complex"):
+            value = torch.view_as_real(value)
+        into[name] = (value if value.dim() else value.view(-1)).cpu().double().clone()
+    elif isinstance(value, (dict, list, tuple)):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            flatten(part, "%s.%s" % (name, key), into)
+    elif value is not None:
+        into[name] = value if isinstance(value, str) else sys.exit("cannot compare %s" % type(value))
+    return into
+
+def main(path, given, code, result, load=load, wrap=wrap, flatten=flatten):
+    if code:
+        sys.path.insert(0, os.path.dirname(os.path.abspath(code)))
+        module = __import__(os.path.splitext(os.path.basename(code))[0])
+        # Classes that were saved from a script are looked for in __main__.
+        for name in dir(module):
+            if name == "run" or isinstance(getattr(module, name), type):
+                globals()[name] = getattr(module, name)
+    inputs = load(given) if given else ()
+    named = dict((k, wrap(v)) for k, v in inputs.items()) if isinstance(inputs, dict) else {}
+    inputs = () if named else inputs if isinstance(inputs, (list, tuple)) else (inputs,)
+    checkpoint = load(path)
+    torch.manual_seed(0)
+    torch.save(flatten(run(checkpoint, *map(wrap, inputs), **named), "output", {}), result)
+
+main(path, given, code, result)
+)";
+
+/// The input may be from any release, so each interpreter gets its own conversion.
+Error convertInput(StringRef input, StringRef interpreter, StringRef output,
+                   const Registry &registry) {
+  Report report;
+  Plan plan = TRY(makePlan({.env = interpreter.str(), .mapLocation = "cpu"}, registry, report));
+  Graph graph;
+  TRY(openGraph(graph, input, report));
+  TRY(runPlan(graph, plan, registry, report));
+  for (const Finding &finding : report.findings())
+    if (finding.severity == Severity::Error)
+      return fail("{0}", finding.message);
+  return writeFile(output, [&](raw_ostream &out) { return writeCheckpoint(out, graph); });
+}
+
+void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Verdict &verdict) {
+  Alignment alignment(a, b);
+  for (const Mismatch &mismatch : alignment.mismatches)
+    verdict.differences.push_back({"behaviour", alignment.pathOf(mismatch.at), mismatch.message});
+  Loader loaderA(engine, a), loaderB(engine, b);
+  for (uint32_t index : alignment.tensors) {
+    const Pair &pair = alignment.pairs[index];
+    uint64_t count = cast<Tensor>(pair.a)->elementCount();
+    if (count == 0)
+      continue;
+    Array expected = loaderA.numbers(*cast<Tensor>(pair.a), 0, count);
+    Distance distance = distanceBetween(expected, loaderB.numbers(*cast<Tensor>(pair.b), 0, count));
+    verdict.outputs.total = ++verdict.outputs.checked;
+    verdict.outputs.distance.take(distance);
+    if (!(distance.absolute <= tolerance * std::max(1.0, magnitudeOf(expected))))
+      verdict.differences.push_back({"behaviour", alignment.pathOf(pair),
+                                     "the two interpreters compute other numbers", distance});
+  }
+  if (verdict.outputs.checked == 0)
+    verdict.skip("the real interpreters gave no numbers to compare", std::nullopt);
+}
+
+} // namespace
+
+Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
+                       const Registry &registry, Engine &engine, Verdict &verdict) {
+  std::array<Graph, 2> outputs;
+  std::array<ScratchFile, 2> results;
+  for (size_t side : {0, 1}) {
+    std::string python = TRY(findInterpreter(request.interpreters[side]));
+    ScratchFile input;
+    TRY(results[side].create());
+    if (!request.input.empty()) {
+      TRY(input.create());
+      TRY(within(request.input, convertInput(request.input, python, input.path(), registry)));
+    }
+    Answer answer = TRY(ask({python, "-B", "-c", runner, files[side], input.path(), request.code,
+                             results[side].path()}));
+    std::string failure = formatted("{0} does not run under {1}: {2}", files[side],
+                                    request.interpreters[side], answer.lastLine);
+    if (!answer.succeeded && side == 0)
+      return cannotCheck(failure);
+    if (!answer.succeeded) {
+      verdict.differences.push_back({"behaviour", "", failure});
+      return Error::success();
+    }
+    Report reading;
+    TRY(openGraph(outputs[side], results[side].path(), reading));
+  }
+  compareOutputs(outputs[0], outputs[1], request.tolerance, engine, verdict);
+  return engine.check();
+}
+
+} // namespace ckpt

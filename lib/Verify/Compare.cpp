@@ -1,0 +1,167 @@
+#include "Verify/Compare.h"
+
+#include "Layers/Trial.h"
+#include "Support/Progress.h"
+#include "Verify/Replay.h"
+#include "Verify/Tensors.h"
+
+namespace ckpt {
+namespace {
+
+class Comparison {
+public:
+  Comparison(Graph &a, Graph &b, const Plan &plan, Replay &replayed, Engine &engine)
+      : a(a), b(b), replayed(replayed), alignment(*replayed.alignment), engine(engine),
+        loaderA(engine, a), loaderB(engine, b),
+        blankA{loaderA, plan.settings.source, &plan.settings.assumedBases},
+        blankB{loaderB,
+               replayed.inferred.empty() && !plan.target ? plan.settings.source
+                                                         : plan.settings.target,
+               &plan.settings.assumedBases} {
+    for (Node *node : a.nodes())
+      if (replayed.edited && isa<Object, Dict>(node))
+        originals[node] = node;
+  }
+
+  Expected<Verdict> run() {
+    Loader expected(engine, replayed.edited ? *replayed.edited : a);
+    TRY(compareElements(alignment, expected, loaderB, verdict));
+    compareSharing(alignment, b.saves[0]->container != Container::Safetensors, verdict);
+    runLayers();
+    runOptimizers();
+    TRY(engine.check());
+    for (uint32_t index : alignment.others)
+      verdict.skip("only the attributes of " + describe(alignment.pairs[index].a) + " are compared",
+                   alignment.pathOf(alignment.pairs[index]));
+    judgeStructure();
+    judgeEdits();
+    return std::move(verdict);
+  }
+
+private:
+  /// Layers run as the first file has them, untouched by any rule. Reading a file twice numbers
+  /// its nodes alike, and rules edit them in place.
+  template <typename View>
+  Subject subjectFor(Value *edited) {
+    Value *original = originals[edited];
+    return {original && View::of(original) ? original : edited, blankA};
+  }
+
+  void record(uint32_t index, Trial trial, StringRef kind, Verdict::Level &level) {
+    const Pair &pair = alignment.pairs[index];
+    level.checked += trial.outcome != Trial::Outcome::NotRun;
+    level.distance.take(trial.distance.value_or(Distance()));
+    std::string type = classOf(pair.a) ? classOf(pair.a)->name.str() + ": " : "";
+    if (trial.outcome == Trial::Outcome::NotRun)
+      verdict.skip(type + trial.message, alignment.pathOf(pair));
+    else if (trial.outcome == Trial::Outcome::Different)
+      verdict.differences.push_back(
+          {kind, alignment.pathOf(pair), type + trial.message, trial.distance});
+    else
+      understood[index] = std::move(trial.consulted);
+  }
+
+  /// Children go first, and a layer around one that differs is not run: it would only say the same.
+  void runLayers() {
+    std::vector<uint32_t> order = alignment.modules, ends(alignment.pairs.size());
+    for (uint32_t index : llvm::reverse(order)) {
+      ends[index] = std::max(ends[index], index);
+      if (uint32_t owner = alignment.pairs[index].owner; owner != Pair::none)
+        ends[owner] = std::max(ends[owner], ends[index]);
+    }
+    llvm::sort(order, [&](uint32_t x, uint32_t y) {
+      return std::pair(ends[x], y) < std::pair(ends[y], x);
+    });
+
+    Progress progress("running layers", order.size(), Progress::Unit::Items);
+    llvm::DenseSet<uint32_t> spoiled;
+    for (uint32_t index : order) {
+      const Pair &pair = alignment.pairs[index];
+      Subject first = subjectFor<ModuleView>(pair.a);
+      Run run = blankA;
+      Layer layer(run, *ModuleView::of(first.value));
+      Global *type = classOf(first.value);
+      size_t known = verdict.differences.size();
+      if (!onlyHolds(layer)) {
+        verdict.layers.total += !layer.kind().empty() || (type && type->isUnder("torch"));
+        if (!spoiled.contains(index))
+          record(index, tryLayers(first, {pair.b, blankB}), "layer", verdict.layers);
+      }
+      if (pair.owner != Pair::none &&
+          (spoiled.contains(index) || verdict.differences.size() > known))
+        spoiled.insert(pair.owner);
+      progress.advance(1);
+    }
+  }
+
+  void runOptimizers() {
+    verdict.optimizers.total = alignment.optimizers.size();
+    for (uint32_t index : alignment.optimizers) {
+      const Pair &pair = alignment.pairs[index];
+      record(index, tryOptimizers(subjectFor<OptimizerView>(pair.a), {pair.b, blankB}), "optimizer",
+             verdict.optimizers);
+    }
+  }
+
+  /// Whether releases differ in it, and it was seen or is known to leave the numbers alone.
+  bool isHarmless(const Mismatch &mismatch) const {
+    for (const Pair *at = &mismatch.at; at->parent != Pair::none; at = &alignment.pairs[at->parent])
+      if (textOf(at->step.key) == "_metadata" && StateDictView::of(alignment.pairs[at->parent].a))
+        return !mismatch.at.a || !mismatch.at.b;
+    StringRef name = textOf(mismatch.at.step.key).value_or("");
+    auto options = understood.find(mismatch.at.owner);
+    if (mismatch.at.owner == Pair::none || options == understood.end())
+      return false;
+    Value *only = !mismatch.at.a ? mismatch.at.b : !mismatch.at.b ? mismatch.at.a : nullptr;
+    return hasNoBearing(name) || (only && !isa<Variable>(only) && !ModuleView::of(only) &&
+                                  (name.starts_with("_") || options->second.contains(name)));
+  }
+
+  void judgeStructure() {
+    std::vector<Difference> found;
+    for (const Mismatch &mismatch : alignment.mismatches)
+      if (isHarmless(mismatch))
+        verdict.skip("an attribute differs, with no effect on what was compared",
+                     alignment.pathOf(mismatch.at));
+      else
+        found.push_back({mismatch.kind, alignment.pathOf(mismatch.at), mismatch.message});
+    verdict.differences.insert(verdict.differences.begin(), found.begin(), found.end());
+  }
+
+  void judgeEdits() {
+    verdict.inferred = replayed.inferred;
+    for (const Finding &finding : replayed.report.findings())
+      if (finding.severity == Severity::Error)
+        verdict.differences.push_back({"refusal", finding.path.value_or(""),
+                                       "ckpt-opt refuses these options: " + finding.message});
+      else if (finding.severity == Severity::Warning)
+        verdict.skip(finding.message, finding.path);
+      else if (finding.severity == Severity::Change)
+        verdict.edits.findings().push_back(finding);
+  }
+
+  Graph &a, &b;
+  Replay &replayed;
+  const Alignment &alignment;
+  Engine &engine;
+  Loader loaderA, loaderB;
+  Run blankA, blankB;
+  SideTable<Value *> originals;
+  /// For each layer and optimizer that ran alike, the options that it read.
+  llvm::DenseMap<uint32_t, llvm::StringSet<>> understood;
+  Verdict verdict;
+};
+
+} // namespace
+
+Expected<Verdict> compareFiles(StringRef first, StringRef second, const Plan &plan,
+                               const Registry &registry, Engine &engine) {
+  Graph a, b;
+  Report reading;
+  TRY(openToCompare(a, first, plan, reading));
+  TRY(openToCompare(b, second, {}, reading));
+  Replay replayed = TRY(replay(first, a, b, plan, registry));
+  return Comparison(a, b, plan, replayed, engine).run();
+}
+
+} // namespace ckpt

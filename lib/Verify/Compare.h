@@ -1,0 +1,14 @@
+// Compares two checkpoints at the levels `tensors` and `layers`.
+#pragma once
+
+#include "Passes/Pipeline.h"
+#include "Verify/Verdict.h"
+
+namespace ckpt {
+
+/// `plan` says how the second was made, as far as that is known. CannotCheck means that nothing
+/// could be checked; any other, that a file cannot be read.
+Expected<Verdict> compareFiles(StringRef first, StringRef second, const Plan &plan,
+                               const Registry &registry, Engine &engine);
+
+} // namespace ckpt

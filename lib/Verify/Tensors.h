@@ -1,0 +1,16 @@
+// The level `tensors`: compares the elements of paired tensors, and what they share.
+#pragma once
+
+#include "Aten/Loader.h"
+#include "Verify/Alignment.h"
+#include "Verify/Verdict.h"
+
+namespace ckpt {
+
+/// Bit for bit; after a cast, each element must be as near the original as ATen's own cast is.
+Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Verdict &verdict);
+
+/// Tensors that overlap in one file must overlap alike in the other, if its format can tie them.
+void compareSharing(const Alignment &alignment, bool canTie, Verdict &verdict);
+
+} // namespace ckpt

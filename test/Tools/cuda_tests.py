@@ -1,0 +1,257 @@
+"""Tests ckpt-verify on a GPU: python3 test/Tools/cuda_tests.py
+
+It needs this interpreter's PyTorch, a compiler and CMake, with which it builds ckpt-aten. The
+tests of the other programs take them from --programs or from the path; they need only glibc, so
+they can be built elsewhere. `--device=cpu` runs the same tests without a GPU.
+"""
+
+import argparse
+import copy
+import json
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import recorded
+import torch
+from torch import nn
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "test" / "Inputs" / "matrix"
+
+
+class Slot(int):
+    pass
+
+
+class Type(str):
+    pass
+
+
+def encode(value):
+    """As tools/ckpt-aten/Wire.h lays it down."""
+    if isinstance(value, (list, tuple)):
+        return struct.pack("=cq", b"l", len(value)) + b"".join(map(encode, value))
+    if isinstance(value, str):
+        tag = b"y" if isinstance(value, Type) else b"s"
+        return struct.pack("=cq", tag, len(value.encode())) + value.encode()
+    return struct.pack("=cq", b"r" if isinstance(value, Slot) else b"i", value)
+
+
+def decode(stream):
+    tag, word = stream.read(1), stream.read(8)
+    (number,) = struct.unpack("=d" if tag == b"d" else "=q", word)
+    if tag == b"e":
+        raise RuntimeError(stream.read(number).decode())
+    if tag == b"l":
+        return [decode(stream) for _ in range(number)]
+    return stream.read(number).decode() if tag == b"s" else number
+
+
+class OnDevice(unittest.TestCase):
+    def setUp(self):
+        if OPTIONS.device == "cuda" and not torch.cuda.is_available():
+            self.skipTest("PyTorch finds no GPU")
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+        torch.manual_seed(0)
+
+
+class EngineTests(OnDevice):
+    def setUp(self):
+        super().setUp()
+        self.engine = subprocess.Popen(
+            os.environ["CKPT_ATEN"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        self.addCleanup(self.engine.communicate)
+        self.slots = 0
+        self.facts = self.read(self.call("start", OPTIONS.device))
+
+    def call(self, operation, *arguments):
+        self.slots += 1
+        self.engine.stdin.write(encode([self.slots, operation, arguments]))
+        return Slot(self.slots)
+
+    def read(self, slot):
+        self.call("read", slot)
+        self.engine.stdin.flush()
+        return decode(self.engine.stdout)[0]
+
+    def send(self, tensor):
+        data = bytes(tensor.contiguous().view(torch.uint8).flatten().tolist())
+        path = self.folder / str(self.slots)
+        path.write_bytes(b"odd" + data)
+        floats = self.call("view.dtype", self.call("map", str(path), 3, len(data)), Type("float"))
+        return self.call("reshape", floats, list(tensor.shape))
+
+    def error_of(self, slot, expected):
+        errors = self.call("abs", self.call("sub.Tensor", slot, self.send(expected.float())))
+        return self.read(self.call("item", self.call("max", errors))) / expected.abs().max()
+
+    def test_names_the_device(self):
+        name = torch.cuda.get_device_name() if OPTIONS.device == "cuda" else "CPU"
+        self.assertEqual(self.facts[1:], [torch.__version__, name])
+        print(f"{name}, PyTorch {torch.__version__}", file=sys.stderr)
+
+    def test_sees_one_bit(self):
+        a = torch.randn(1000)
+        b = a.clone()
+        b.view(torch.int32)[999] ^= 1
+        self.assertTrue(self.read(self.call("equal", self.send(a), self.send(a))))
+        self.assertFalse(self.read(self.call("equal", self.send(a), self.send(b))))
+
+    def test_keeps_all_of_float32(self):
+        """TF32 would be off by 3e-4."""
+        a, b = torch.randn(256, 256), torch.randn(256, 256)
+        product = self.call("mm", self.send(a), self.send(b))
+        self.assertLess(self.error_of(product, a.double() @ b.double()), 1e-5)
+        images, filters = torch.randn(2, 64, 16, 16), torch.randn(64, 64, 3, 3)
+        result = self.call("conv2d", self.send(images), self.send(filters))
+        self.assertLess(
+            self.error_of(result, torch.conv2d(images.double(), filters.double())), 1e-5
+        )
+
+
+def training_run():
+    model = nn.ModuleDict(
+        {
+            "embed": nn.Embedding(8, 8),
+            "body": nn.Sequential(
+                nn.Conv2d(3, 4, 3, padding=1),
+                nn.BatchNorm2d(4),
+                nn.Upsample(scale_factor=2, mode="bilinear", align_corners=True),
+            ),
+            "block": nn.TransformerEncoderLayer(8, 2, 16, norm_first=True),
+            "rnn": nn.LSTM(8, 8, 2, dropout=0.5),
+            "left": nn.Linear(8, 8),
+            "right": nn.Linear(8, 8),
+            "head": nn.Linear(8, 8),
+        }
+    )
+    model.head.weight = model.embed.weight
+    optimizer = torch.optim.Adam(model.parameters())
+    sum(weight.square().sum() for weight in model.parameters()).backward()
+    optimizer.step()
+    return {"model": model, "optimizer": optimizer.state_dict()}
+
+
+def flip_bit(run):
+    run["model"].left.weight.data.view(torch.int32)[2, 5] ^= 1
+
+
+def swap(run):
+    model = run["model"]
+    model.left.weight, model.right.weight = model.right.weight, model.left.weight
+
+
+def transpose(run):
+    run["model"].left.weight.data = run["model"].left.weight.data.t().contiguous()
+
+
+def untie(run):
+    run["model"].head.weight = nn.Parameter(run["model"].head.weight.detach().clone())
+
+
+def change(path, name, value):
+    return lambda run: setattr(run["model"].get_submodule(path), name, value)
+
+
+FAULTS = [
+    (flip_bit, "elements", "model.left.weight"),
+    (swap, "elements", "model.right.weight"),
+    (transpose, "layer", "model.left"),
+    (untie, "sharing", "model.head.weight"),
+    (change("body.1", "eps", 2e-5), "layer", "model.body.1"),
+    (change("body.0", "padding", (0, 1)), "layer", "model.body.0"),
+    (change("body.2", "align_corners", False), "layer", "model.body.2"),
+    (change("body.1", "momentum", 0.2), "layer", "model.body.1"),
+    (change("block.dropout", "p", 0.2), "layer", "model.block.dropout"),
+    (lambda run: delattr(run["model"].block, "norm_first"), "layer", "model.block"),
+    (
+        lambda run: run["optimizer"]["param_groups"][0].update(betas=(0.9, 0.998)),
+        "optimizer",
+        "optimizer",
+    ),
+]
+
+
+class ProgramTests(OnDevice):
+    def setUp(self):
+        super().setUp()
+        self.program("ckpt-verify")
+
+    def program(self, name):
+        return shutil.which(name) or self.skipTest(f"there is no {name}; see --programs")
+
+    def save(self, name, value):
+        torch.save(value, self.folder / name)
+        return self.folder / name
+
+    def verify(self, status, *words):
+        command = [self.program("ckpt-verify"), f"--device={OPTIONS.device}", "--json", *words]
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return json.loads(done.stdout)
+
+    def convert(self, source, *words):
+        result = self.folder / "converted"
+        subprocess.run(
+            [self.program("ckpt-opt"), source, "--quiet", "-o", result, *words], check=True
+        )
+        return result
+
+    def test_a_conversion_is_equivalent(self):
+        source = self.save("a", training_run())
+        report = self.verify(0, source, self.convert(source, "--target=1.11"), "--strict")
+        self.assertEqual(report["device"], OPTIONS.device)
+        self.assertEqual((report["layers"]["checked"], report["optimizers"]["checked"]), (19, 1))
+
+    def test_each_fault_is_found_and_placed(self):
+        original = training_run()
+        source = self.save("a", original)
+        for spoil, kind, path in FAULTS:
+            with self.subTest(kind=kind, path=path):
+                run = copy.deepcopy(original)
+                spoil(run)
+                found = self.verify(1, source, self.save("b", run))["differences"]
+                self.assertIn((kind, path), [(each["kind"], each["path"]) for each in found])
+
+    def test_a_tensor_of_many_pieces(self):
+        """PyTorch makes the second file, so the edit is not only compared with itself."""
+        weight = torch.randn(3001, 3500)
+        source = self.save("a", {"w": weight})
+        rules = self.folder / "turn.rules"
+        rules.write_text('pass turn { reshape key "w" "a b -> b a" }')
+        flags = [f"--rules={rules}", "--pass=turn", "--pass=cast{to=bfloat16}"]
+        turned = weight.t().contiguous().bfloat16()
+        report = self.verify(0, source, self.save("b", {"w": turned}), *flags)
+        error = (turned.double() - weight.t()).abs().max().item()
+        self.assertEqual(report["tensors"]["max_absolute_error"], error)
+        turned.view(torch.int16)[3499, 2999] ^= 1
+        (found,) = self.verify(1, source, self.save("b", {"w": turned}), *flags)["differences"]
+        self.assertRegex(found["message"], r"^1 of 10503500 .* at \[3499, 2999\]")
+
+    def test_recorded_numbers(self):
+        folders = sorted(FIXTURES.iterdir())
+        count, faults = recorded.check(self.program("evaluate"), OPTIONS.device, folders)
+        self.assertEqual(faults, [])
+        self.assertGreater(count, 1200)
+        print(f"{count} recorded results reproduced", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="a build folder")
+    OPTIONS, rest = parser.parse_known_args()
+    folders = [OPTIONS.programs.resolve() / name for name in ("bin", "test")]
+    os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    if not os.environ.get("CKPT_ATEN"):
+        build = [sys.executable, ROOT / "tools" / "ckpt-aten" / "build.py"]
+        os.environ["CKPT_ATEN"] = subprocess.check_output(build, text=True).strip()
+    unittest.main(argv=[sys.argv[0], *rest], verbosity=2)
