@@ -52,7 +52,7 @@ public:
     payloads.emplace(*graph);
     std::optional<Outline> before;
     if (request.diff)
-      before.emplace(*graph);
+      before = TRY(Outline::of(*graph));
     auto print = [&](StringRef pass) {
       return writeToDescriptor(STDERR_FILENO, "the standard error", [&](raw_ostream &out) {
         out << "// after " << pass << '\n';
@@ -74,8 +74,8 @@ public:
       TRY(verify(*graph));
     TRY(payloads->checkGrowth(*graph));
     if (before)
-      TRY(writeFile("-", [&](raw_ostream &out) {
-        before->printDifference(out, Outline(*graph));
+      TRY(writeFile("-", [&](raw_ostream &out) -> Error {
+        before->printDifference(out, TRY(Outline::of(*graph)));
         return Error::success();
       }));
     return emit();

@@ -6,10 +6,11 @@
 
 namespace ckpt {
 
-Outline::Outline(Graph &graph) {
+Expected<Outline> Outline::of(Graph &graph) {
+  Outline outline;
   for (Archive *save : graph.saves)
-    items["(container)"].text = nameOf(save->container);
-  forEachPath(graph, [&](StringRef path, Value *value) {
+    outline.items["(container)"].text = nameOf(save->container);
+  TRY(forEachPath(graph, [&](StringRef path, Value *value) {
     Item item{isa<List, Tuple>(value) ? (isa<List>(value) ? "a list" : "a tuple")
                                       : describe(value)};
     if (Tensor *tensor = tensorOf(value); tensor && tensor->storage()) {
@@ -17,8 +18,9 @@ Outline::Outline(Graph &graph) {
       if (tensor->storage()->device != "cpu")
         item.text += " on " + tensor->storage()->device.str();
     }
-    items.insert({path.empty() ? "(top level)" : path.str(), std::move(item)});
-  });
+    outline.items.insert({path.empty() ? "(top level)" : path.str(), std::move(item)});
+  }));
+  return outline;
 }
 
 void Outline::printDifference(raw_ostream &out, const Outline &after) const {

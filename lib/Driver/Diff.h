@@ -10,7 +10,7 @@ namespace ckpt {
 /// Each path of a graph with what lies there, in order.
 class Outline {
 public:
-  explicit Outline(Graph &graph);
+  static Expected<Outline> of(Graph &graph);
 
   /// A `-` line for each path that is gone or has changed, and a `+` line for what is there now.
   /// A tensor whose elements were edited says so.

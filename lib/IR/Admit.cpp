@@ -28,6 +28,8 @@ Error admitName(Graph &graph, StringRef name) {
 Error admitGlobal(Graph &graph, StringRef module, StringRef name) {
   if (module.empty() || name.empty())
     return fail("a global has an empty name");
+  if (std::cmp_greater(llvm::size(graph.allGlobals()), limits::globals))
+    return fail("it names more classes and functions than the limit of {0}", limits::globals);
   TRY(admitName(graph, module));
   TRY(admitName(graph, name));
   // Protocol 2 reaches an inner class through each of the classes around it.

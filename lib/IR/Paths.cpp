@@ -12,22 +12,26 @@ namespace {
 
 std::string describe(Value *value, unsigned depth);
 
-std::string describeElements(ArrayRef<Value *> elements, unsigned depth) {
+/// Looks only at the first few elements, since a long list may be described many times.
+std::string describeElements(Node &node, unsigned depth) {
   constexpr size_t most = 6;
-  if (depth == 0 && !elements.empty())
+  size_t count = node.operands.size() + node.mutations.size();
+  if (depth == 0 && count > 0)
     return "...";
   SmallVector<std::string> parts;
-  for (Value *element : elements.take_front(most))
-    parts.push_back(describe(element, depth - 1));
-  return llvm::join(parts, ", ") + (elements.size() > most ? ", ..." : "");
+  for (size_t i = 0; i < std::min(count, most); ++i)
+    parts.push_back(describe(i < node.operands.size()
+                                 ? node.operands[i]
+                                 : node.mutations[i - node.operands.size()].value,
+                             depth - 1));
+  return llvm::join(parts, ", ") + (count > most ? ", ..." : "");
 }
 
 std::string describe(Value *value, unsigned depth) {
-  if (auto elements = elementsOf(value)) {
-    std::string inner = describeElements(*elements, depth);
-    return isa<List>(value) ? "[" + inner + "]"
-                            : "(" + inner + (elements->size() == 1 ? ",)" : ")");
-  }
+  if (auto *list = dyn_cast<List>(value))
+    return "[" + describeElements(*list, depth) + "]";
+  if (auto *tuple = dyn_cast<Tuple>(value))
+    return "(" + describeElements(*tuple, depth) + (tuple->operands.size() == 1 ? ",)" : ")");
   if (Tensor *tensor = tensorOf(value))
     return "tensor<" + typeName(tensor->shape, *tensor->dtype) + ">";
   switch (value->kind) {
@@ -98,29 +102,33 @@ Paths::Paths(Graph &graph) {
     forEachChild(*parent, [&](Step step, Value *child) {
       if (!isa<Node, Global, String>(child) || links[child].parent)
         return;
-      links[child] = {parent, step};
+      links[child] = step.isNamed() ? Link{parent, step} : links[parent];
       if (auto *node = dyn_cast<Node>(child))
         queue.push_back(node);
     });
   }
 }
 
-std::optional<std::string> Paths::to(Value *value) {
+std::optional<std::string> Paths::to(Value *value, size_t longest) {
   if (!links[value].parent)
     return std::nullopt;
   SmallVector<std::string> steps;
-  for (; links[value].parent != value; value = links[value].parent)
-    if (links[value].step.isNamed())
-      steps.push_back(links[value].step.str());
+  size_t size = 0;
+  for (; links[value].step.isNamed() && size <= longest; value = links[value].parent)
+    size += steps.emplace_back(links[value].step.str()).size() + 1;
+  if (links[value].step.isNamed())
+    steps.emplace_back("..");
   return llvm::join(llvm::reverse(steps), ".");
 }
 
-void forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit) {
+Error forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit) {
   Paths paths(graph);
   SideTable<bool> isTable;
   for (Archive *save : graph.saves)
     visit("", save->root());
-  walk(graph, [&](Node &node) {
+  Budget budget = graph.budget;
+  for (Node *owner : collect<Node>(graph)) {
+    Node &node = *owner;
     // The entries of these tables count as their owner's.
     if (Table attributes = Table::attributesOf(&node))
       isTable[attributes.node()] = true;
@@ -129,13 +137,20 @@ void forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> 
         if (table)
           isTable[table.node()] = true;
     if (isTable[&node] || isa<Tensor, Variable, Storage>(node))
-      return;
-    std::string path = paths.to(&node).value_or("");
+      continue;
+    SmallVector<std::pair<Step, Value *>> children;
     forEachChild(node, [&](Step step, Value *child) {
       if (step.isNamed())
-        visit(joinPath(path, step.str()), child);
+        children.emplace_back(step, child);
     });
-  });
+    if (children.empty())
+      continue;
+    std::string path = paths.to(&node, SIZE_MAX).value_or("");
+    TRY(budget.spend(Budget::costOf(path) * children.size(), "the paths to its values"));
+    for (auto [step, child] : children)
+      visit(joinPath(path, step.str()), child);
+  }
+  return Error::success();
 }
 
 std::string joinPath(StringRef outer, StringRef inner) {

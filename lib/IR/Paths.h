@@ -22,10 +22,12 @@ void forEachChild(Node &node, function_ref<void(Step, Value *)> visit);
 class Paths {
 public:
   explicit Paths(Graph &graph);
-  /// Empty for the root, and nothing for a node that cannot be reached.
-  std::optional<std::string> to(Value *value);
+  /// Empty for the root, and nothing for a node that cannot be reached. Of a path beyond `longest`
+  /// bytes, only the end is given.
+  std::optional<std::string> to(Value *value, size_t longest = 1 << 10);
 
 private:
+  /// The last named step on the way, and where it starts.
   struct Link {
     Value *parent;
     Step step;
@@ -33,8 +35,9 @@ private:
   SideTable<Link> links;
 };
 
-/// Visits each named step of the graph, with the shortest path to its owner before it.
-void forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit);
+/// Visits each named step of the graph, with the shortest path to its owner before it. Fails where
+/// depth makes the paths too long for the file's budget.
+Error forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit);
 
 /// Joins two paths, either of which may be empty.
 std::string joinPath(StringRef outer, StringRef inner);

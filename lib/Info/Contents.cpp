@@ -60,14 +60,25 @@ uint64_t countParameters(Graph &graph, const Subjects &subjects) {
 }
 
 /// rules/python/hazards.rules names these sets.
-StringRef hazardOf(const Global &name, const Program &rules) {
-  for (auto [set, hazard] : {std::pair{"RunsCode", "can run commands or code"},
-                             {"TouchesFiles", "can touch files or the network"}})
-    if (llvm::any_of(rules.expand(child(*rules.findClasses(set), 0)),
-                     [&](StringRef pattern) { return matchesWildcard(pattern, name.fullName()); }))
-      return hazard;
-  return "";
-}
+class Hazards {
+public:
+  explicit Hazards(const Program &rules) {
+    for (auto [set, hazard] : {std::pair{"RunsCode", "can run commands or code"},
+                               {"TouchesFiles", "can touch files or the network"}})
+      for (const std::string &pattern : rules.expand(child(*rules.findClasses(set), 0)))
+        patterns.emplace_back(pattern, hazard);
+  }
+
+  StringRef of(StringRef fullName) const {
+    for (const auto &[pattern, hazard] : patterns)
+      if (matchesWildcard(pattern, fullName))
+        return hazard;
+    return "";
+  }
+
+private:
+  std::vector<std::pair<std::string, StringRef>> patterns;
+};
 
 } // namespace
 
@@ -89,10 +100,10 @@ Contents takeStock(Graph &graph, const Registry &registry) {
       contents.devices.insert(storage->device.str());
     }
   });
+  Hazards hazards(*registry.programs().back());
   // What is fetched and thrown away is imported all the same.
   for (Global *name : graph.allGlobals())
-    if (StringRef hazard = hazardOf(*name, *registry.programs().back());
-        names.contains(name) || !hazard.empty())
+    if (StringRef hazard = hazards.of(name->fullName()); names.contains(name) || !hazard.empty())
       contents.imports.push_back({name->module.str(), name->name.str(), hazard});
   llvm::sort(contents.imports, [](const Import &a, const Import &b) {
     return std::tie(a.module, a.name) < std::tie(b.module, b.name);

@@ -91,7 +91,7 @@ private:
     summary.file = TRY(Examination::of(summary.path, registry, summary.report));
     Examination &file = *summary.file;
     if (wantsListing())
-      return Error::success();
+      return printListings(file.graph);
     summary.restrictedObstacle = file.restrictedObstacle();
     summary.target = plan.target;
     Plan aim = plan;
@@ -109,15 +109,18 @@ private:
     return Error::success();
   }
 
+  Error printListings(Graph &graph) {
+    for (auto [wanted, print] : {std::pair{request.tree, &printModuleTree},
+                                 {request.tensors, &printTensorTable},
+                                 {request.classSource, &printClassSources},
+                                 {request.dot, &printModuleGraph}})
+      if (wanted)
+        TRY(print(out, graph));
+    return Error::success();
+  }
+
   void show(FileSummary &summary) {
-    if (summary.file && wantsListing()) {
-      for (auto [wanted, print] : {std::pair{request.tree, &printModuleTree},
-                                   {request.tensors, &printTensorTable},
-                                   {request.classSource, &printClassSources},
-                                   {request.dot, &printModuleGraph}})
-        if (wanted)
-          print(out, summary.file->graph);
-    } else if (summary.file && !request.json) {
+    if (summary.file && !wantsListing() && !request.json) {
       out << (out.tell() > start ? "\n" : "");
       printSummary(out, summary);
     }

@@ -3,6 +3,7 @@
 #include "IR/Paths.h"
 #include "Rules/ModuleState.h"
 #include "Rules/Subjects.h"
+#include "Support/Limits.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -83,7 +84,7 @@ private:
 
 } // namespace
 
-void printModuleTree(raw_ostream &out, Graph &graph) {
+Error printModuleTree(raw_ostream &out, Graph &graph) {
   constexpr size_t deepestIndent = 64;
   std::vector<Branch> branches = Tree(graph).branches;
   if (branches.size() == 1)
@@ -109,9 +110,10 @@ void printModuleTree(raw_ostream &out, Graph &graph) {
         pending.emplace_back(child, childName, depth + 1);
     shown[index] = true;
   }
+  return Error::success();
 }
 
-void printModuleGraph(raw_ostream &out, Graph &graph) {
+Error printModuleGraph(raw_ostream &out, Graph &graph) {
   // Graphviz reads both backslashes and HTML entities in a label.
   auto escaped = [](StringRef text) {
     std::string result;
@@ -132,12 +134,13 @@ void printModuleGraph(raw_ostream &out, Graph &graph) {
       out << "  n" << index << " -> n" << child << " [label=\"" << escaped(name) << "\"];\n";
   }
   out << "}\n";
+  return Error::success();
 }
 
-void printTensorTable(raw_ostream &out, Graph &graph) {
+Error printTensorTable(raw_ostream &out, Graph &graph) {
   std::vector<std::array<std::string, 5>> rows{{"path", "dtype", "shape", "device", "shares with"}};
   llvm::DenseMap<Storage *, size_t> firstRows;
-  forEachPath(graph, [&](StringRef path, Value *value) {
+  TRY(forEachPath(graph, [&](StringRef path, Value *value) {
     Tensor *tensor = tensorOf(value);
     if (!tensor)
       return;
@@ -147,8 +150,8 @@ void printTensorTable(raw_ostream &out, Graph &graph) {
     rows.push_back({printable(path.empty() ? "(top level)" : path), tensor->dtype->name.str(),
                     describe(graph.integers(tensor->shape)),
                     printable(storage ? storage->device : "meta"),
-                    first < rows.size() ? rows[first][0] : ""});
-  });
+                    first < rows.size() ? rows[first][0].substr(0, limits::nameBytes) : ""});
+  }));
   std::array<size_t, 5> widths{};
   for (const auto &row : rows)
     for (auto [width, cell] : llvm::zip(widths, row))
@@ -159,9 +162,10 @@ void printTensorTable(raw_ostream &out, Graph &graph) {
       line += cell + std::string(width - std::min(width, cell.size()) + 2, ' ');
     out << StringRef(line).rtrim() << '\n';
   }
+  return Error::success();
 }
 
-void printClassSources(raw_ostream &out, Graph &graph) {
+Error printClassSources(raw_ostream &out, Graph &graph) {
   bool found = false;
   for (Global *name : graph.allGlobals()) {
     if (!name->sourceText)
@@ -174,6 +178,7 @@ void printClassSources(raw_ostream &out, Graph &graph) {
   }
   if (!found)
     out << "# The file embeds no source. Only releases before 1.6 do, in models saved whole.\n";
+  return Error::success();
 }
 
 } // namespace ckpt

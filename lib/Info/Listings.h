@@ -7,15 +7,15 @@ namespace ckpt {
 
 /// Each model saved whole, as an indented tree; failing that, the tree that state dicts' keys
 /// imply.
-void printModuleTree(raw_ostream &out, Graph &graph);
+Error printModuleTree(raw_ostream &out, Graph &graph);
 
 /// The same tree for Graphviz. A module that is shared is one node with several edges.
-void printModuleGraph(raw_ostream &out, Graph &graph);
+Error printModuleGraph(raw_ostream &out, Graph &graph);
 
 /// One line a tensor: path, type, shape, device, and the tensor whose storage it shares.
-void printTensorTable(raw_ostream &out, Graph &graph);
+Error printTensorTable(raw_ostream &out, Graph &graph);
 
 /// The source of each module class, which files from before 1.6 embed.
-void printClassSources(raw_ostream &out, Graph &graph);
+Error printClassSources(raw_ostream &out, Graph &graph);
 
 } // namespace ckpt

@@ -163,11 +163,13 @@ private:
     if ((name != "range" && name != "xrange") || !bounds || bounds->size() != 3 ||
         (*bounds)[2] == 0)
       return nullptr;
+    __int128 first = (*bounds)[0], step = (*bounds)[2];
+    __int128 count =
+        std::max<__int128>(((*bounds)[1] - first + step + (step > 0 ? -1 : 1)) / step, 0);
+    TRY(admitElements(graph, static_cast<uint64_t>(count)));
     SmallVector<Value *> numbers;
-    for (__int128 at = (*bounds)[0]; (*bounds)[2] > 0 ? at < (*bounds)[1] : at > (*bounds)[1]; at += (*bounds)[2]) {
-      TRY(checkLength(numbers.size()));
-      numbers.push_back(graph.integer(static_cast<int64_t>(at)));
-    }
+    for (__int128 index = 0; index < count; ++index)
+      numbers.push_back(graph.integer(static_cast<int64_t>(first + index * step)));
     return collection(call, numbers, /*asSet=*/false);
   }
 

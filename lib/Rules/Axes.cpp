@@ -1,6 +1,7 @@
 #include "Rules/Axes.h"
 
 #include "Support/Errors.h"
+#include "Support/Limits.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -132,6 +133,8 @@ Expected<Layout> Layout::solve(ArrayRef<int64_t> shape, AxisSizes &sizes) const 
 }
 
 Expected<Formula> Formula::parse(StringRef text) {
+  if (text.size() > limits::nameBytes)
+    return fail("the formula is longer than the limit of {0} bytes", limits::nameBytes);
   auto [left, right] = text.split("->");
   Formula formula{TRY(LayoutParser(left).run()), TRY(LayoutParser(right).run()),
                   text.contains("->")};

@@ -103,10 +103,12 @@ private:
 
   void checkBlock(const Syntax &block) {
     Scope scope(expressions);
+    // Comparing all pairs would take minutes on a generated table of renames.
+    constexpr size_t lookBack = 64;
     auto statements = each(block.children());
     for (auto [index, statement] : llvm::enumerate(statements)) {
       checkStatement(*statement);
-      checkReachable(*statement, ArrayRef(statements).take_front(index));
+      checkReachable(*statement, ArrayRef(statements).take_front(index).take_back(lookBack));
     }
   }
 

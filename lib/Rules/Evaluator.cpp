@@ -12,6 +12,18 @@ namespace ckpt {
 
 using K = SyntaxKind;
 
+namespace {
+
+constexpr const char *workOfPass = "the steps of the pass";
+
+uint64_t sizeOf(Value *value) {
+  if (auto *node = dyn_cast<Node>(value))
+    return node->operands.size() + node->mutations.size();
+  return isa<String>(value) ? Budget::costOf(cast<String>(value)->value) : 0;
+}
+
+} // namespace
+
 void Evaluator::bind(const Captures &captures) {
   for (const auto &[name, value] : captures)
     if (!lookup(name))
@@ -55,6 +67,7 @@ Expected<SmallVector<Value *>> Evaluator::elements(const Syntax &expression) {
   Value *value = TRY(evaluate(expression));
   if (!(typeOf(value) & types::iterable))
     return fail("{0} has no elements", describe(value));
+  TRY(work.spend(sizeOf(value), workOfPass));
   return iterate(value);
 }
 
@@ -77,7 +90,19 @@ Expected<Value *> Evaluator::evaluate(const Syntax &expression) {
   if (++steps > limits::ruleSteps || depth > 4 * limits::nesting)
     return fail("the pass goes beyond the limit of {0} steps, or of {1} nested ones",
                 limits::ruleSteps, 4 * limits::nesting);
+  TRY(work.spend(1, workOfPass));
   return compute(expression);
+}
+
+/// Reading an element costs much less than making one.
+Expected<Value *> Evaluator::charged(Expected<Value *> result, ArrayRef<Value *> inputs) {
+  constexpr uint64_t readsPerUnit = 16;
+  Value *made = TRY(std::move(result));
+  uint64_t read = 0;
+  for (Value *input : inputs)
+    read += sizeOf(input);
+  TRY(work.spend(sizeOf(made) + read / readsPerUnit, workOfPass));
+  return made;
 }
 
 Expected<Value *> Evaluator::compute(const Syntax &node) {
@@ -122,7 +147,7 @@ Expected<Value *> Evaluator::compute(const Syntax &node) {
   case K::Slice: {
     Value *whole = TRY(evaluate(child(node, 0)));
     auto low = TRY(integer(child(node, 1)));
-    return slice(graph, whole, low, TRY(integer(child(node, 2))));
+    return charged(slice(graph, whole, low, TRY(integer(child(node, 2)))), whole);
   }
   case K::Unary:
   case K::Binary:
@@ -142,7 +167,7 @@ Expected<Value *> Evaluator::compute(const Syntax &node) {
 Error Evaluator::map(const Syntax &mapping, unsigned loop, List &results) {
   if (loop == mapping.children()->size()) {
     results.append(TRY(evaluate(child(mapping, 0))));
-    return checkLength(results.mutations.size());
+    return admitElements(graph, 1);
   }
   const Syntax &clause = child(mapping, loop);
   for (Value *element : TRY(elements(child(clause, 0)))) {
@@ -169,7 +194,8 @@ Expected<Value *> Evaluator::call(const Syntax &node) {
     if (!(typeOf(argument) & function.parameter(index)))
       return fail("{0} takes {1}, not {2}", function.name, describeTypes(function.parameter(index)),
                   describe(argument));
-  return within(function.name, function.run({graph, workspace.settings, arguments}));
+  return charged(within(function.name, function.run({graph, workspace.settings, arguments})),
+                 arguments);
 }
 
 Expected<Value *> Evaluator::operate(const Syntax &node) {
@@ -191,7 +217,7 @@ Expected<Value *> Evaluator::operate(const Syntax &node) {
   Value *right = TRY(evaluate(child(node, 1)));
   if (op == "in" && Table::of(right))
     return graph.boolean(workspace.places.index(right, left).value != nullptr);
-  return applyOperator(graph, op, left, right);
+  return charged(applyOperator(graph, op, left, right), {left, right});
 }
 
 ArrayRef<std::string> Evaluator::patternsOf(const Syntax &classSet) {

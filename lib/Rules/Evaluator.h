@@ -9,7 +9,7 @@ namespace ckpt {
 class Evaluator {
 public:
   Evaluator(Workspace &workspace, const Program &program)
-      : workspace(workspace), graph(workspace.graph), program(program) {}
+      : workspace(workspace), graph(workspace.graph), program(program), work(graph.budget) {}
 
   /// Unbinds, when it ends, the names that were bound while it lived.
   class Scope {
@@ -50,6 +50,7 @@ private:
   Expected<Value *> compute(const Syntax &expression);
   Expected<Value *> call(const Syntax &expression);
   Expected<Value *> operate(const Syntax &expression);
+  Expected<Value *> charged(Expected<Value *> result, ArrayRef<Value *> inputs);
   Error map(const Syntax &mapping, unsigned loop, List &results);
   Expected<const fb::Class *> guessBase(Value *instance);
   ArrayRef<std::string> patternsOf(const Syntax &classSet);
@@ -61,6 +62,8 @@ private:
   llvm::DenseMap<const Syntax *, String *> literals;
   llvm::DenseMap<const Syntax *, SmallVector<std::string, 0>> patterns;
   llvm::DenseMap<std::pair<const Syntax *, Global *>, std::optional<bool>> memberships;
+  /// A pass may do as much again as the file has left to spend.
+  Budget work;
   uint64_t steps = 0;
   unsigned depth = 0;
 };

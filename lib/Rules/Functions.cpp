@@ -73,7 +73,7 @@ Result sum(Call call) {
 Result range(Call call) {
   int64_t first = call.arguments.size() > 1 ? cast<Int>(call.arguments[0])->value : 0;
   int64_t end = cast<Int>(call.arguments.back())->value;
-  TRY(checkLength(end > first ? static_cast<uint64_t>(end) - first : 0));
+  TRY(admitElements(call.graph, end > first ? static_cast<uint64_t>(end) - first : 0));
   List *numbers = call.graph.list({});
   for (; first < end; ++first)
     numbers->append(call.graph.integer(first));
@@ -83,8 +83,9 @@ Result range(Call call) {
 Result flatten(Call call) {
   SmallVector<Value *> flat;
   for (Value *part : items(call)) {
-    flat.append(elementsOf(part).value_or(SmallVector<Value *>{part}));
-    TRY(checkLength(flat.size()));
+    auto elements = elementsOf(part).value_or(SmallVector<Value *>{part});
+    TRY(admitElements(call.graph, elements.size()));
+    flat.append(elements);
   }
   return call.graph.list(flat);
 }
@@ -172,7 +173,7 @@ Result makeTensor(Call call, size_t skipped, function_ref<Value *(int64_t index)
   uint64_t count = 1;
   for (int64_t extent : *shape)
     count = llvm::SaturatingMultiply<uint64_t>(count, extent);
-  TRY(checkLength(count));
+  TRY(admitElements(call.graph, count, /*packed=*/true));
   std::string elements;
   for (int64_t index = 0; std::cmp_less(index, count); ++index)
     TRY(appendNumber(elements, *dtype, element(index)));

@@ -51,7 +51,7 @@ private:
     Captures bound = evaluator.boundIn(pattern);
     llvm::DenseSet<Value *> wanted(candidates.begin(), candidates.end()), seen;
     SmallVector<std::pair<Value *, Captures>, 0> found;
-    forEachPath(workspace.graph, [&](StringRef path, Value *value) {
+    TRY(forEachPath(workspace.graph, [&](StringRef path, Value *value) {
       if (kind != "value" && !wanted.contains(value))
         return;
       if (paths.size() < mostSuggestions)
@@ -59,7 +59,7 @@ private:
       Captures captures = bound;
       if (pattern.match(path, captures) && (!isa<Node>(value) || seen.insert(value).second))
         found.emplace_back(value, std::move(captures));
-    });
+    }));
     for (const auto &[value, captures] : found) {
       Evaluator::Scope scope(evaluator);
       evaluator.bind(captures);

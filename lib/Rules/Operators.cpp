@@ -57,7 +57,8 @@ Value *sequenceLike(Graph &graph, Value *model, ArrayRef<Value *> elements) {
 Result join(Graph &graph, Value *first, Value *second, int64_t times) {
   auto repeated = [&]<typename Unit>(const Unit &unit) -> Expected<Unit> {
     uint64_t count = unit.empty() ? 0 : std::max<int64_t>(times, 0);
-    TRY(checkLength(llvm::SaturatingMultiply<uint64_t>(unit.size(), count)));
+    TRY(admitElements(graph, llvm::SaturatingMultiply<uint64_t>(unit.size(), count),
+                      isa<String>(first)));
     Unit whole;
     while (count-- > 0)
       whole.append(unit);
@@ -171,10 +172,10 @@ Result slice(Graph &graph, Value *whole, std::optional<int64_t> low, std::option
   return sequenceLike(graph, whole, ArrayRef(*elements).slice(first, end - first));
 }
 
-Error checkLength(uint64_t length) {
-  if (length > limits::listLength)
-    return fail("the result would have {0} elements; the limit is {1}", length, limits::listLength);
-  return Error::success();
+Error admitElements(Graph &graph, uint64_t count, bool packed) {
+  if (count > limits::listLength)
+    return fail("the result would have {0} elements; the limit is {1}", count, limits::listLength);
+  return graph.budget.spend(packed ? count / 2 : 2 * count, "the elements that are computed");
 }
 
 Expected<Global *> globalNamed(Graph &graph, StringRef fullName) {

@@ -27,7 +27,8 @@ std::pair<int64_t, int64_t> sliceBounds(int64_t size, std::optional<int64_t> low
 Expected<Value *> slice(Graph &graph, Value *whole, std::optional<int64_t> low,
                         std::optional<int64_t> high);
 
-Error checkLength(uint64_t length);
+/// Goes before elements are made: of a list, or the `packed` ones of a string or a tensor.
+Error admitElements(Graph &graph, uint64_t count, bool packed = false);
 Expected<Global *> globalNamed(Graph &graph, StringRef fullName);
 
 } // namespace ckpt

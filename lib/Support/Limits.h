@@ -15,6 +15,8 @@ constexpr unsigned nesting = 200;
 constexpr uint64_t nameBytes = 1 << 10;
 /// A file's Budget: a base, and more for each of its bytes.
 constexpr uint64_t baseValues = 1 << 23, valuesPerByte = 8;
+/// Distinct classes and functions in a file, each of which is looked up in every release.
+constexpr uint64_t globals = 1 << 13;
 /// Opcodes of one pickle, whatever its size.
 constexpr uint64_t opcodes = 1 << 30;
 /// Inflating a zip archive, or writing out tensors that share or repeat their elements, may

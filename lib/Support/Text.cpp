@@ -1,6 +1,7 @@
 #include "Support/Text.h"
 
 #include "Support/Errors.h"
+#include "Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -137,10 +138,14 @@ std::string listSome(ArrayRef<std::string> items) {
 }
 
 std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates) {
+  // The distance takes quadratic time.
+  if (word.size() > limits::nameBytes)
+    return "";
   unsigned best = std::max<unsigned>(2, word.size() / 2);
   SmallVector<std::string> nearest;
   for (StringRef candidate : candidates) {
-    unsigned distance = word.edit_distance(candidate, /*AllowReplacements=*/true, best);
+    unsigned distance =
+        word.edit_distance(candidate, /*AllowReplacements=*/true, std::max(best, 1U));
     if (distance < best)
       nearest.clear();
     best = std::min(best, distance);

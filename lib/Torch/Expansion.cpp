@@ -14,7 +14,7 @@ Error chargeKey(Budget &budget, Value *key, unsigned depth = 0) {
   constexpr const char *what = "the keys that it hashes";
   if (auto *string = dyn_cast<String>(key))
     return budget.spend(Budget::costOf(string->value), what);
-  auto *tuple = dyn_cast<Tuple>(key);
+  auto *tuple = dyn_cast<Tuple>(resultOf(key));
   if (!tuple)
     return Error::success();
   if (depth == limits::nesting)
@@ -32,6 +32,7 @@ public:
 
   Error charge(Value *value, unsigned levels) {
     constexpr const char *what = "the arguments that its calls share";
+    value = resultOf(value);
     Object *encoded = asCallOf(value, "_codecs", "encode");
     if (auto *string = dyn_cast<String>(
             encoded && !encoded->arguments().empty() ? encoded->arguments()[0] : value))
@@ -62,7 +63,8 @@ unsigned levelsRead(const Global &callee) {
     return limits::tensorRank;
   if (callee.isUnder("numpy") || callee.is("collections", "OrderedDict"))
     return 2;
-  return callee.module == "_codecs" || (callee.module == "builtins" && callee.name != "getattr");
+  return callee.module == "_codecs" || callee.module == "collections" ||
+         callee.isUnder("pathlib") || (callee.module == "builtins" && callee.name != "getattr");
 }
 
 Error chargeOwnTables(Budget &budget, Node &node) {
@@ -75,6 +77,14 @@ Error chargeOwnTables(Budget &budget, Node &node) {
     if (auto module = ModuleView::of(&node))
       for (Table table : module->tables())
         TRY(charge(table));
+  }
+  if (auto optimizer = OptimizerView::of(&node)) {
+    TRY(charge(optimizer->state));
+    for (Table group : optimizer->groups) {
+      TRY(charge(group));
+      TRY(budget.spend(widthOf(dyn_cast<Node>(group.get("params"))),
+                       "the groups of its optimizers"));
+    }
   }
   return Error::success();
 }

@@ -3,27 +3,15 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import os
-import random
+import subprocess
 import unittest
 
-from converting import attempt, convert, fixture, on_disk, refuse, run
-from snapshots import assert_same
-from standins import load
+from converting import fixture, on_disk, refuse, run
 
 RELEASES = ("0.1.6", "0.1.10", "0.2-py2", "1.1", "2.13")
-CASES = ("module.BatchNorm2d", "value.run-record", "module.Conv2d", "value.views")
-
-
-def damaged(data, rng):
-    data = bytearray(data)
-    end = len(data.rstrip(b"\0"))
-    for _ in range(rng.choice([1, 1, 3])):
-        at, other = rng.randrange(end), rng.randrange(end)
-        piece = rng.choice([rng.randbytes(1), b"\xff" * 4, b"\0", data[other : other + 9]])
-        data[at : at + rng.choice([len(piece)] * 4 + [0, 20])] = piece
-    return data
 
 
 class BadInput(unittest.TestCase):
@@ -51,6 +39,7 @@ class BadInput(unittest.TestCase):
             (b"version https://git-lfs.github.com/spec/v1\nsize 123\n", "file of 123 bytes"),
             (b'{"model": 1}', "JSON"),
             (b"\x89HDF\r\n\x1a\n", "HDF5"),
+            (b'\2\0\0\0\0\0\1\0{"a":1}', "the length of its header, at byte 0, is damaged"),
             (b"GGUF\3\0\0\0", "GGUF"),
             (b"\x93NUMPY\1\0", "NumPy array"),
             (bytes(4096), "starts with zeros"),
@@ -68,22 +57,11 @@ class BadInput(unittest.TestCase):
                 self.assertEqual(done.returncode, 1)
                 self.assertIn(cause, done.stderr.split(b"error:")[1])
 
-    def test_random_damage(self):
-        """`attempt` fails on a crash, a hang, or an output beside an error."""
-        rng = random.Random(1)
-        inputs = [fixture(release, case) for release in RELEASES for case in CASES]
-        inputs += [convert(data, "--emit=ckir") for data in inputs[::3]]
-        outcomes = set()
-        for trial in range(int(os.environ.get("TRIALS", 500))):
-            data = rng.choice(inputs)
-            flag = rng.choice(["--quiet", "--emit=ckir", "--target=0.1.9", "--target=2.13"])
-            with self.subTest(trial=trial):
-                output, _ = attempt(damaged(data, rng), flag)
-                outcomes.add(output is None)
-                # Checksums cover all that matters in a zip.
-                if output and data.startswith(b"PK") and flag == "--quiet":
-                    assert_same(load(output), load(data))
-        self.assertEqual(outcomes, {True, False})
+    def test_damaged_magic_number(self):
+        """As a row of plain pickles, the stream would convert, without its tensors."""
+        data = bytearray(fixture("1.1", "value.views"))
+        data[5] ^= 1
+        refuse(data, says="the magic number before byte 21 is damaged")
 
     def test_control_characters_stay_off_the_terminal(self):
         nasty = "\x1b[2J\x07\r\x9b\u202e".encode()
@@ -93,14 +71,31 @@ class BadInput(unittest.TestCase):
             b"\x80\x02}" + text + name + b")R}" + text + text + b"sbs.",
             b"\x80\x02}" + text + b"ctorch._utils\n_rebuild_tensor\n(" + name + b"NNNtRs.",
             b"<title>" + nasty,
+            b"/// " + nasty.replace(b"\r", b"") + b"\npass p { note 1 }",
             b'ckir 1 save<zip>(storage<0xu8>([], device = "\\x1b[2J"), record = "\\x07" base64"")',
             b'ckir 1 input "\\x1b[2J" ""',
         ]:
             with on_disk(data, nasty.decode()) as path:
-                for flags in ([], ["--target=1.1"], ["--map-location=cpu", "--diff"]):
-                    done = run(path, *flags)
+                for command in [
+                    "ckpt-opt",
+                    "ckpt-opt --target=1.1",
+                    "ckpt-opt --target=1.1 --json",
+                    "ckpt-opt --map-location=cpu --diff",
+                    "ckpt-info",
+                    "ckpt-info --json",
+                    "ckpt-info --tree --tensors --class-source --dot",
+                    "ckpt-rules check",
+                    "ckpt-rules doc",
+                    "ckpt-opt --list-passes --rules",
+                    "ckpt-opt --list-passes --json --rules",
+                ]:
+                    done = subprocess.run([*command.split(), path], capture_output=True)
                     shown = (done.stdout + done.stderr).decode().replace("\n", "")
-                    self.assertTrue(shown.isprintable() and "\\x1b" in shown or not shown, shown)
+                    self.assertTrue(shown.isprintable(), (command, shown))
+                    if "--json" in command and done.stdout:
+                        self.assertIn(
+                            "\x9b\u202e", json.dumps(json.loads(done.stdout), ensure_ascii=False)
+                        )
 
 
 unittest.main()

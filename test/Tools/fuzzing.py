@@ -6,6 +6,7 @@ Each target keeps its corpus in BUILD/corpus/TARGET, and leaves what it finds in
 import argparse
 import io
 import json
+import os
 import pickle
 import re
 import struct
@@ -18,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "test"
 LONGEST = 16 << 10
+SANITIZERS = {"ASAN_OPTIONS": "malloc_context_size=4", "UBSAN_OPTIONS": "print_stacktrace=1"}
 
 
 def checkpoints():
@@ -113,7 +115,8 @@ def fuzz(build, target, seconds):
                 (corpus / f"seed-{number}").write_bytes(seed)
     options = [f"-max_total_time={seconds}", f"-max_len={LONGEST}", "-timeout=60"]
     options += ["-rss_limit_mb=4096", f"-artifact_prefix={findings}/{target}-"]
-    return subprocess.call([build / "test/fuzz" / f"fuzz-{target}", *options, corpus])
+    program = build / "test/fuzz" / f"fuzz-{target}"
+    return subprocess.call([program, *options, corpus], env=os.environ | SANITIZERS)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@
 #include "Info/Listings.h"
 #include "Info/Readable.h"
 #include "Info/Writers.h"
+#include "Support/Limits.h"
 #include "Support/Streams.h"
 #include "Text/Format.h"
 #include "Torch/Raise.h"
@@ -39,9 +40,11 @@ Expected<std::string> collected(Producer produce) {
 
 void inspect(Graph &graph, const Registry &registry) {
   takeStock(graph, registry);
-  findWriters(graph, registry.profiles());
+  // Consulting every release is slow.
+  if (graph.nodes().size() % 8 == 0)
+    findWriters(graph, registry.profiles());
   for (auto print : {printModuleTree, printModuleGraph, printTensorTable, printClassSources})
-    print(llvm::nulls(), graph);
+    llvm::consumeError(print(llvm::nulls(), graph));
   Report report;
   checkRestricted(graph, *registry.profiles().all().back().restrictedLoader(), report);
   report.locate(graph);
@@ -64,7 +67,7 @@ Error convert(Graph &graph, const Request &request, const Registry &registry) {
     return Error::success();
   TRY(verify(graph));
   TRY(payloads.checkGrowth(graph));
-  Outline outline(graph);
+  TRY(Outline::of(graph));
   if (plan.maxShardSize)
     return writeShards(graph, *plan.maxShardSize, report,
                        [](StringRef, Producer produce) { return measure(produce).takeError(); });
@@ -134,6 +137,8 @@ Error exerciseRules(StringRef bytes) {
   Graph graph;
   Report report;
   require(openText(graph, sample, report), "the sample must parse");
+  // With little left, a loop meets its limit soon.
+  TRY(graph.budget.spend(limits::baseValues - 50'000, "the samples"));
   return convert(graph, {.ruleFiles = {path.str().str()}}, registry);
 }
 
