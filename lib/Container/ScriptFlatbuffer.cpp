@@ -72,7 +72,10 @@ private:
 
 } // namespace
 
-bool isMobileFlatbuffer(StringRef bytes) { return bytes.substr(4).starts_with("PTMF"); }
+bool isMobileFlatbuffer(StringRef bytes) {
+  // The small offset of the root comes first, where a pickle would give the length of this text.
+  return bytes.substr(4).starts_with("PTMF") && bytes[3] == 0;
+}
 
 Expected<ScriptFacts> inspectMobileFlatbuffer(StringRef bytes) {
   Flatbuffer file(bytes);

@@ -48,8 +48,13 @@ Error cutShort(Archive *remains, const Cursor &cursor, const IdReader &ids) {
 
 bool isStream(StringRef bytes) {
   // The magic number is a pickle: after PROTO and perhaps FRAME, or in decimal before protocol 2.
-  return bytes.substr(4).starts_with(magic) || bytes.substr(13).starts_with(magic) ||
-         bytes.substr(1).starts_with(decimalMagic);
+  constexpr size_t protoBytes = 2, frameBytes = 9;
+  if (!bytes.starts_with("\x80"))
+    return (bytes.starts_with("L") || bytes.starts_with("I")) &&
+           bytes.substr(1).starts_with(decimalMagic);
+  bytes = bytes.substr(protoBytes);
+  bytes = bytes.substr(bytes.starts_with("\x95") ? frameBytes : 0);
+  return bytes.consume_front("\x8a\x0a") && bytes.starts_with(magic);
 }
 
 Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {

@@ -3,6 +3,7 @@
 #include "Rules/Functions.h"
 #include "Rules/Operators.h"
 #include "Support/Errors.h"
+#include "Support/Limits.h"
 #include "Support/Text.h"
 
 namespace ckpt {
@@ -17,6 +18,10 @@ ExpressionChecker::Scope::~Scope() {
 }
 
 void ExpressionChecker::bind(StringRef name, TypeSet type, const Syntax *declaration) {
+  if (variables.size() >= limits::ruleNames && declaration)
+    return diagnostics.error(
+        *declaration,
+        formatted("more names are bound here than the limit of {0}", limits::ruleNames));
   variables.push_back({name.str(), type, declaration});
 }
 
@@ -135,7 +140,8 @@ TypeSet ExpressionChecker::inferName(const Syntax &name) {
   if (Binding *binding = find(nameIn(name)))
     return binding->type;
   SmallVector<StringRef> known{"true", "false", "none"};
-  for (const Binding &binding : variables)
+  constexpr size_t mostSuggested = 50;
+  for (const Binding &binding : ArrayRef(variables).take_back(mostSuggested))
     known.push_back(binding.name);
   diagnostics.error(name, quote(nameIn(name)) + " is not bound" + didYouMean(nameIn(name), known));
   return types::any;

@@ -19,8 +19,41 @@ using antlr4::ParserRuleContext;
 using antlr4::Token;
 using K = SyntaxKind;
 
-struct TooDeep {
-  Token *at;
+constexpr size_t mostMistakes = 1000;
+
+/// Ends a parse, with an error at a token if there is one.
+struct GiveUp {
+  Token *at = nullptr;
+  std::string message;
+};
+
+GiveUp tooDeep(Token *at) { return {at, formatted("nested more than {0} deep", limits::nesting)}; }
+
+/// Bounds the tokens as they are read. To choose a rule, the parser looks ahead through whole
+/// brackets, before any listener sees them.
+class BoundedLexer : public grammar::RulesLexer {
+public:
+  using RulesLexer::RulesLexer;
+
+  std::unique_ptr<Token> nextToken() override {
+    last = RulesLexer::nextToken();
+    std::string text = last->getText();
+    if (text == "(" || text == "[" || text == "{")
+      ++depth;
+    else if (depth > 0 && (text == ")" || text == "]" || text == "}"))
+      --depth;
+    if (depth > limits::nesting)
+      throw tooDeep(last.get());
+    if (++count > limits::ruleTokens)
+      throw GiveUp{last.get(),
+                   formatted("the file has more tokens than the limit of {0}", limits::ruleTokens)};
+    return std::move(last);
+  }
+
+private:
+  /// Outlives the exception that points at it.
+  std::unique_ptr<Token> last;
+  uint64_t depth = 0, count = 0;
 };
 
 /// Reports syntax errors, and ends a parse that nests too deeply for the stack.
@@ -30,6 +63,8 @@ public:
 
   void syntaxError(antlr4::Recognizer *recognizer, Token *token, size_t line, size_t column,
                    const std::string &message, std::exception_ptr) override {
+    if (++mistakes > mostMistakes)
+      throw GiveUp{};
     // One mistake often trips the parser again on the same line.
     if (std::exchange(lastLine, line) == line)
       return;
@@ -50,7 +85,7 @@ public:
 
   void enterEveryRule(ParserRuleContext *context) override {
     if (context->depth() > static_cast<int>(2 * limits::nesting))
-      throw TooDeep{context->start};
+      throw tooDeep(context->start);
   }
   void exitEveryRule(ParserRuleContext *) override {}
   void visitTerminal(antlr4::tree::TerminalNode *) override {}
@@ -58,7 +93,7 @@ public:
 
 private:
   RuleDiagnostics &diagnostics;
-  size_t lastLine = 0;
+  size_t lastLine = 0, mistakes = 0;
 };
 
 template <typename... Children>
@@ -308,7 +343,7 @@ private:
     if (!context)
       return absent();
     if (++depth > limits::nesting)
-      throw TooDeep{context->start};
+      throw tooDeep(context->start);
     Tree node = buildExpression(context);
     --depth;
     return node;
@@ -332,7 +367,7 @@ private:
     if (auto *c = as<P::MappingContext>(context)) {
       Tree node = make(K::Mapping, at, "", expression(c->expression()));
       if (c->loop().size() > limits::nesting)
-        throw TooDeep{at};
+        throw tooDeep(at);
       for (P::LoopContext *loop : c->loop())
         node->children.push_back(make(K::Loop, loop->name()->start, loop->name()->getText(),
                                       expression(loop->expression(0)),
@@ -370,7 +405,7 @@ private:
 void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics) {
   Listener listener(diagnostics);
   antlr4::ANTLRInputStream input(file.source);
-  grammar::RulesLexer lexer(&input);
+  BoundedLexer lexer(&input);
   antlr4::CommonTokenStream tokens(&lexer);
   P parser(&tokens);
   for (antlr4::Recognizer *recognizer : std::array<antlr4::Recognizer *, 2>{&lexer, &parser}) {
@@ -383,9 +418,10 @@ void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics) {
     P::FileContext *tree = parser.file();
     if (diagnostics.errors == errorsBefore)
       Builder(tokens, diagnostics).file(tree, file);
-  } catch (const TooDeep &failure) {
-    diagnostics.error(failure.at->getLine(), failure.at->getCharPositionInLine(),
-                      formatted("nested more than {0} deep", limits::nesting));
+  } catch (const GiveUp &failure) {
+    if (failure.at)
+      diagnostics.error(failure.at->getLine(), failure.at->getCharPositionInLine(),
+                        failure.message);
   }
 }
 

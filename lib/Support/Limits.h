@@ -24,6 +24,8 @@ constexpr uint64_t opcodes = 1 << 30;
 constexpr uint64_t growthRatio = 100, growthBytes = uint64_t{2} << 30;
 /// The text of a rule file or pack, with all that it includes.
 constexpr uint64_t ruleBytes = 4 << 20;
+/// The tokens of one rule file, and the names that are bound at one place in it.
+constexpr uint64_t ruleTokens = 1 << 18, ruleNames = 1000;
 /// Digits of an integer written in decimal, whose conversion is quadratic. CPython's own limit.
 constexpr unsigned decimalDigits = 4300;
 /// Elements of a list that a rule computes, or that stands for a tensor.

@@ -109,6 +109,8 @@ class Opcodes(unittest.TestCase):
     def test_strings_that_start_like_other_files(self):
         self.check(b"\x80\x02]X\x01\x00\x00\x00{a.")  # safetensors
         self.check(b"\x80\x02" + counted(b"X", 4, b"mustard".rjust(256)) + b".")  # tar
+        self.check(b"\x80\x02U\x04PTMF.")
+        self.check(b"\x80\x02U\x0a" + (0x1950A86A20F9469CFC6C).to_bytes(10, "little") + b".")
 
     def test_text_at_the_edges_of_utf8(self):
         edges = [b"\xc2\x80", b"\xe0\xa0\x80", b"\xf0\x90\x80\x80", b"\xf4\x8f\xbf\xbf"]

@@ -14,13 +14,12 @@
 #include "Info/Readable.h"
 #include "Info/Writers.h"
 #include "Support/Limits.h"
+#include "Support/ScratchFile.h"
 #include "Support/Streams.h"
 #include "Text/Format.h"
 #include "Torch/Raise.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/xxhash.h"
 
 namespace ckpt {
@@ -121,12 +120,12 @@ Error exerciseGraph(Graph &graph, StringRef bytes) {
 }
 
 Error exerciseRules(StringRef bytes) {
-  int descriptor = -1;
-  llvm::SmallString<128> path;
-  require(llvm::errorCodeToError(llvm::sys::fs::createTemporaryFile("fuzz", "", descriptor, path)),
-          "the input needs a file");
-  llvm::FileRemover remover(path);
-  llvm::raw_fd_ostream(descriptor, /*shouldClose=*/true) << bytes;
+  ScratchFile file;
+  require(file.create(), "the input needs a file");
+  StringRef path = file.path();
+  require(
+      llvm::writeToOutput(path, [&](raw_ostream &out) { return out << bytes, Error::success(); }),
+      "the input needs a file");
 
   Registry registry;
   RuleDiagnostics diagnostics(llvm::nulls());
@@ -139,7 +138,7 @@ Error exerciseRules(StringRef bytes) {
   require(openText(graph, sample, report), "the sample must parse");
   // With little left, a loop meets its limit soon.
   TRY(graph.budget.spend(limits::baseValues - 50'000, "the samples"));
-  return convert(graph, {.ruleFiles = {path.str().str()}}, registry);
+  return convert(graph, {.ruleFiles = {path.str()}}, registry);
 }
 
 } // namespace ckpt
