@@ -26,7 +26,7 @@ Error admitName(Graph &graph, StringRef name) {
 }
 
 Error admitGlobal(Graph &graph, StringRef module, StringRef name) {
-  if (module.empty() || name.empty())
+  if (module.empty() || llvm::is_contained(llvm::split(name, '.'), ""))
     return fail("a global has an empty name");
   if (std::cmp_greater(llvm::size(graph.allGlobals()), limits::globals))
     return fail("it names more classes and functions than the limit of {0}", limits::globals);

@@ -1,5 +1,6 @@
 #include "Rules/Operators.h"
 
+#include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -182,6 +183,7 @@ Expected<Global *> globalNamed(Graph &graph, StringRef fullName) {
   auto [module, name] = fullName.rsplit('.');
   if (module.empty() || name.empty())
     return fail("{0} is not a full name, such as package.Class", quote(fullName));
+  TRY(admitGlobal(graph, module, name));
   return graph.global(module, name);
 }
 

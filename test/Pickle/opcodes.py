@@ -152,6 +152,7 @@ class Opcodes(unittest.TestCase):
             (counted(b"X", 4, bytes(255) + b"\xc3") + b".", "is not UTF-8"),
             (b"ca\xff\nb\n.", "is not UTF-8"),
             (b"c\nb\n.", "an empty name"),
+            (b"ca\nb..c\n.", "an empty name"),
             (b"P\xe9\n.", "is not ASCII"),
             (b"\x82\x00.", "0 is no extension code"),
             (b"\x84\xff\xff\xff\xff.", "-1 is no extension code"),
