@@ -55,8 +55,9 @@ verify-matrix: all
 	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
 bench: all
-	@release=$(call installed,2.13) && \
-	  $(WITH_TOOLS) python test/Tools/speed.py --python "$${release#*=}" --tool build/bin/ckpt-opt
+	@release=$$(tools/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors) && \
+	  $(WITH_TOOLS) python -B test/bench/bench.py --python "$$release/bin/python" \
+	  --tool build/bin/ckpt-opt --folder build/bench $(BENCH)
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

@@ -11,7 +11,7 @@ import lit.formats
 config.name = "ckpt-opt"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".test", ".ckir", ".rules", ".py"]
-config.excludes = ["Inputs", "Tools", "lit.cfg.py"]
+config.excludes = ["Inputs", "Tools", "bench", "lit.cfg.py"]
 config.test_source_root = root = os.path.dirname(__file__)
 
 folders = [config.programs, config.llvm_tools, os.path.dirname(sys.executable), os.environ["PATH"]]

@@ -1,18 +1,17 @@
 #include "Container/Payloads.h"
 
-#include "Container/ZipFile.h"
+#include "IR/Evaluate.h"
 #include "IR/Views.h"
 #include "Support/Limits.h"
 
 namespace ckpt {
 
 InputPayloads::InputPayloads(Graph &graph) {
-  for (Node *node : graph.nodes())
-    if (auto *storage = dyn_cast<Storage>(node))
-      add(storage->data);
-    else if (auto *save = dyn_cast<Archive>(node))
-      for (const Archive::Record &record : save->extraRecords)
-        add(record.data);
+  for (Storage *storage : graph.storages())
+    add(storage->data);
+  for (Archive *save : graph.archives())
+    for (const Archive::Record &record : save->extraRecords)
+      add(record.data);
 }
 
 void InputPayloads::add(const Data *data) {
@@ -33,8 +32,8 @@ Error InputPayloads::checkGrowth(Graph &graph) const {
                                                       total);
   } else {
     // Bytes that are copied as they are have been charged to the file's budget.
-    for (Node *node : graph.nodes())
-      if (auto *storage = dyn_cast<Storage>(node); storage && storage->data && storage->data->depth)
+    for (Storage *storage : graph.storages())
+      if (storage->data && storage->data->depth)
         total = llvm::SaturatingAdd(total, storage->data->size);
   }
   if (total > most)

@@ -6,6 +6,8 @@
 #include "Support/Errors.h"
 #include "Support/Text.h"
 
+#include <charconv>
+
 namespace ckpt {
 
 const DType *dtypeOfClass(Value *value, StringRef suffix) {
@@ -50,7 +52,9 @@ Expected<Value *> IdReader::operator()(Value *id) {
   if (tag != "storage" || fields.size() < 5 || fields.size() > 6)
     return fail("unknown persistent id {0}", describe(id));
 
-  const DType *dtype = dtypeOfClass(fields[1], "Storage");
+  if (lastClass.first != fields[1])
+    lastClass = {fields[1], dtypeOfClass(fields[1], "Storage")};
+  const DType *dtype = lastClass.second;
   auto key = textOf(fields[2]), device = textOf(fields[3]);
   auto count = intOf(fields[4]);
   if (!dtype)
@@ -90,13 +94,21 @@ Expected<Value *> IdReader::view(Storage *base, Value *window) {
 }
 
 String *keyText(Graph &graph, uint64_t key) {
-  return graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text, graph.keep(std::to_string(key)));
+  std::array<char, 20> digits{};
+  const char *end = std::to_chars(digits.begin(), digits.end(), key).ptr;
+  return graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text,
+                      graph.keep(StringRef(digits.data(), end - digits.data())));
 }
 
-SmallVector<Value *, 6> storageIdFields(Graph &graph, const Storage &storage, const DType &dtype,
-                                        uint32_t key) {
-  return {graph.text("storage"), classOfDType(graph, dtype, "Storage"), keyText(graph, key),
-          graph.text(storage.device), graph.integer(static_cast<int64_t>(storage.count))};
+SmallVector<Value *, 6> IdWriter::fields(const Storage &storage, const DType &dtype, uint32_t key) {
+  if (!tag)
+    tag = graph.text("storage");
+  if (!device || device->value != storage.device)
+    device = graph.text(storage.device);
+  if (lastClass.first != &dtype)
+    lastClass = {&dtype, classOfDType(graph, dtype, "Storage")};
+  return {tag, lastClass.second, keyText(graph, key), device,
+          graph.integer(static_cast<int64_t>(storage.count))};
 }
 
 Value *systemInfo(Graph &graph, int64_t protocolVersion) {

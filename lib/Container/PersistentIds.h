@@ -24,13 +24,15 @@ public:
   explicit IdReader(Graph &graph) : graph(graph) {}
   Expected<Value *> operator()(Value *id);
 
-  llvm::MapVector<StringRef, Storage *> storages;
+  llvm::MapVector<StringRef, Storage *, TextMap<unsigned>> storages;
 
 private:
   Expected<Value *> view(Storage *base, Value *window);
 
   Graph &graph;
   llvm::DenseMap<StringRef, Storage *> views;
+  /// Most ids name the same class as the one before.
+  std::pair<Value *, const DType *> lastClass;
 };
 
 /// Numbers nodes in the order in which a writer meets them.
@@ -54,9 +56,20 @@ private:
   SideTable<uint32_t> numbers;
 };
 
-/// The first five fields of a storage's id in a stream or a zip.
-SmallVector<Value *, 6> storageIdFields(Graph &graph, const Storage &storage, const DType &dtype,
-                                        uint32_t key);
+/// Spells the ids of a stream or a zip.
+class IdWriter {
+public:
+  explicit IdWriter(Graph &graph) : graph(graph) {}
+
+  /// The first five fields of a storage's id.
+  SmallVector<Value *, 6> fields(const Storage &storage, const DType &dtype, uint32_t key);
+
+private:
+  Graph &graph;
+  // What the last id had.
+  String *tag = nullptr, *device = nullptr;
+  std::pair<const DType *, Global *> lastClass;
+};
 
 /// The dict that tar and stream files carry, and that no loader reads.
 Value *systemInfo(Graph &graph, int64_t protocolVersion);

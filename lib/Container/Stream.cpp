@@ -89,6 +89,7 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
 
 Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
   Numbering<Storage> roots, views;
+  IdWriter ids(graph);
   auto persistentId = [&](Value *value) -> Value * {
     if (auto *global = dyn_cast<Global>(value)) {
       auto fields = classIdFields(graph, *global);
@@ -103,7 +104,7 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
     Storage *root = storage->base() ? storage->base() : storage;
     // No release loads an UntypedStorage from a stream, and bytes serve as well.
     const DType *dtype = root->dtype == DType::untyped() ? DType::named("uint8") : root->dtype;
-    auto fields = storageIdFields(graph, *root, *dtype, roots.of(root));
+    auto fields = ids.fields(*root, *dtype, roots.of(root));
     fields.push_back(graph.none());
     if (storage != root)
       fields.back() = graph.tuple({graph.text("view" + std::to_string(views.of(storage))),

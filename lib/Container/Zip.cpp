@@ -10,6 +10,7 @@
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
+#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -49,13 +50,15 @@ bool staysInFolder(StringRef name) {
 
 class ZipReader {
 public:
-  explicit ZipReader(Graph &graph) : graph(graph) {}
+  ZipReader(Graph &graph, ArrayRef<SourceData> entries)
+      : graph(graph), entries(entries), claimed(entries.size()) {}
 
-  Expected<Archive *> run(ArrayRef<SourceData> entries) {
+  Expected<Archive *> run() {
     StringRef folder = TRY(findFolder(entries));
-    for (const SourceData &entry : entries)
+    positions.reserve(entries.size());
+    for (auto [position, entry] : llvm::enumerate(entries))
       if (entry.record.starts_with(folder))
-        unclaimed[entry.record.drop_front(folder.size())] = &entry;
+        positions[entry.record.drop_front(folder.size())] = position;
 
     Archive *save = graph.archive(Container::Zip, nullptr);
     for (StringRef name : {"version", ".data/version"})
@@ -72,14 +75,14 @@ public:
     Cursor cursor(TRY(claimContent("data.pkl")));
     save->root() = TRY(within("record \"data.pkl\"", readPickle(graph, cursor, ids)));
     for (auto [key, storage] : ids.storages)
-      TRY(supply(*storage, ("data/" + key).str(), order == "big"));
+      TRY(supply(*storage, llvm::SmallString<32>({"data/", key}), order == "big"));
 
     SmallVector<Archive::Record> extras;
-    for (const SourceData &entry : entries) {
+    for (auto [position, entry] : llvm::enumerate(entries)) {
+      if (claimed[position])
+        continue;
       StringRef name = entry.record;
       bool inFolder = name.consume_front(folder);
-      if (inFolder && !unclaimed.lookup(name))
-        continue;
       TRY(admitRecord(graph, entry));
       if (inFolder && !name.starts_with("data/"))
         extras.push_back({name, &entry});
@@ -92,8 +95,11 @@ public:
 
 private:
   const SourceData *claim(StringRef name) {
-    auto found = unclaimed.find(name);
-    return found == unclaimed.end() ? nullptr : std::exchange(found->second, nullptr);
+    auto found = positions.find(name);
+    if (found == positions.end() || claimed[found->second])
+      return nullptr;
+    claimed[found->second] = true;
+    return &entries[found->second];
   }
 
   /// The checked bytes of a record, or "" if there is none.
@@ -120,7 +126,9 @@ private:
   }
 
   Graph &graph;
-  llvm::DenseMap<StringRef, const SourceData *> unclaimed;
+  TextMap<size_t> positions;
+  ArrayRef<SourceData> entries;
+  std::vector<bool> claimed;
 };
 
 } // namespace
@@ -148,7 +156,7 @@ Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {
 }
 
 Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries) {
-  return ZipReader(graph).run(entries);
+  return ZipReader(graph, entries).run();
 }
 
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
@@ -157,11 +165,12 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
     return zip.add("archive/" + name, [&](raw_ostream &to) { return writeData(to, data); });
   };
   Numbering<Storage> storages;
+  IdWriter ids(graph);
   auto persistentId = [&](Value *value) -> Value * {
     auto *storage = dyn_cast<Storage>(value);
     if (!storage || storage->base())
       return nullptr;
-    return graph.tuple(storageIdFields(graph, *storage, *storage->dtype, storages.of(storage)));
+    return graph.tuple(ids.fields(*storage, *storage->dtype, storages.of(storage)));
   };
   TRY(zip.add("archive/data.pkl", [&](raw_ostream &to) -> Expected<uint32_t> {
     uint32_t crc = 0;
@@ -169,8 +178,8 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
       crc = updateCrc(crc, bytes);
       to << bytes;
     });
+    summed.SetUnbuffered();
     TRY(writeObject(summed, graph, save, persistentId));
-    summed.flush();
     return crc;
   }));
   TRY(add("byteorder", SourceData("little")));

@@ -2,12 +2,13 @@
 
 #include "Container/CutShort.h"
 #include "IR/Evaluate.h"
+#include "Support/Heap.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Support/TextMap.h"
 
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Alignment.h"
@@ -232,18 +233,18 @@ Error checkContents(MutableArrayRef<SourceData> entries, uint64_t archiveSize) {
 
 } // namespace
 
-Error checkCrc(const SourceData &entry) {
-  if (!entry.crc)
-    return Error::success();
-  return measure([&](raw_ostream &out) { return writeData(out, entry).takeError(); }).takeError();
-}
-
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));
   Cursor cursor(bytes, directory.offset);
   std::vector<SourceData> entries;
   std::vector<StringRef> extents;
-  llvm::DenseSet<StringRef> names;
+  TextMap<bool> names;
+  size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
+  if (constexpr size_t many = 1 << 15; listed > many)
+    growHeapInHugePages();
+  entries.reserve(listed);
+  extents.reserve(listed);
+  names.reserve(listed);
   llvm::BumpPtrAllocator arena;
   for (uint64_t index = 0; index < directory.entries; ++index) {
     uint64_t listedAt = cursor.offset();
@@ -258,7 +259,7 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
                     entry.takeError());
     // PyTorch looks a name up without regard to case.
     bool isLower = llvm::none_of(name, llvm::isUpper);
-    if (!names.insert(isLower ? name : llvm::StringSaver(arena).save(name.lower())).second)
+    if (!names.try_emplace(isLower ? name : llvm::StringSaver(arena).save(name.lower())).second)
       return fail("the zip archive has two records named {0}; the second is listed at byte {1}",
                   quote(name), listedAt);
     if (!name.ends_with("/"))
@@ -268,7 +269,9 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
     return fail("the central directory at byte {0} does not have the {1} entries that it declares",
                 directory.offset, directory.entries);
 
-  llvm::sort(extents, [](StringRef a, StringRef b) { return a.begin() < b.begin(); });
+  auto byPosition = [](StringRef a, StringRef b) { return a.begin() < b.begin(); };
+  if (!llvm::is_sorted(extents, byPosition))
+    llvm::sort(extents, byPosition);
   for (size_t i = 1; i < extents.size(); ++i)
     if (extents[i].begin() < extents[i - 1].end())
       return fail("two zip records overlap at byte {0}", extents[i].begin() - bytes.begin());

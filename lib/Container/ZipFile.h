@@ -14,9 +14,6 @@ namespace ckpt {
 /// the data is read.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
 
-/// Reads an entry whose CRC has not been checked yet.
-Error checkCrc(const SourceData &entry);
-
 /// Without the directory: moves past the next local header, if one is near, and gives its name.
 std::optional<StringRef> skipToZipData(Cursor &cursor);
 

@@ -124,9 +124,11 @@ private:
     if (plan.maxShardSize && (request.dryRun || !request.output.empty()))
       return emitShards(inspector);
     auto produce = [&](raw_ostream &out) {
-      return write([&] {
-        return request.emit == "ckir" ? printGraph(out, *graph, Payloads::Embedded)
-                                      : writeCheckpoint(out, *graph);
+      return write([&](Progress &progress) {
+        if (request.emit == "ckir")
+          return printGraph(out, *graph, Payloads::Embedded);
+        return writeWithProgress(out, progress,
+                                 [&](raw_ostream &to) { return writeCheckpoint(to, *graph); });
       });
     };
     if (request.dryRun)
@@ -148,26 +150,41 @@ private:
     std::optional<OutputFolder> folder;
     if (!request.dryRun)
       TRY(folder.emplace().create(request.output));
-    TRY(write([&] {
+    TRY(write([&](Progress &progress) {
       return writeShards(*graph, *plan.maxShardSize, report, [&](StringRef name, Producer produce) {
-        return folder ? folder->add(name, produce) : measure(produce).takeError();
+        auto shown = [&](raw_ostream &out) { return writeWithProgress(out, progress, produce); };
+        return folder ? folder->add(name, shown) : measure(produce).takeError();
       });
     }));
     return folder ? folder->commit(inspector) : Error::success();
   }
 
+  /// The tensor bytes that will be written. So few that they take no time are not worth a walk.
+  uint64_t bytesToShow() const {
+    constexpr uint64_t worthShowing = 4 << 20;
+    auto total = [](ArrayRef<Storage *> storages) {
+      uint64_t bytes = 0;
+      for (Storage *storage : storages)
+        bytes += storage->data ? storage->data->size : 0;
+      return bytes;
+    };
+    return total(graph->storages()) < worthShowing ? 0 : total(collect<Storage>(*graph));
+  }
+
   /// Runs `writer`, and then judges what its casts have met.
-  Error write(function_ref<Error()> writer) {
+  Error write(function_ref<Error(Progress &)> writer) {
     // Only writing evaluates a cast, and writing leaves no paths to name.
     Report overflows;
     std::vector<std::pair<const Data *, Finding *>> edited;
-    for (Node *node : graph->nodes())
-      if (auto *storage = dyn_cast<Storage>(node);
-          storage && storage->data && !isa<SourceData>(storage->data))
+    for (Storage *storage : graph->storages())
+      if (storage->data && !isa<SourceData>(storage->data))
         edited.emplace_back(storage->data, &overflows.note(Twine(edited.size()), storage));
     overflows.locate(*graph);
 
-    TRY(writer());
+    {
+      Progress progress("writing", bytesToShow(), Progress::Unit::Bytes);
+      TRY(writer(progress));
+    }
     TRY(payloads->checkUnread());
     llvm::DenseSet<const Data *> seen;
     for (auto [data, place] : edited)
@@ -248,6 +265,8 @@ Error checkOutputs(const Request &request) {
 }
 
 Expected<ExitStatus> convertOrFail(const Request &request, CheckMaker makeCheck) {
+  if (request.quiet)
+    Progress::turnOff();
   Registry registry;
   TRY(loadRules(request, registry));
   if (request.listPasses) {

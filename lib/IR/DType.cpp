@@ -50,6 +50,13 @@ const DType *find(function_ref<bool(const DType &)> wanted) {
 
 } // namespace
 
+uint32_t DType::largestCode() const {
+  uint32_t ones = (1U << (size * 8 - 1)) - 1;
+  if (layout.specials == Ieee)
+    return ones - (1U << layout.mantissaBits);
+  return ones - (layout.specials == TopNan);
+}
+
 ArrayRef<DType> DType::all() { return types; }
 
 const DType *DType::named(StringRef name) {

@@ -32,6 +32,8 @@ struct DType {
   /// Whether loadElement and storeElement know this type.
   bool isReal() const { return category <= Category::Bool; }
   bool isFloat() const { return category == Category::Float; }
+  /// For a float of 16 bits or fewer: the bits of its largest finite value.
+  uint32_t largestCode() const;
 
   static ArrayRef<DType> all();
   /// Looks up a name, a short name or one of torch's aliases, such as `half`.

@@ -1,5 +1,7 @@
 #include "IR/Element.h"
 
+#include "IR/FloatCasts.h"
+
 #include "llvm/Support/MathExtras.h"
 
 #include <bit>
@@ -13,14 +15,6 @@ static_assert(std::endian::native == std::endian::little, "elements are copied a
 
 using Specials = FloatFormat::Specials;
 
-/// The code of the largest finite value.
-uint64_t largestCode(const DType &type) {
-  uint64_t ones = llvm::maxUIntN(type.size * 8 - 1);
-  if (type.layout.specials == Specials::Ieee)
-    return ones - (uint64_t{1} << type.layout.mantissaBits);
-  return ones - (type.layout.specials == Specials::TopNan);
-}
-
 double decodeSmallFloat(const DType &type, uint64_t bits) {
   auto [mantissaBits, bias, specials] = type.layout;
   uint64_t signBit = uint64_t{1} << (type.size * 8 - 1), code = bits & (signBit - 1);
@@ -28,7 +22,7 @@ double decodeSmallFloat(const DType &type, uint64_t bits) {
   int exponent = static_cast<int>(code >> mantissaBits);
   double magnitude = std::ldexp(static_cast<double>(mantissa + (exponent ? 1 << mantissaBits : 0)),
                                 std::max(exponent, 1) - bias - mantissaBits);
-  if (code > largestCode(type))
+  if (code > type.largestCode())
     magnitude = mantissa ? NAN : INFINITY;
   if (specials == Specials::ZeroNan && bits == signBit)
     return NAN;
@@ -49,12 +43,12 @@ uint64_t encodeSmallFloat(const DType &type, double value, bool &fits) {
       (significand + llvm::maxUIntN(dropped - 1) + (significand >> dropped & 1)) >> dropped;
   // The leading one of a normal number, and any carry, add themselves to the exponent.
   uint64_t code = (static_cast<uint64_t>(std::max(exponent - 1, 0)) << mantissaBits) + rounded;
-  if (code <= largestCode(type))
+  if (code <= type.largestCode())
     return code == 0 && specials == Specials::ZeroNan ? 0 : sign | code;
   fits = specials == Specials::Ieee && std::isinf(value);
   // As in PyTorch 2.13, float8_e4m3fn saturates, and the other types without infinities do not.
   return specials == Specials::ZeroNan ? nan
-                                       : sign | (largestCode(type) + (specials == Specials::Ieee));
+                                       : sign | (type.largestCode() + (specials == Specials::Ieee));
 }
 
 /// A double from which a narrower float rounds as it would from the integer itself.
@@ -123,8 +117,9 @@ bool storeElement(const DType &type, char *bytes, Number number) {
 
 uint64_t convertElements(const DType &from, const char *input, const DType &to, char *output,
                          uint64_t count) {
-  uint64_t misfits = 0;
-  for (uint64_t i = 0; i < count; ++i)
+  uint64_t blocks = castsInBlocks(from, to) ? count / castBlock : 0;
+  uint64_t misfits = blocks ? castFloatBlocks(from, input, to, output, blocks) : 0;
+  for (uint64_t i = blocks * castBlock; i < count; ++i)
     misfits += !storeElement(to, output + i * to.size, loadElement(from, input + i * from.size));
   return misfits;
 }

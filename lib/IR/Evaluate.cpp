@@ -20,15 +20,15 @@ constexpr uint64_t pieceBytes = 16 << 20;
 
 Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source) {
   uint32_t crc = 0;
-  auto consume = [&](StringRef chunk) {
-    crc = updateCrc(crc, chunk);
-    out << chunk;
-  };
+  auto sum = [&](StringRef chunk) { crc = updateCrc(crc, chunk); };
   if (source.deflated) {
-    CallbackStream inflated(consume);
+    CallbackStream inflated([&](StringRef chunk) {
+      sum(chunk);
+      out << chunk;
+    });
     TRY(within(placeOf(source), inflateTo(inflated, source.stored, source.size)));
   } else {
-    forEachChunk(source.stored, consume);
+    writeMapped(out, source.stored, sum);
   }
   if (source.crc && *source.crc != crc)
     return fail("{0} is damaged: its CRC is {1:x-8}, but the archive says {2:x-8}", placeOf(source),
@@ -59,15 +59,14 @@ public:
 private:
   /// The bytes of a source, checked, and inflated into a temporary file if need be.
   Expected<StringRef> open(const SourceData &source) {
-    auto produce = [&](raw_ostream &out) { return writeSource(out, source).takeError(); };
     if (!source.deflated) {
-      if (source.crc)
-        TRY(measure(produce));
+      TRY(checkCrc(source));
       return source.stored;
     }
     std::unique_ptr<MappedFile> &file = inflated[&source];
     if (!file)
-      file = TRY(MappedFile::spool(produce));
+      file = TRY(MappedFile::spool(
+          [&](raw_ostream &out) { return writeSource(out, source).takeError(); }));
     return file->bytes();
   }
 
@@ -140,19 +139,24 @@ std::string placeOf(const SourceData &source) {
   return "record " + quote(source.record) + atByte(source.stored);
 }
 
+Error checkCrc(const SourceData &source) {
+  llvm::raw_null_ostream nowhere;
+  nowhere.SetUnbuffered();
+  return source.crc ? writeSource(nowhere, source).takeError() : Error::success();
+}
+
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data) {
   if (const auto *source = dyn_cast<SourceData>(&data))
     return writeSource(out, *source);
   Evaluator evaluator;
-  std::vector<char> buffer(std::min(data.size, pieceBytes));
   uint32_t crc = 0;
-  for (uint64_t offset = 0; offset < data.size; offset += buffer.size()) {
-    buffer.resize(std::min<uint64_t>(buffer.size(), data.size - offset));
-    TRY(evaluator.read(data, offset, buffer));
-    StringRef piece(buffer.data(), buffer.size());
-    crc = updateCrc(crc, piece);
-    out << piece;
-  }
+  for (uint64_t offset = 0; offset < data.size; offset += pieceBytes)
+    TRY(writeComposed(out, std::min(pieceBytes, data.size - offset),
+                      [&](MutableArrayRef<char> piece) -> Error {
+                        TRY(evaluator.read(data, offset, piece));
+                        crc = updateCrc(crc, {piece.data(), piece.size()});
+                        return Error::success();
+                      }));
   return crc;
 }
 

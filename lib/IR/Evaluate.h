@@ -10,6 +10,9 @@ namespace ckpt {
 /// Writes all of `data`, and returns its CRC-32.
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data);
 
+/// Reads the bytes if they have a CRC that has not been checked yet.
+Error checkCrc(const SourceData &source);
+
 /// A part of `data`, in memory.
 Expected<std::string> readData(const Data &data, uint64_t offset, uint64_t size);
 

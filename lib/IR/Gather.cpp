@@ -1,9 +1,8 @@
 #include "IR/Gather.h"
 
+#include "IR/Transpose.h"
 #include "Support/Errors.h"
 #include "Support/MappedFile.h"
-
-#include "llvm/Support/MathExtras.h"
 
 #include <cstring>
 
@@ -12,13 +11,7 @@ namespace {
 
 /// A block is fetched at once if it spans no more of the input than this.
 constexpr uint64_t fetchBytes = 2 << 20;
-/// The side of a tile that is transposed within the first-level cache.
-constexpr int64_t tileElements = 32;
 
-/// One dimension of a block. Both strides are in bytes.
-struct Axis {
-  int64_t extent, input, output;
-};
 using Axes = SmallVector<Axis, 6>;
 
 /// The view's axes, without those of one element, and with neighbours joined where they can be.
@@ -39,19 +32,6 @@ Axes axesOf(const GatherData &view) {
     axes.push_back({1, view.elementSize, view.elementSize});
   std::reverse(axes.begin(), axes.end());
   return axes;
-}
-
-template <size_t Size>
-void copyPlane(Axis rows, Axis columns, const char *input, char *output) {
-  for (int64_t row0 = 0; row0 < rows.extent; row0 += tileElements)
-    for (int64_t column0 = 0; column0 < columns.extent; column0 += tileElements) {
-      int64_t rowEnd = std::min(row0 + tileElements, rows.extent);
-      int64_t columnEnd = std::min(column0 + tileElements, columns.extent);
-      for (int64_t row = row0; row < rowEnd; ++row)
-        for (int64_t column = column0; column < columnEnd; ++column)
-          std::memcpy(output + row * rows.output + column * Size,
-                      input + row * rows.input + column * columns.input, Size);
-    }
 }
 
 class Gatherer {
@@ -110,10 +90,7 @@ private:
     } else if (contiguous) {
       std::memcpy(output, input, inner.extent * elementSize);
     } else {
-      constexpr std::array bySize{copyPlane<1>, copyPlane<2>, copyPlane<4>, copyPlane<8>,
-                                  copyPlane<16>};
-      bySize[llvm::Log2_32(elementSize)](axes.size() == 2 ? outer : Axis{1, 0, 0}, inner, input,
-                                         output);
+      copyMatrix(elementSize, axes.size() == 2 ? outer : Axis{1, 0, 0}, inner, input, output);
     }
   }
 

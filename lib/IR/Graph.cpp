@@ -20,15 +20,6 @@ SmallVector<const MappedFile *> Graph::inputs() const {
   return all;
 }
 
-Int *Graph::integer(int64_t value) {
-  if (value < 0 || value >= std::ssize(smallIntegers))
-    return make<Int>(value);
-  Int *&shared = smallIntegers[value];
-  if (!shared)
-    shared = make<Int>(value);
-  return shared;
-}
-
 Value *Graph::integer(const llvm::APInt &value) {
   if (value.isSignedIntN(64))
     return integer(value.getSExtValue());
@@ -47,10 +38,13 @@ String *Graph::text(StringRef characters) {
 }
 
 Global *Graph::global(StringRef module, StringRef name) {
-  if (Global *known = globals.lookup({module, name}))
+  auto package = globalsByName.find(module);
+  if (package == globalsByName.end())
+    package = globalsByName.try_emplace(keep(module)).first;
+  if (Global *known = package->second.lookup(name))
     return known;
-  auto *made = make<Global>(keep(module), keep(name));
-  return globals[{made->module, made->name}] = made;
+  Global *made = globals.emplace_back(make<Global>(package->first.val(), keep(name)));
+  return package->second[made->name] = made;
 }
 
 Global *Graph::global(StringRef fullName) {
@@ -59,10 +53,10 @@ Global *Graph::global(StringRef fullName) {
 }
 
 Tuple *Graph::integers(ArrayRef<int64_t> elements) {
-  SmallVector<Value *> values;
-  for (int64_t element : elements)
-    values.push_back(integer(element));
-  return tuple(values);
+  auto *made = make<Tuple>();
+  llvm::transform(elements, makeOperands(*made, elements.size()).begin(),
+                  [&](int64_t each) { return integer(each); });
+  return made;
 }
 
 List *Graph::list(ArrayRef<Value *> elements) {
@@ -86,11 +80,17 @@ const Data *Graph::fromBigEndian(const Data *data, const DType &dtype) {
 }
 
 Object *Graph::call(Value *callee, ArrayRef<Value *> arguments, Object::Form form) {
-  SmallVector<Value *, 10> operands{callee};
-  llvm::append_range(operands, arguments);
-  auto *made = node<Object>(operands);
+  auto *made = make<Object>();
+  makeOperands(*made, 1 + arguments.size())[0] = callee;
+  llvm::copy(arguments, made->arguments().begin());
   made->form = form;
   return made;
+}
+
+Object *Graph::orderedDict() {
+  if (!orderedDictClass)
+    orderedDictClass = global("collections", "OrderedDict");
+  return call(orderedDictClass, {});
 }
 
 Archive *Graph::archive(Container container, Value *root) {

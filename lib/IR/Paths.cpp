@@ -93,11 +93,15 @@ void forEachChild(Node &node, function_ref<void(Step, Value *)> visit) {
   }
 }
 
-Paths::Paths(Graph &graph) {
+Paths::Paths(Graph &graph, ArrayRef<Value *> wanted) {
   std::vector<Node *> queue(graph.saves.begin(), graph.saves.end());
   for (Node *save : queue)
     links[save].parent = save;
+  bool all = wanted.empty();
   for (size_t next = 0; next < queue.size(); ++next) {
+    wanted = wanted.drop_while([&](Value *value) { return links.lookup(value).parent; });
+    if (!all && wanted.empty())
+      return;
     Node *parent = queue[next];
     forEachChild(*parent, [&](Step step, Value *child) {
       if (!isa<Node, Global, String>(child) || links[child].parent)

@@ -21,7 +21,8 @@ void forEachChild(Node &node, function_ref<void(Step, Value *)> visit);
 /// The shortest path to each node of a graph as it is now.
 class Paths {
 public:
-  explicit Paths(Graph &graph);
+  /// Given `wanted`, it searches only until it has found those values, and knows no others.
+  explicit Paths(Graph &graph, ArrayRef<Value *> wanted = {});
   /// Empty for the root, and nothing for a node that cannot be reached. Of a path beyond `longest`
   /// bytes, only the end is given.
   std::optional<std::string> to(Value *value, size_t longest = 1 << 10);

@@ -25,14 +25,18 @@ Finding &Report::add(Severity severity, const Twine &message, Value *subject, St
 }
 
 void Report::locate(Graph &graph) {
-  std::optional<Paths> paths;
+  SmallVector<Value *> subjects;
+  for (Finding &finding : all)
+    if (finding.subject)
+      subjects.push_back(finding.subject);
+  if (subjects.empty())
+    return;
+  Paths paths(graph, subjects);
   for (Finding &finding : all) {
     Value *subject = std::exchange(finding.subject, nullptr);
     if (!subject)
       continue;
-    if (!paths)
-      paths.emplace(graph);
-    finding.path = paths->to(subject);
+    finding.path = paths.to(subject);
     if (finding.path && !finding.key.empty())
       finding.path = joinPath(*finding.path, finding.key);
     else if (tensorOf(subject) || classOf(subject))

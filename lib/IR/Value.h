@@ -38,7 +38,10 @@ struct Value {
   explicit Value(Kind kind) : kind(kind) {}
 
   Kind kind;
-  uint32_t id = 0; ///< Dense, for side tables.
+  /// Stands for a copy of itself at each use, which a writer spells out. Only lowering sets it.
+  bool isPattern = false;
+  uint16_t tag = 0; ///< For a string, String::tagOf its bytes.
+  uint32_t id = 0;  ///< Dense, for side tables.
 };
 
 /// Gives a class of values its kind and its `classof`.
@@ -65,17 +68,28 @@ using Extension = Scalar<Kind::Extension, uint32_t>;
 
 /// Text in UTF-8, bytes, or a Python 2 string.
 struct String : Value {
-  String(Kind kind, StringRef value) : Value(kind), value(value) {}
+  String(Kind kind, StringRef value) : Value(kind), value(value) { tag = tagOf(value); }
   static bool classof(const Value *value) {
     return value->kind >= Kind::Text && value->kind <= Kind::Str2;
   }
 
-  StringRef value;
+  /// A hash that tells most names apart without reading them again. It takes in only the length and
+  /// the ends, so that numbered keys share few tags, and leaves payloads unread.
+  static constexpr uint16_t tagOf(StringRef bytes) {
+    if (bytes.empty() || bytes.size() > UINT8_MAX)
+      return 1;
+    return bytes.size() * 9973 + bytes.data()[0] * 131 + bytes.data()[bytes.size() - 1];
+  }
+
+  const StringRef value;
 };
 
 /// A class or function, by name. A graph has one of each.
 struct Global : OfKind<Kind::Global> {
-  Global(StringRef module, StringRef name) : module(module), name(name) {}
+  Global(StringRef module, StringRef name)
+      : module(module), name(name),
+        isDictClass(module == "collections" &&
+                    llvm::is_contained({"OrderedDict", "defaultdict", "Counter"}, name)) {}
   bool is(StringRef otherModule, StringRef otherName) const {
     return name == otherName && module == otherModule;
   }
@@ -85,7 +99,8 @@ struct Global : OfKind<Kind::Global> {
   }
   std::string fullName() const { return (module + "." + name).str(); }
 
-  StringRef module, name;
+  const StringRef module, name;
+  const bool isDictClass;
   /// What files before 1.6 embed for each module class; otherwise null.
   String *sourceFile = nullptr, *sourceText = nullptr;
 };
@@ -165,6 +180,12 @@ inline std::optional<StringRef> textOf(const Value *value) {
 inline std::optional<int64_t> intOf(const Value *value) {
   const auto *integer = dyn_cast_if_present<Int>(value);
   return integer ? std::optional(integer->value) : std::nullopt;
+}
+
+/// The class of an instance, if it has a name.
+inline Global *classOf(Value *value) {
+  auto *object = dyn_cast_if_present<Object>(value);
+  return object ? object->global() : nullptr;
 }
 
 /// `value` as a call of that global, or null.

@@ -105,15 +105,19 @@ Error verifyNode(Node &node) {
 
 Error verify(Graph &graph) {
   llvm::SmallPtrSet<Node *, 1> outermost(llvm::from_range, graph.saves);
-  for (Node *node : collect<Node>(graph)) {
-    if (isa<Archive>(node) && !outermost.contains(node) && nestsTooDeep(*cast<Archive>(node), 1))
+  auto check = [&](Node &node) -> Error {
+    if (isa<Archive>(node) && !outermost.contains(&node) && nestsTooDeep(cast<Archive>(node), 1))
       return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
-    if (Error error = verifyNode(*node)) {
-      std::string path = Paths(graph).to(node).value_or("");
-      return path.empty() ? std::move(error) : within("at " + path, std::move(error));
-    }
-  }
-  return Error::success();
+    Error error = verifyNode(node);
+    std::string path = error ? Paths(graph, &node).to(&node).value_or("") : "";
+    return path.empty() ? std::move(error) : within("at " + path, std::move(error));
+  };
+  Error first = Error::success();
+  walk(graph, [&](Node &node) {
+    if (!first)
+      first = check(node);
+  });
+  return first;
 }
 
 } // namespace ckpt

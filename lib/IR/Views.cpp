@@ -1,16 +1,12 @@
 #include "IR/Views.h"
 
-#include "Support/Limits.h"
-
 #include "llvm/ADT/DenseSet.h"
 
 namespace ckpt {
 namespace {
 
-bool isDictClass(Object &object) {
-  Global *callee = object.global();
-  return callee && callee->module == "collections" &&
-         llvm::is_contained({"OrderedDict", "defaultdict", "Counter"}, callee->name);
+[[gnu::always_inline]] inline bool hasKey(const Mutation &entry, StringRef key, uint16_t tag) {
+  return entry.key && entry.key->tag == tag && textOf(entry.key) == key;
 }
 
 std::optional<long double> numberOf(Value *value) {
@@ -58,7 +54,7 @@ private:
     if (left.mutations.size() != right.mutations.size() ||
         (withOperands && left.operands.size() != right.operands.size()))
       return false;
-    if (!seen.insert({&left, &right}).second)
+    if ((left.mutations.empty() && !withOperands) || !seen.insert({&left, &right}).second)
       return true;
     for (size_t i = 0; withOperands && i < left.operands.size(); ++i)
       pending.emplace_back(left.operands[i], right.operands[i]);
@@ -78,14 +74,6 @@ private:
 
 } // namespace
 
-Table Table::of(Value *value) {
-  if (auto *dict = dyn_cast_if_present<Dict>(value))
-    return Table(dict);
-  auto *object = dyn_cast_if_present<Object>(value);
-  bool hasItems = object && !object->mutations.empty() && object->mutations.front().key;
-  return hasItems || (object && isDictClass(*object)) ? Table(object) : Table();
-}
-
 Table Table::attributesOf(Value *value) {
   auto *object = dyn_cast_if_present<Object>(value);
   if (!object)
@@ -104,8 +92,9 @@ Table Table::attributesOf(Value *value) {
 
 // Both searches run backwards, since a key that is set twice keeps its last value.
 Mutation *Table::find(StringRef key) const {
+  uint16_t tag = String::tagOf(key);
   for (Mutation &entry : llvm::reverse(mutations()))
-    if (textOf(entry.key) == key)
+    if (hasKey(entry, key, tag))
       return &entry;
   return nullptr;
 }
@@ -136,12 +125,21 @@ void Table::assign(ArrayRef<std::pair<Value *, Value *>> replacements) const {
 
 std::optional<ModuleView> ModuleView::of(Value *value) {
   Table attributes = Table::attributesOf(value);
-  Table parameters = Table::of(attributes.get("_parameters"));
-  Table children = parameters ? Table::of(attributes.get("_modules")) : Table();
-  if (!children)
+  Value *parameters = nullptr, *buffers = nullptr, *children = nullptr;
+  if (!attributes)
     return std::nullopt;
-  return ModuleView{cast<Object>(value), attributes, parameters,
-                    Table::of(attributes.get("_buffers")), children};
+  for (Mutation &entry : attributes.node()->mutations) {
+    if (hasKey(entry, "_parameters", String::tagOf("_parameters")))
+      parameters = entry.value;
+    else if (hasKey(entry, "_buffers", String::tagOf("_buffers")))
+      buffers = entry.value;
+    else if (hasKey(entry, "_modules", String::tagOf("_modules")))
+      children = entry.value;
+  }
+  if (!Table::of(parameters) || !Table::of(children))
+    return std::nullopt;
+  return ModuleView{cast<Object>(value), attributes, Table::of(parameters), Table::of(buffers),
+                    Table::of(children)};
 }
 
 std::optional<StateDictView> StateDictView::of(Value *value) {
@@ -161,7 +159,10 @@ std::optional<StateDictView> StateDictView::of(Value *value) {
 std::optional<OptimizerView> OptimizerView::of(Value *value) {
   Table fields =
       isa<Object>(value) && !Table::of(value) ? Table::attributesOf(value) : Table::of(value);
-  auto groups = elementsOf(fields.get("param_groups"));
+  Value *listed = fields.get("param_groups");
+  if (!listed)
+    return std::nullopt;
+  auto groups = elementsOf(listed);
   OptimizerView view{groups ? Table::of(fields.get("state")) : Table(), {}};
   if (!groups || !view.state)
     return std::nullopt;
@@ -189,12 +190,20 @@ std::optional<SmallVector<Value *>> elementsOf(Value *value) {
 std::optional<SmallVector<int64_t>> integersOf(Value *value) {
   if (Object *size = asCallOf(value, "torch", "Size"); size && size->arguments().size() == 1)
     value = size->arguments()[0];
-  auto elements = elementsOf(value);
-  if (!elements || !llvm::all_of(*elements, llvm::IsaPred<Int>))
+  if (!isa_and_present<Tuple, List>(value))
     return std::nullopt;
-  SmallVector<int64_t> integers;
-  for (Value *element : *elements)
-    integers.push_back(cast<Int>(element)->value);
+  std::optional<SmallVector<int64_t>> integers(std::in_place);
+  auto take = [&](Value *element) {
+    if (isa<Int>(element))
+      integers->push_back(cast<Int>(element)->value);
+    return isa<Int>(element);
+  };
+  auto takeAppended = [&](Mutation &step) {
+    return step.op == Mutation::Op::Append && take(step.value);
+  };
+  if (!(isa<Tuple>(value) ? llvm::all_of(cast<Tuple>(value)->operands, take)
+                          : llvm::all_of(cast<List>(value)->mutations, takeAppended)))
+    integers.reset();
   return integers;
 }
 
@@ -211,18 +220,6 @@ ArrayRef<Value *> stateOf(Object &object) {
   return state ? state->operands : ArrayRef<Value *>();
 }
 
-Value *resultOf(Value *value) {
-  // Only hand-written text can make a sequence that yields itself.
-  for (unsigned depth = 0; isa<Sequence>(value) && depth < limits::nesting; ++depth)
-    value = cast<Sequence>(value)->result();
-  return value;
-}
-
-Global *classOf(Value *value) {
-  auto *object = dyn_cast_if_present<Object>(value);
-  return object ? object->global() : nullptr;
-}
-
-bool equal(Value *left, Value *right) { return Comparison().run(left, right); }
+bool equal(Value *left, Value *right) { return left == right || Comparison().run(left, right); }
 
 } // namespace ckpt

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "IR/Graph.h"
+#include "Support/Limits.h"
 
 namespace ckpt {
 
@@ -10,7 +11,14 @@ namespace ckpt {
 class Table {
 public:
   Table() = default;
-  static Table of(Value *value);
+  static Table of(Value *value) {
+    if (auto *dict = dyn_cast_if_present<Dict>(value))
+      return Table(dict);
+    auto *object = dyn_cast_if_present<Object>(value);
+    bool isTable = object && ((!object->mutations.empty() && object->mutations.front().key) ||
+                              (object->global() && object->global()->isDictClass));
+    return Table(isTable ? object : nullptr);
+  }
   /// The `__dict__` that an object is given as its state.
   static Table attributesOf(Value *value);
 
@@ -78,10 +86,12 @@ bool isTensorLike(Value *value);
 ArrayRef<Value *> stateOf(Object &object);
 
 /// What a Sequence yields; any other value is itself.
-Value *resultOf(Value *value);
-
-/// The class of an instance, if it has a name.
-Global *classOf(Value *value);
+inline Value *resultOf(Value *value) {
+  // Only hand-written text can make a sequence that yields itself.
+  for (unsigned depth = 0; isa<Sequence>(value) && depth < limits::nesting; ++depth)
+    value = cast<Sequence>(value)->result();
+  return value;
+}
 
 /// Python's `==` on plain data; identity on anything else.
 bool equal(Value *left, Value *right);

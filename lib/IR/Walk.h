@@ -11,16 +11,31 @@ template <typename T>
 class SideTable {
 public:
   T &operator[](const Value *value) {
-    size_t page = value->id / pageSize;
-    if (page >= pages.size())
-      pages.resize(page + 1);
-    if (!pages[page])
-      pages[page] = std::make_unique<T[]>(pageSize);
-    return pages[page][value->id % pageSize];
+    T *page = pageOf(value);
+    return (page ? page : addPage(value))[value->id % pageSize];
   }
+  /// Reads without taking memory.
+  T lookup(const Value *value) const {
+    T *page = pageOf(value);
+    return page ? page[value->id % pageSize] : T();
+  }
+  /// Whether `[]` has never been used.
+  bool untouched() const { return pages.empty(); }
 
 private:
   static constexpr size_t pageSize = 1024;
+
+  T *pageOf(const Value *value) const {
+    size_t page = value->id / pageSize;
+    return page < pages.size() ? pages[page].get() : nullptr;
+  }
+
+  [[gnu::noinline]] T *addPage(const Value *value) {
+    size_t page = value->id / pageSize;
+    pages.resize(std::max(pages.size(), page + 1));
+    return (pages[page] = std::make_unique<T[]>(pageSize)).get();
+  }
+
   std::vector<std::unique_ptr<T[]>> pages;
 };
 
@@ -55,12 +70,16 @@ std::vector<T *> collect(Graph &graph) {
 }
 
 /// The reachable storages, tensors and parameters, parents first, each with the save that holds it.
-std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph);
+std::vector<std::pair<Node *, Archive *>>
+collectRaised(Graph &graph, function_ref<void(Node &)> visitOther = nullptr);
 
 /// Counts the edges that lead to each value from `root`, up to two.
 void countUses(Value *root, SideTable<uint8_t> &uses);
 
-/// Points every edge that leads to a value with a replacement at the replacement.
-void replaceAll(Graph &graph, SideTable<Value *> &replacements);
+/// Points every edge that leads to a value with a replacement at the replacement, in unreachable
+/// nodes too.
+void replaceAll(Graph &graph, const SideTable<Value *> &replacements);
+/// The same for the nodes that the saves reach, which is quicker where most are left over.
+void replaceReachable(Graph &graph, const SideTable<Value *> &replacements);
 
 } // namespace ckpt

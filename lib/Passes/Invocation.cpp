@@ -112,6 +112,7 @@ void Invocation::run(Workspace &workspace) const {
     return runRulePass(workspace, pass->rule, direction, arguments);
   Voice voice{workspace, pass->name};
   voice.absorb(pass->native(voice, arguments, direction), nullptr);
+  workspace.places.forgetTables();
 }
 
 } // namespace ckpt

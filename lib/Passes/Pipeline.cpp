@@ -27,7 +27,9 @@ public:
   Error run() {
     if (plan.target || !plan.settings.mapLocation.empty())
       TRY(raiseEmbeddedSaves(graph, report));
-    NativeEncodings encodings(graph);
+    std::optional<NativeEncodings> encodings;
+    if (!plan.target)
+      encodings.emplace(graph);
     for (const Invocation &invocation : plan.passes) {
       TRY(invoke(invocation));
       // A later pass would only trip over what this one left undone.
@@ -49,8 +51,8 @@ public:
         encodeAsSafetensors(graph, report);
         return Error::success();
       }));
-    } else {
-      encodings.applyToNewTensors(graph, report);
+    } else if (encodings) {
+      encodings->applyToNewTensors(graph, report);
     }
     if (plan.maxShardSize && !report.has(Severity::Error))
       checkShardable(graph, report);

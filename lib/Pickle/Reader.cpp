@@ -76,7 +76,7 @@ private:
   }
 
   /// Runs the opcodes that make no value of their own.
-  Error step(Opcode opcode) {
+  [[gnu::always_inline]] Error step(Opcode opcode) {
     switch (opcode) {
     case Opcode::Proto:
       protocol = TRY(cursor.read<uint8_t>());
@@ -122,7 +122,7 @@ private:
     case Opcode::Build:
       return stack.mutate(Op::SetState, TRY(stack.pop(1)));
     case Opcode::Dict: {
-      PickleStack::Values entries = TRY(stack.popToMark());
+      SmallVector<Value *> entries(TRY(stack.popToMark()));
       stack.push(graph.node<Dict>());
       return stack.mutate(Op::SetItem, entries);
     }
@@ -136,7 +136,7 @@ private:
     }
   }
 
-  Expected<Value *> makeValue(Opcode opcode) {
+  [[gnu::always_inline]] Expected<Value *> makeValue(Opcode opcode) {
     switch (opcode) {
     case Opcode::None:
       return graph.none();
@@ -183,7 +183,7 @@ private:
     case Opcode::ByteArray8:
       return callBuiltin("bytearray", graph.borrow(Kind::Bytes, TRY(counted<uint64_t>())));
     case Opcode::EmptyTuple:
-      return graph.tuple({});
+      return emptyTuple();
     case Opcode::Tuple1:
       return graph.tuple(TRY(stack.pop(1)));
     case Opcode::Tuple2:
@@ -226,7 +226,7 @@ private:
       PickleStack::Values values = TRY(stack.popToMark());
       if (values.empty())
         return fail("an instance has no class");
-      return graph.call(values[0], ArrayRef(values).drop_front(), Object::Form::Instance);
+      return graph.call(values[0], values.drop_front(), Object::Form::Instance);
     }
     case Opcode::PersId:
       return persistentLine();
@@ -330,6 +330,14 @@ private:
     return global(*module, *name);
   }
 
+  /// One that a call takes at once leaves no trace, so all those can be the same.
+  Tuple *emptyTuple() {
+    auto next = static_cast<Opcode>(cursor.rest().empty() ? 0 : cursor.rest().front());
+    if (next != Opcode::Reduce && next != Opcode::NewObj)
+      return graph.tuple({});
+    return noArguments ? noArguments : noArguments = graph.tuple({});
+  }
+
   Value *callBuiltin(StringRef name, Value *argument) {
     return graph.call(graph.global("builtins", name), argument);
   }
@@ -366,6 +374,7 @@ private:
   Cursor &cursor;
   PersistentLoad load;
   PickleStack stack;
+  Tuple *noArguments = nullptr;
   unsigned protocol = 0;
 };
 

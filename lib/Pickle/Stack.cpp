@@ -1,7 +1,6 @@
 #include "Pickle/Stack.h"
 
 #include "IR/Paths.h"
-#include "IR/Views.h"
 #include "Support/Errors.h"
 
 namespace ckpt {
@@ -22,13 +21,8 @@ bool accepts(Value *target, Mutation::Op op) {
 
 } // namespace
 
-void PickleStack::push(Value *value) {
-  settleDiscarded();
-  slots.push_back({discarded.empty() ? value : afterDiscarded(value), true});
-}
-
 Value *PickleStack::afterDiscarded(Value *value) {
-  Values steps(llvm::reverse(discarded));
+  SmallVector<Value *> steps(llvm::reverse(discarded));
   discarded.clear();
   steps.push_back(value);
   return graph.node<Sequence>(steps);
@@ -40,76 +34,46 @@ void PickleStack::pushFetched(Value *value) {
   // Having built a tuple or a call twice over, CPython pops one and fetches the other.
   auto *call = discarded.empty() ? nullptr : dyn_cast<Object>(discarded.front());
   bool setsState =
-      call && slots.size() > floor() && llvm::is_contained(call->arguments(), slots.back().value);
+      call && slots.size() > floor && llvm::is_contained(call->arguments(), slots.back());
   if (!discarded.empty() && !setsState && isa<Tuple, Object>(value)) {
     push(afterDiscarded(value));
     return;
   }
   push(value);
-  slots.back().fresh = slots.back().value != value;
+  fresh.back() = slots.back() != value;
 }
 
-void PickleStack::mark() {
-  settleDiscarded();
-  marks.push_back(slots.size());
-}
-
-/// Makes what was popped an effect on the value below it, if there is one.
-void PickleStack::settleDiscarded() {
-  if (discarded.empty() || slots.size() == floor())
-    return;
+void PickleStack::attachDiscarded() {
   Node &node = mutableTop();
   while (!discarded.empty())
     node.mutations.push_back({.op = Mutation::Op::Effect, .value = discarded.pop_back_val()});
 }
 
 Node &PickleStack::mutableTop() {
-  Slot &slot = slots.back();
-  if (!slot.fresh || !isa<List, Dict, Set, Object, Sequence>(slot.value))
-    slot = {graph.node<Sequence>(slot.value), true};
-  return *cast<Node>(slot.value);
+  if (!std::exchange(fresh.back(), true) || !isa<List, Dict, Set, Object, Sequence>(slots.back()))
+    slots.back() = graph.node<Sequence>(slots.back());
+  return *cast<Node>(slots.back());
 }
 
-Error PickleStack::need(size_t count) {
-  if (slots.size() - floor() < count)
-    return fail("the stack is empty");
-  return Error::success();
-}
-
-Expected<Value *> PickleStack::top() {
-  TRY(need(1));
-  return resultOf(slots.back().value);
-}
-
-Expected<Value *> PickleStack::pop() { return TRY(pop(1)).front(); }
-
-Expected<PickleStack::Values> PickleStack::pop(size_t count) {
-  TRY(need(count));
-  settleDiscarded();
-  Values values;
-  for (const Slot &slot : ArrayRef(slots).take_back(count))
-    values.push_back(slot.value);
-  slots.resize(slots.size() - count);
-  return values;
-}
+Error PickleStack::underflow() { return fail("the stack is empty"); }
 
 Expected<PickleStack::Values> PickleStack::popToMark() {
   if (marks.empty())
     return fail("there is no mark on the stack");
-  Values values = TRY(pop(slots.size() - floor()));
-  marks.pop_back();
+  Values values = TRY(pop(slots.size() - floor));
+  floor = marks.pop_back_val();
   return values;
 }
 
 void PickleStack::drop(size_t count) {
-  for (const Slot &slot : llvm::reverse(ArrayRef(slots).take_back(count)))
-    if (slot.fresh && isa<Node>(slot.value))
-      discarded.push_back(slot.value);
-  slots.resize(slots.size() - count);
+  for (size_t slot = slots.size(); slot-- > slots.size() - count;)
+    if (fresh[slot] && isa<Node>(slots[slot]))
+      discarded.push_back(slots[slot]);
+  shrink(count);
 }
 
 Error PickleStack::discard() {
-  if (slots.size() == floor())
+  if (slots.size() == floor)
     return discardToMark();
   drop(1);
   return Error::success();
@@ -118,8 +82,8 @@ Error PickleStack::discard() {
 Error PickleStack::discardToMark() {
   if (marks.empty())
     return fail("there is no mark on the stack");
-  drop(slots.size() - floor());
-  marks.pop_back();
+  drop(slots.size() - floor);
+  floor = marks.pop_back_val();
   return Error::success();
 }
 
@@ -137,8 +101,8 @@ Expected<Value *> PickleStack::finish() {
 Error PickleStack::put(uint64_t index) {
   Value *value = TRY(top());
   // An index far beyond the count so far must not size the vector.
-  if (index >= denseMemo.size() && index <= 2 * memoSize + 16 && sparseMemo.empty())
-    denseMemo.resize(index + 1);
+  while (index >= denseMemo.size() && index <= 2 * memoSize + 16 && sparseMemo.empty())
+    denseMemo.push_back(nullptr);
   Value *&entry = index < denseMemo.size() ? denseMemo[index] : sparseMemo[index];
   memoSize += !entry;
   entry = value;

@@ -1,6 +1,7 @@
 // The unpickler's stack and memo, which turn a pickle's effects into nodes and their mutations.
 #pragma once
 
+#include "IR/Views.h"
 #include "IR/Walk.h"
 
 #include <map>
@@ -11,17 +12,34 @@ namespace ckpt {
 /// that has an effect is kept in a Sequence, so writing the graph replays the pickle's own order.
 class PickleStack {
 public:
-  using Values = SmallVector<Value *, 8>;
+  /// Popped values, which are valid until the next push.
+  using Values = ArrayRef<Value *>;
 
   explicit PickleStack(Graph &graph) : graph(graph) {}
 
   /// Pushes a value that has just been made.
-  void push(Value *value);
-  void mark();
-  Expected<Value *> pop();
-  Expected<Values> pop(size_t count);
+  void push(Value *value) {
+    settleDiscarded();
+    slots.push_back(discarded.empty() ? value : afterDiscarded(value));
+    fresh.push_back(true);
+  }
+  void mark() {
+    settleDiscarded();
+    marks.push_back(std::exchange(floor, slots.size()));
+  }
+  Expected<Values> pop(size_t count) {
+    TRY(need(count));
+    settleDiscarded();
+    Values values = Values(slots).take_back(count);
+    shrink(count);
+    return values;
+  }
+  Expected<Value *> pop() { return TRY(pop(1)).front(); }
   Expected<Values> popToMark();
-  Expected<Value *> top();
+  Expected<Value *> top() {
+    TRY(need(1));
+    return resultOf(slots.back());
+  }
 
   Error discard();
   Error discardToMark();
@@ -37,27 +55,37 @@ public:
   Error mutate(Mutation::Op op, ArrayRef<Value *> values);
 
 private:
-  struct Slot {
-    Value *value;
-    bool fresh; ///< Made here, not fetched from the memo.
-  };
-
-  size_t floor() const { return marks.empty() ? 0 : marks.back(); }
-  Error need(size_t count);
+  Error need(size_t count) const {
+    return slots.size() - floor < count ? underflow() : Error::success();
+  }
+  static Error underflow();
+  void shrink(size_t count) {
+    slots.pop_back_n(count);
+    fresh.pop_back_n(count);
+  }
   void pushFetched(Value *value);
   void drop(size_t count);
   Value *afterDiscarded(Value *value);
-  void settleDiscarded();
+  /// Makes what was popped an effect on the value below it, if there is one.
+  void settleDiscarded() {
+    if (!discarded.empty() && slots.size() > floor)
+      attachDiscarded();
+  }
+  void attachDiscarded();
   Node &mutableTop();
 
   Graph &graph;
-  std::vector<Slot> slots;
-  std::vector<size_t> marks;
+  SmallVector<Value *, 32> slots;
+  /// For each slot: whether its value was made there, not fetched from the memo.
+  SmallVector<bool, 32> fresh;
+  /// The position of the last mark, and those of the marks below it.
+  size_t floor = 0;
+  SmallVector<size_t> marks;
   /// Popped values whose evaluation has yet to be given a place in the graph, the oldest last.
-  Values discarded;
+  SmallVector<Value *> discarded;
   SideTable<bool> fetched;
 
-  std::vector<Value *> denseMemo;
+  SmallVector<Value *, 0> denseMemo;
   std::map<uint64_t, Value *> sparseMemo;
   uint64_t memoSize = 0;
 };

@@ -8,6 +8,7 @@
 #include "Support/Text.h"
 
 #include <bit>
+#include <cstring>
 
 namespace ckpt {
 namespace {
@@ -38,20 +39,23 @@ public:
 
   Error run(Value *root) {
     countUses(root, uses);
-    emit(Opcode::Proto);
-    out << '\x02';
-    TRY(enter(root));
+    emit<uint8_t>(Opcode::Proto, 2);
+    if (!writeAtom(root))
+      TRY(enter(root));
     while (!frames.empty()) {
       Frame &frame = frames.back();
-      Value *child = frame.constructed ? nextMutated(frame) : nextOperand(frame);
+      Value *child = frame.constructed ? nullptr : nextOperand(frame);
+      if (!child && !frame.constructed)
+        construct(frame);
+      if (!child && !frame.node->mutations.empty())
+        child = nextMutated(frame);
       if (child)
         TRY(enter(child));
-      else if (std::exchange(frame.constructed, true))
-        frames.pop_back();
       else
-        construct(frame);
+        frames.pop_back();
     }
     emit(Opcode::Stop);
+    flush();
     return Error::success();
   }
 
@@ -65,13 +69,26 @@ private:
   };
 
   static constexpr uint32_t underConstruction = UINT32_MAX;
+  /// A string up to this size goes through the buffer.
+  static constexpr size_t shortString = 256;
 
-  void emit(Opcode opcode) { out << static_cast<char>(opcode); }
+  raw_ostream &flush() { return out.write(buffer.data(), std::exchange(used, 0)); }
+
+  /// A stream would cost a call for each few bytes.
+  void put(const void *bytes, size_t size) {
+    if (used + size > buffer.size())
+      flush();
+    std::memcpy(&buffer[used], bytes, size);
+    used += size;
+  }
+
+  void emit(Opcode opcode) { put(&opcode, 1); }
 
   template <typename T>
   void emit(Opcode opcode, std::type_identity_t<T> argument) {
-    emit(opcode);
-    writeLittle<T>(out, argument);
+    std::array<char, 1 + sizeof argument> bytes{static_cast<char>(opcode)};
+    llvm::support::endian::write<T>(&bytes[1], argument, llvm::endianness::little);
+    put(bytes.data(), bytes.size());
   }
 
   void emitSlot(Opcode narrow, Opcode wide, uint32_t slot) {
@@ -81,33 +98,42 @@ private:
       emit<uint32_t>(wide, slot);
   }
 
+  bool isShared(Value *value) const {
+    return isa<Global>(value) || (!value->isPattern && uses.lookup(value) != 1);
+  }
+
   /// Memoizes the top of the stack as `value`, unless nothing else will refer to it.
   void remember(Value *value) {
-    if (uses[value] == 1 && !isa<Global>(value)) {
-      memo[value] = 0;
+    if (!isShared(value))
       return;
-    }
     emitSlot(Opcode::BinPut, Opcode::LongBinPut, memoSize);
     memo[value] = ++memoSize;
   }
 
-  Error enter(Value *value) {
+  /// Writes a scalar, or a value that is in the memo; false for any other.
+  bool writeAtom(Value *value) {
     if (!isa<String, Global, Node, BigInt>(value)) {
       writeScalar(value);
-      return Error::success();
+      return true;
     }
-    uint32_t &slot = memo[value];
-    if (slot == underConstruction)
+    uint32_t slot = memo.lookup(value);
+    if (!slot || slot == underConstruction)
+      return false;
+    emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
+    return true;
+  }
+
+  /// Writes or starts a value that is no atom.
+  Error enter(Value *value) {
+    if (memo.lookup(value))
       return fail("{0} is needed for its own construction: no pickle can rebuild this cycle",
                   describe(value));
-    if (slot) {
-      emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
-      return Error::success();
-    }
-    if (Node *node = TRY(spelling(value))) {
+    if (Node *node = isa<Tuple, Object, Dict, List, String>(value) ? dyn_cast<Node>(value)
+                                                                   : TRY(spelling(value))) {
       // A class's persistent id holds the class itself.
-      slot = isa<Global>(value) ? 0 : underConstruction;
-      frames.push_back({node, value});
+      if (!isa<Global>(value) && isShared(value))
+        memo[value] = underConstruction;
+      frames.emplace_back(node, value);
       return Error::success();
     }
     TRY(writeLeaf(value));
@@ -200,7 +226,7 @@ private:
       emit<uint32_t>(Opcode::BinInt, value);
     } else {
       emit<uint8_t>(Opcode::Long1, sizeof value);
-      writeLittle<int64_t>(out, value);
+      writeLittle<int64_t>(flush(), value);
     }
   }
 
@@ -216,10 +242,10 @@ private:
 
   Error writeCounted(Opcode narrow, Opcode wide, StringRef bytes) {
     TRY(writeSize(narrow, wide, bytes.size()));
-    if (bytes.size() < 256)
-      out << bytes;
-    else
-      writeMapped(out, bytes);
+    if (bytes.size() > shortString)
+      writeMapped(flush(), bytes);
+    else if (!bytes.empty())
+      put(bytes.data(), bytes.size());
     return Error::success();
   }
 
@@ -248,36 +274,41 @@ private:
     if (global.module.contains('\n') || global.name.contains('\n'))
       return fail("the name {0} cannot be written in pickle protocol 2", quote(global.fullName()));
     emit(Opcode::Global);
-    out << portableModule(global.module) << '\n' << global.name << '\n';
+    flush() << portableModule(global.module) << '\n' << global.name << '\n';
     return Error::success();
   }
 
   /// Protocol 2 has no bytes; both Pythons read `_codecs.encode(text, "latin1")` as them.
   Error writeBytes(ByteSource source) {
-    TRY(enter(graph.global("_codecs", "encode")));
+    if (Global *encode = graph.global("_codecs", "encode"); !writeAtom(encode))
+      TRY(enter(encode));
     auto text = [&](raw_ostream &to) { return writeAsLatin1(to, source); };
     TRY(writeSize(Opcode::BinUnicode, Opcode::BinUnicode, TRY(measure(text))));
-    TRY(text(out));
-    TRY(enter(graph.text("latin1")));
+    TRY(text(flush()));
+    if (String *codec = graph.text("latin1"); !writeAtom(codec))
+      TRY(enter(codec));
     emit(Opcode::Tuple2);
     emit(Opcode::Reduce);
     return Error::success();
   }
 
-  /// Writes what goes before the next operand, and returns it; null after the last.
+  /// Writes up to the next operand that is no atom, and returns it; null after the last.
   Value *nextOperand(Frame &frame) {
     Node &node = *frame.node;
-    size_t index = frame.next++, count = node.operands.size();
-    auto *object = dyn_cast<Object>(&node);
-    bool opensTuple = isa<Tuple>(node) && index == 0 && count > 3;
-    bool opensArguments = object && (object->form == Object::Form::Instance
-                                         ? index == 0
-                                         : index == 1 && object->arguments().size() > 3);
-    if (opensTuple || opensArguments)
-      emit(Opcode::Mark);
-    if (isa<Sequence>(node) && index > 0 && index < count)
-      emit(Opcode::Pop);
-    return index < count ? node.operands[index] : nullptr;
+    size_t count = node.operands.size(), markBefore = isa<Tuple>(node) && count > 3 ? 0 : count;
+    if (auto *object = dyn_cast<Object>(&node))
+      markBefore = object->form == Object::Form::Instance ? 0 : count > 4 ? 1 : count;
+    for (size_t index = frame.next; index < count; ++index) {
+      if (index == markBefore)
+        emit(Opcode::Mark);
+      if (isa<Sequence>(node) && index > 0)
+        emit(Opcode::Pop);
+      if (!writeAtom(node.operands[index])) {
+        frame.next = index + 1;
+        return node.operands[index];
+      }
+    }
+    return nullptr;
   }
 
   void closeTuple(size_t count) {
@@ -303,6 +334,7 @@ private:
     }
     remember(frame.identity);
     frame.next = 0;
+    frame.constructed = true;
   }
 
   static bool continuesBatch(ArrayRef<Mutation> mutations, size_t index) {
@@ -320,8 +352,16 @@ private:
       emit(op == Op::SetState ? Opcode::Build : Opcode::Pop);
   }
 
-  /// Writes what goes before the next key or value, and returns it; null after the last.
+  /// Writes up to the next key or value that is no atom, and returns it; null after the last.
   Value *nextMutated(Frame &frame) {
+    Value *part = nextPart(frame);
+    while (part && writeAtom(part))
+      part = nextPart(frame);
+    return part;
+  }
+
+  /// Writes what goes before the next key or value, and returns it; null after the last.
+  Value *nextPart(Frame &frame) {
     ArrayRef<Mutation> mutations = frame.node->mutations;
     if (std::exchange(frame.keyWritten, false))
       return mutations[frame.next - 1].value;
@@ -347,6 +387,8 @@ private:
   /// Each value's memo slot plus one.
   SideTable<uint32_t> memo;
   uint32_t memoSize = 0;
+  std::vector<char> buffer = std::vector<char>(8 << 10);
+  size_t used = 0;
 };
 
 } // namespace

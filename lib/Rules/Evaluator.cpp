@@ -26,11 +26,11 @@ uint64_t sizeOf(Value *value) {
 
 void Evaluator::bind(const Captures &captures) {
   for (const auto &[name, value] : captures)
-    if (!lookup(name))
-      bind(graph.text(name)->value, graph.text(value));
+    if (!lookup(graph.text(name)))
+      bind(name, graph.text(value));
 }
 
-Value *Evaluator::lookup(StringRef name) const {
+Value *Evaluator::lookup(String *name) const {
   for (auto [known, value] : llvm::reverse(variables))
     if (known == name)
       return value;
@@ -40,30 +40,34 @@ Value *Evaluator::lookup(StringRef name) const {
 Captures Evaluator::boundIn(const KeyPattern &pattern) const {
   Captures captures;
   for (StringRef name : pattern.names())
-    if (Value *value = lookup(name))
+    if (Value *value = lookup(graph.text(name)))
       captures.emplace(name, Step{.key = value}.str());
   return captures;
 }
 
-Expected<bool> Evaluator::holds(const Syntax &condition) {
-  return !isGiven(condition) || isTrue(TRY(evaluate(condition)));
+Expected<bool> Evaluator::holds(const Term &condition) {
+  return !condition.isGiven() || isTrue(TRY(evaluate(condition)));
 }
 
-Expected<StringRef> Evaluator::text(const Syntax &expression) {
+Expected<StringRef> Evaluator::text(const Term &expression) {
   Value *value = TRY(evaluate(expression));
   if (auto characters = textOf(value))
     return *characters;
   return fail("{0} is not text", describe(value));
 }
 
-Expected<std::optional<int64_t>> Evaluator::integer(const Syntax &expression) {
-  Value *value = isGiven(expression) ? TRY(evaluate(expression)) : nullptr;
+Expected<std::optional<int64_t>> Evaluator::integer(const Term &expression) {
+  Value *value = expression.isGiven() ? TRY(evaluate(expression)) : nullptr;
   if (value && !isa<Int>(value))
     return fail("{0} is not an integer", describe(value));
   return intOf(value);
 }
 
-Expected<SmallVector<Value *>> Evaluator::elements(const Syntax &expression) {
+Expected<SmallVector<Value *>> Evaluator::elements(const Term &expression) {
+  if (expression.kind == K::List || expression.kind == K::Tuple) {
+    TRY(chargeSteps());
+    return evaluateParts(expression);
+  }
   Value *value = TRY(evaluate(expression));
   if (!(typeOf(value) & types::iterable))
     return fail("{0} has no elements", describe(value));
@@ -71,27 +75,30 @@ Expected<SmallVector<Value *>> Evaluator::elements(const Syntax &expression) {
   return iterate(value);
 }
 
-Expected<Place> Evaluator::place(const Syntax &node) {
-  const Syntax &base = child(node, 0);
-  bool chained = base.kind() == K::Attribute || base.kind() == K::Index;
+Expected<SmallVector<Value *>> Evaluator::evaluateParts(const Term &expression) {
+  SmallVector<Value *> values;
+  for (const Term &part : expression.parts)
+    values.push_back(TRY(evaluate(part)));
+  return values;
+}
+
+Expected<Place> Evaluator::place(const Term &node) {
+  const Term &base = node[0];
+  bool chained = base.kind == K::Attribute || base.kind == K::Index;
   Place outer = chained ? TRY(place(base)) : Place{.value = TRY(evaluate(base))};
   if (!outer.value)
     return Place{.key = outer.key};
-  if (node.kind() == K::Index)
-    return workspace.places.index(outer.value, TRY(evaluate(child(node, 1))));
-  String *&name = literals[&node];
-  if (!name)
-    name = graph.text(nameIn(node));
-  return workspace.places.attribute(outer.value, name);
+  if (node.kind == K::Index)
+    return workspace.places.index(outer.value, TRY(evaluate(node[1])));
+  return workspace.places.attribute(outer.value, node.name);
 }
 
-Expected<Value *> Evaluator::evaluate(const Syntax &expression) {
-  llvm::SaveAndRestore deeper(depth, depth + 1);
-  if (++steps > limits::ruleSteps || depth > 4 * limits::nesting)
+/// Names and literals are only counted, and paid for with the next step that is neither.
+Error Evaluator::chargeSteps() {
+  if (steps > limits::ruleSteps || depth > 4 * limits::nesting)
     return fail("the pass goes beyond the limit of {0} steps, or of {1} nested ones",
                 limits::ruleSteps, 4 * limits::nesting);
-  TRY(work.spend(1, workOfPass));
-  return compute(expression);
+  return work.spend(steps - std::exchange(stepsCharged, steps), workOfPass);
 }
 
 /// Reading an element costs much less than making one.
@@ -105,26 +112,16 @@ Expected<Value *> Evaluator::charged(Expected<Value *> result, ArrayRef<Value *>
   return made;
 }
 
-Expected<Value *> Evaluator::compute(const Syntax &node) {
-  switch (node.kind()) {
-  case K::Boolean:
-    return graph.boolean(node.flag());
-  case K::Integer:
-    return graph.integer(node.integer());
-  case K::Real:
-    return graph.real(node.real());
-  case K::Text:
-    return graph.text(nameIn(node));
-  case K::Name:
-    return lookup(nameIn(node));
+Expected<Value *> Evaluator::compute(const Term &node) {
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  TRY(chargeSteps());
+  switch (node.kind) {
   case K::Tuple:
   case K::List:
   case K::Dict: {
-    SmallVector<Value *> parts;
-    for (const Syntax *part : each(node.children()))
-      parts.push_back(TRY(evaluate(*part)));
-    if (node.kind() != K::Dict)
-      return node.kind() == K::Tuple ? static_cast<Value *>(graph.tuple(parts)) : graph.list(parts);
+    SmallVector<Value *> parts = TRY(evaluateParts(node));
+    if (node.kind != K::Dict)
+      return node.kind == K::Tuple ? static_cast<Value *>(graph.tuple(parts)) : graph.list(parts);
     auto *dict = graph.node<Dict>();
     for (size_t i = 0; i < parts.size(); i += 2)
       dict->setItem(parts[i], parts[i + 1]);
@@ -145,51 +142,58 @@ Expected<Value *> Evaluator::compute(const Syntax &node) {
     return found.value;
   }
   case K::Slice: {
-    Value *whole = TRY(evaluate(child(node, 0)));
-    auto low = TRY(integer(child(node, 1)));
-    return charged(slice(graph, whole, low, TRY(integer(child(node, 2)))), whole);
+    Value *whole = TRY(evaluate(node[0]));
+    auto low = TRY(integer(node[1]));
+    return charged(slice(graph, whole, low, TRY(integer(node[2]))), whole);
   }
   case K::Unary:
   case K::Binary:
     return operate(node);
   case K::Test: {
-    Value *value = TRY(evaluate(child(node, 0)));
-    TypeSet type = typeNamed(nameIn(child(child(node, 1), 0)));
-    return graph.boolean(type ? (typeOf(value) & type) != 0 : TRY(belongs(value, child(node, 1))));
+    Value *value = TRY(evaluate(node[0]));
+    TypeSet type = typeNamed(node[1][0].text);
+    return graph.boolean(type ? (typeOf(value) & type) != 0 : TRY(belongs(value, *node[1].syntax)));
   }
   case K::Choice:
-    return evaluate(child(node, TRY(holds(child(node, 0))) ? 1 : 2));
+    return evaluate(node[TRY(holds(node[0])) ? 1 : 2]);
   default:
     return graph.none();
   }
 }
 
-Error Evaluator::map(const Syntax &mapping, unsigned loop, List &results) {
-  if (loop == mapping.children()->size()) {
-    results.append(TRY(evaluate(child(mapping, 0))));
+Error Evaluator::map(const Term &mapping, unsigned loop, List &results) {
+  if (loop == mapping.parts.size()) {
+    results.append(TRY(evaluate(mapping[0])));
     return admitElements(graph, 1);
   }
-  const Syntax &clause = child(mapping, loop);
-  for (Value *element : TRY(elements(child(clause, 0)))) {
+  const Term &clause = mapping[loop];
+  for (Value *element : TRY(elements(clause[0]))) {
     Scope scope(*this);
-    bind(nameIn(clause), element);
-    if (TRY(holds(child(clause, 1))))
+    bind(clause.name, element);
+    if (TRY(holds(clause[1])))
       TRY(map(mapping, loop + 1, results));
   }
   return Error::success();
 }
 
-Expected<Value *> Evaluator::call(const Syntax &node) {
+const Term &Evaluator::definitionOf(const Term &call) {
+  if (!call.definition)
+    call.definition = &terms.of(*program.findFunction(call.text));
+  return *call.definition;
+}
+
+Expected<Value *> Evaluator::call(const Term &node) {
   SmallVector<Value *> arguments;
-  for (const Syntax *argument : each(node.children()))
-    arguments.push_back(TRY(evaluate(*argument)));
-  if (const Syntax *definition = program.findFunction(nameIn(node))) {
+  for (const Term &argument : node.parts)
+    arguments.push_back(TRY(evaluate(argument)));
+  if (!node.builtIn) {
+    const Term &definition = definitionOf(node);
     Scope scope(*this);
-    for (auto [index, argument] : llvm::enumerate(arguments))
-      bind(nameIn(child(*definition, index)), argument);
-    return evaluate(child(*definition, arguments.size()));
+    for (auto [parameter, argument] : llvm::zip(definition.parts, arguments))
+      bind(parameter.name, argument);
+    return evaluate(definition.parts.back());
   }
-  const Function &function = *findFunction(nameIn(node));
+  const Function &function = *node.builtIn;
   for (auto [index, argument] : llvm::enumerate(arguments))
     if (!(typeOf(argument) & function.parameter(index)))
       return fail("{0} takes {1}, not {2}", function.name, describeTypes(function.parameter(index)),
@@ -198,26 +202,44 @@ Expected<Value *> Evaluator::call(const Syntax &node) {
                  arguments);
 }
 
-Expected<Value *> Evaluator::operate(const Syntax &node) {
-  StringRef op = nameIn(node);
+Expected<Value *> Evaluator::operate(const Term &node) {
+  StringRef op = node.text;
   if (op == "has" || op == "had" || op == "??") {
-    Place found = TRY(place(child(node, 0)));
+    Place found = TRY(place(node[0]));
     if (op == "??")
-      return found.value ? found.value : evaluate(child(node, 1));
+      return found.value ? found.value : evaluate(node[1]);
     return graph.boolean(op == "has" ? found.value != nullptr : workspace.places.wasFilled(found));
   }
-  Value *left = TRY(evaluate(child(node, 0)));
+  Value *left = TRY(evaluate(node[0]));
   if (op == "not")
     return graph.boolean(!isTrue(left));
-  if (node.kind() == K::Unary)
+  if (node.kind == K::Unary)
     return isa<Float>(left) ? graph.real(-realOf(left))
                             : applyOperator(graph, op, graph.integer(0), left);
   if (op == "and" || op == "or")
-    return isTrue(left) == (op == "or") ? left : evaluate(child(node, 1));
-  Value *right = TRY(evaluate(child(node, 1)));
+    return isTrue(left) == (op == "or") ? left : evaluate(node[1]);
+  Value *right = TRY(evaluate(node[1]));
   if (op == "in" && Table::of(right))
     return graph.boolean(workspace.places.index(right, left).value != nullptr);
   return charged(applyOperator(graph, op, left, right), {left, right});
+}
+
+bool Evaluator::cannotHold(const Term &condition, String *variable) {
+  auto isVariable = [&](const Term &term) { return term.kind == K::Name && term.name == variable; };
+  if (depth > limits::nesting)
+    return false;
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  if (condition.kind == K::Call && !condition.builtIn && condition.parts.size() == 1 &&
+      isVariable(condition[0])) {
+    const Term &definition = definitionOf(condition);
+    return cannotHold(definition[1], definition[0].name);
+  }
+  // Only the left side counts, as evaluating it could fail.
+  if (condition.kind == K::Binary && condition.text == "and")
+    return cannotHold(condition[0], variable);
+  return condition.kind == K::Unary && condition.text == "has" &&
+         condition[0].kind == K::Attribute && isVariable(condition[0][0]) &&
+         !workspace.places.mayHaveAttribute(condition[0].text);
 }
 
 ArrayRef<std::string> Evaluator::patternsOf(const Syntax &classSet) {
@@ -260,10 +282,16 @@ Expected<const fb::Class *> Evaluator::guessBase(Value *instance) {
   if (!isNew || !Table::attributesOf(instance))
     return known->second;
   for (const Program *source : workspace.programs) {
-    Evaluator evaluator(workspace, *source);
+    std::unique_ptr<Evaluator> &guesser = guessers[source];
+    if (!guesser)
+      guesser = std::make_unique<Evaluator>(workspace, *source);
+    Evaluator &evaluator = *guesser;
+    Scope scope(evaluator);
+    evaluator.steps = evaluator.stepsCharged = 0;
+    evaluator.work = graph.budget;
     for (const Syntax *guess : source->guesses()) {
       evaluator.bind(nameIn(*guess), instance);
-      if (TRY(evaluator.holds(child(*guess, 1))))
+      if (TRY(evaluator.holds(evaluator.term(child(*guess, 1)))))
         return workspace.guesses[instance] = workspace.ancestry.findClass(nameIn(child(*guess, 0)));
     }
   }

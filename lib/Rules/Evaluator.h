@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Rules/KeyPattern.h"
+#include "Rules/Terms.h"
 #include "Rules/Workspace.h"
 
 namespace ckpt {
@@ -9,7 +10,8 @@ namespace ckpt {
 class Evaluator {
 public:
   Evaluator(Workspace &workspace, const Program &program)
-      : workspace(workspace), graph(workspace.graph), program(program), work(graph.budget) {}
+      : workspace(workspace), graph(workspace.graph), program(program), terms(graph, program),
+        work(graph.budget) {}
 
   /// Unbinds, when it ends, the names that were bound while it lived.
   class Scope {
@@ -21,24 +23,36 @@ public:
     ~Scope() { variables.truncate(start); }
 
   private:
-    SmallVectorImpl<std::pair<StringRef, Value *>> &variables;
+    SmallVectorImpl<std::pair<String *, Value *>> &variables;
     size_t start;
   };
 
-  void bind(StringRef name, Value *value) { variables.emplace_back(name, value); }
+  const Term &term(const Syntax &syntax) { return terms.of(syntax); }
+
+  void bind(String *name, Value *value) { variables.emplace_back(name, value); }
+  void bind(StringRef name, Value *value) { bind(graph.text(name), value); }
   void bind(const Captures &captures);
   /// The values of those names in a pattern that are variables, and so are not free to capture.
   Captures boundIn(const KeyPattern &pattern) const;
 
-  Expected<Value *> evaluate(const Syntax &expression);
+  Expected<Value *> evaluate(const Term &expression) {
+    ++steps;
+    if (expression.constant)
+      return expression.constant;
+    return expression.kind == SyntaxKind::Name ? lookup(expression.name) : compute(expression);
+  }
   /// A condition that is absent holds.
-  Expected<bool> holds(const Syntax &condition);
-  Expected<StringRef> text(const Syntax &expression);
+  Expected<bool> holds(const Term &condition);
+  Expected<StringRef> text(const Term &expression);
   /// Nothing, for an expression that is absent.
-  Expected<std::optional<int64_t>> integer(const Syntax &expression);
-  Expected<SmallVector<Value *>> elements(const Syntax &expression);
+  Expected<std::optional<int64_t>> integer(const Term &expression);
+  Expected<SmallVector<Value *>> elements(const Term &expression);
   /// A place under one that is missing has no owner.
-  Expected<Place> place(const Syntax &expression);
+  Expected<Place> place(const Term &expression);
+
+  /// True only if `condition` is false for every value of `variable`, since it asks for an
+  /// attribute that nothing in the graph has.
+  bool cannotHold(const Term &condition, String *variable);
 
   /// Whether an instance or a class belongs to a ClassSet. `guess` is set if that rests on a guess.
   Expected<bool> belongs(Value *value, const Syntax &classSet, const fb::Class **guess = nullptr);
@@ -46,25 +60,29 @@ public:
   std::optional<bool> classBelongs(Global &name, const Syntax &classSet);
 
 private:
-  Value *lookup(StringRef name) const;
-  Expected<Value *> compute(const Syntax &expression);
-  Expected<Value *> call(const Syntax &expression);
-  Expected<Value *> operate(const Syntax &expression);
+  Value *lookup(String *name) const;
+  Expected<Value *> compute(const Term &expression);
+  Expected<SmallVector<Value *>> evaluateParts(const Term &expression);
+  const Term &definitionOf(const Term &call);
+  Expected<Value *> call(const Term &expression);
+  Expected<Value *> operate(const Term &expression);
+  Error map(const Term &mapping, unsigned loop, List &results);
   Expected<Value *> charged(Expected<Value *> result, ArrayRef<Value *> inputs);
-  Error map(const Syntax &mapping, unsigned loop, List &results);
+  Error chargeSteps();
   Expected<const fb::Class *> guessBase(Value *instance);
   ArrayRef<std::string> patternsOf(const Syntax &classSet);
 
   Workspace &workspace;
   Graph &graph;
   const Program &program;
-  SmallVector<std::pair<StringRef, Value *>> variables;
-  llvm::DenseMap<const Syntax *, String *> literals;
+  Terms terms;
+  SmallVector<std::pair<String *, Value *>> variables;
   llvm::DenseMap<const Syntax *, SmallVector<std::string, 0>> patterns;
   llvm::DenseMap<std::pair<const Syntax *, Global *>, std::optional<bool>> memberships;
+  llvm::DenseMap<const Program *, std::unique_ptr<Evaluator>> guessers;
   /// A pass may do as much again as the file has left to spend.
   Budget work;
-  uint64_t steps = 0;
+  uint64_t steps = 0, stepsCharged = 0;
   unsigned depth = 0;
 };
 

@@ -89,7 +89,7 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
       for (const KeyEntry &output : change->outputs)
         TRY(place(output, entry.key));
   }
-  voice.workspace.places.forgetPositions();
+  voice.workspace.places.forgetTables();
   if (isModule())
     return applyToModules(voice, *this, changes, result);
   if (llvm::any_of(changes, [](const KeyChange &change) {

@@ -170,7 +170,7 @@ private:
     evaluator.bind(captures);
     evaluator.bind("value", entry.value);
     if (change.adds)
-      change.outputs[0].value = TRY(evaluator.evaluate(child(statement, 3)));
+      change.outputs[0].value = TRY(evaluator.evaluate(evaluator.term(child(statement, 3))));
     else if (!TRY(editTensors(space, change)))
       return std::nullopt;
     return change;
@@ -218,7 +218,7 @@ private:
   }
 
   Expected<const DType *> castType() {
-    StringRef name = TRY(evaluator.text(child(statement, 3)));
+    StringRef name = TRY(evaluator.text(evaluator.term(child(statement, 3))));
     if (const DType *dtype = DType::named(name))
       return dtype;
     return fail("unknown element type {0}", quote(name));
@@ -243,14 +243,14 @@ private:
           [this, dtype](ArrayRef<Tensor *> in) { return one(castTensor(graph, *in[0], *dtype)); };
     }
     if (verb == "fill") {
-      Value *number = TRY(evaluator.evaluate(value));
+      Value *number = TRY(evaluator.evaluate(evaluator.term(value)));
       arguments = describe(number);
       return
           [this, number](ArrayRef<Tensor *> in) { return one(fillTensor(graph, *in[0], number)); };
     }
     if (verb == "slice") {
-      auto low = TRY(evaluator.integer(child(value, 1))),
-           high = TRY(evaluator.integer(child(value, 2)));
+      auto low = TRY(evaluator.integer(evaluator.term(child(value, 1)))),
+           high = TRY(evaluator.integer(evaluator.term(child(value, 2))));
       arguments = formatted("{0}:{1}", low.value_or(0), high.value_or(INT64_MAX));
       return [this, &value, low, high](ArrayRef<Tensor *> in) {
         return one(
@@ -260,7 +260,7 @@ private:
     AxisSizes sizes;
     for (const Syntax *size : each(child(statement, 4).children())) {
       int64_t extent = sizes[nameIn(*size).str()] =
-          TRY(evaluator.integer(child(*size, 0))).value_or(0);
+          TRY(evaluator.integer(evaluator.term(child(*size, 0)))).value_or(0);
       if (extent < 0)
         return fail("the size of {0} is negative", nameIn(*size));
       arguments += formatted("{0} ", extent);

@@ -6,23 +6,44 @@
 namespace ckpt {
 namespace {
 
+/// Attributes lie four loads from their object, and in a large graph each misses the cache. So each
+/// load is started for a subject whose turn is further off, and feeds the next a few turns later.
+void prefetchAttributes(ArrayRef<Value *> upcoming) {
+  constexpr size_t gap = 3, mostEntries = 24;
+  if (upcoming.size() <= 4 * gap)
+    return;
+  auto stateOf = [&](size_t turn) {
+    auto &mutations = cast<Node>(upcoming[turn])->mutations;
+    return mutations.empty() ? nullptr : mutations.back().value;
+  };
+  __builtin_prefetch(upcoming[4 * gap]);
+  __builtin_prefetch(cast<Node>(upcoming[3 * gap])->mutations.data());
+  __builtin_prefetch(stateOf(2 * gap));
+  if (auto *attributes = dyn_cast_if_present<Dict>(stateOf(gap)))
+    for (size_t at = 0; at < std::min(attributes->mutations.size(), mostEntries); at += 2)
+      __builtin_prefetch(&attributes->mutations[at]);
+}
+
 class Matcher {
 public:
-  Matcher(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+  Matcher(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Term &clause,
           function_ref<Error(const Match &)> body)
       : workspace(workspace), evaluator(evaluator), voice(voice), clause(clause),
-        classes(child(clause, 0)), kind(str(clause.detail())), body(body) {}
+        classes(*clause[0].syntax), byClass(isGiven(classes)), kind(str(clause.syntax->detail())),
+        body(body) {}
 
   Error run() {
     Voice own = voice;
     std::shared_ptr<const Subjects> subjects = workspace.subjects();
     std::vector<Value *> candidates =
         kind == "value" ? std::vector<Value *>() : candidatesIn(*subjects);
-    if (isGiven(child(clause, 1)))
+    if (clause[1].isGiven())
       TRY(tryPaths(candidates));
-    else
-      for (Value *candidate : candidates)
-        attempt(candidate);
+    else if (!isHopeless(candidates))
+      for (ArrayRef<Value *> rest = candidates; !rest.empty(); rest.consume_front()) {
+        prefetchAttributes(rest);
+        attempt(rest.front());
+      }
     return matched ? Error::success() : own.matchedNothing([&] { return explain(*subjects); });
   }
 
@@ -46,8 +67,15 @@ private:
     return candidates;
   }
 
+  /// Asking costs a pass over the graph's keys, once. A class set may have to make guesses.
+  bool isHopeless(ArrayRef<Value *> candidates) {
+    constexpr size_t worthAsking = 64;
+    return candidates.size() >= worthAsking && !byClass &&
+           evaluator.cannotHold(clause[2], clause.name);
+  }
+
   Error tryPaths(ArrayRef<Value *> candidates) {
-    KeyPattern pattern = TRY(KeyPattern::parse(nameIn(child(clause, 1))));
+    KeyPattern pattern = TRY(KeyPattern::parse(clause[1].text));
     Captures bound = evaluator.boundIn(pattern);
     llvm::DenseSet<Value *> wanted(candidates.begin(), candidates.end()), seen;
     SmallVector<std::pair<Value *, Captures>, 0> found;
@@ -70,26 +98,27 @@ private:
 
   void attempt(Value *candidate) {
     auto work = [&]() -> Error {
-      Match match{.value = candidate, .byClass = isGiven(classes)};
-      voice.line = clause.line();
-      if (!TRY(evaluator.belongs(candidate, classes, &match.guess)))
+      Match match{.value = candidate, .byClass = byClass};
+      voice.line = clause.line;
+      if (byClass && !TRY(evaluator.belongs(candidate, classes, &match.guess)))
         return Error::success();
       Evaluator::Scope scope(evaluator);
-      evaluator.bind(nameIn(clause), candidate);
-      if (!TRY(evaluator.holds(child(clause, 2))))
+      evaluator.bind(clause.name, candidate);
+      if (!TRY(evaluator.holds(clause[2])))
         return Error::success();
       matched = true;
       return body(match);
     };
-    voice.absorb(work(), candidate);
+    if (Error error = work())
+      voice.absorb(std::move(error), candidate);
   }
 
   std::string explain(const Subjects &subjects) {
     std::string message = "no " + kind.str() + " in the file fits this match";
-    if (isGiven(child(clause, 1)))
-      return message + didYouMean(nameIn(child(clause, 1)),
-                                  SmallVector<StringRef>(paths.begin(), paths.end()));
-    if (!isGiven(classes))
+    if (clause[1].isGiven())
+      return message +
+             didYouMean(clause[1].text, SmallVector<StringRef>(paths.begin(), paths.end()));
+    if (!byClass)
       return message;
     SmallVector<StringRef> names;
     for (const auto &entry : subjects.byClass) {
@@ -105,7 +134,9 @@ private:
   Workspace &workspace;
   Evaluator &evaluator;
   Voice &voice;
-  const Syntax &clause, &classes;
+  const Term &clause;
+  const Syntax &classes;
+  bool byClass;
   StringRef kind;
   function_ref<Error(const Match &)> body;
   std::vector<std::string> paths;
@@ -114,7 +145,7 @@ private:
 
 } // namespace
 
-Error forEachMatch(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+Error forEachMatch(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Term &clause,
                    function_ref<Error(const Match &)> body) {
   return Matcher(workspace, evaluator, voice, clause, body).run();
 }

@@ -16,7 +16,7 @@ struct Match {
 
 /// Calls `body` for each match, with the clause's names bound. An error ends the work on that match
 /// alone, and goes into the report.
-Error forEachMatch(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Syntax &clause,
+Error forEachMatch(Workspace &workspace, Evaluator &evaluator, Voice &voice, const Term &clause,
                    function_ref<Error(const Match &)> body);
 
 } // namespace ckpt

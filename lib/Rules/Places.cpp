@@ -7,6 +7,15 @@ namespace ckpt {
 namespace {
 
 constexpr size_t largeTable = 64;
+constexpr unsigned searchesBeforeIndex = 24;
+
+/// The attribute that holds what rules call a module's `parameters`, `buffers` or `children`.
+StringRef tableNamed(StringRef name) {
+  return name == "parameters" ? "_parameters"
+         : name == "buffers"  ? "_buffers"
+         : name == "children" ? "_modules"
+                              : "";
+}
 
 /// The position that a Python index means, if it is in range.
 std::optional<size_t> positionOf(Value *key, size_t size) {
@@ -19,15 +28,20 @@ std::optional<size_t> positionOf(Value *key, size_t size) {
 
 Mutation *Places::find(Table table, Value *key) {
   auto text = textOf(key);
-  if (!table || !text || table.node()->mutations.size() < largeTable)
+  if (!table || !text)
     return table.find(key);
   MutableArrayRef<Mutation> entries = table.node()->mutations;
-  auto [known, isNew] = positions.try_emplace(table.node());
-  for (size_t at = 0; isNew && at < entries.size(); ++at)
-    if (auto name = textOf(entries[at].key))
-      known->second[*name] = at;
-  auto hint = known->second.find(*text);
-  if (hint == known->second.end())
+  if (entries.size() < largeTable)
+    return table.find(*text);
+  auto &[searches, positions] = indexes[table.node()];
+  if (searches++ < searchesBeforeIndex)
+    return table.find(*text);
+  if (positions.empty())
+    for (auto [at, entry] : llvm::enumerate(entries))
+      if (auto name = textOf(entry.key))
+        positions[*name] = at;
+  auto hint = positions.find(*text);
+  if (hint == positions.end())
     return nullptr;
   for (size_t at = std::min(hint->second + 1, entries.size()); at-- > 0;)
     if (textOf(entries[at].key) == text)
@@ -50,11 +64,12 @@ Place Places::attribute(Value *owner, String *name) {
     Place own = in(Table::attributesOf(owner), owner, name, true);
     return own.value || name->value.starts_with("_") ? own : place;
   }
-  bool namesTable = llvm::is_contained({"parameters", "buffers", "children"}, name->value);
-  auto module = namesTable || !place.value ? ModuleView::of(owner) : std::nullopt;
-  if (module && namesTable)
-    return in(module->attributes, owner,
-              graph.text(name->value == "children" ? "_modules" : "_" + name->value.str()), true);
+  StringRef tableName = tableNamed(name->value);
+  if (tableName.empty() && place.value)
+    return place;
+  auto module = ModuleView::of(owner);
+  if (module && !tableName.empty())
+    return in(module->attributes, owner, graph.text(tableName), true);
   if (module)
     for (Table table : module->tables())
       if (Place inner = in(table, owner, name, false); inner.value)
@@ -75,18 +90,41 @@ Place Places::index(Value *owner, Value *key) {
   return in(items ? items : Table::attributesOf(owner), owner, key, !items);
 }
 
+bool Places::mayHaveAttribute(StringRef name) {
+  return name == "requires_grad" || !tableNamed(name).empty() || keys.mayContain(name);
+}
+
+/// Says that `key` is about to be at `position`, or before it.
+void Places::noteKey(Table table, Value *key, size_t position) {
+  auto text = textOf(key);
+  if (!text)
+    return;
+  keys.add(*text);
+  if (auto index = indexes.find(table.node());
+      index != indexes.end() && !index->second.positions.empty())
+    index->second.positions[*text] = position;
+}
+
 void Places::remember(const Place &place, Table table) {
   auto text = textOf(place.key);
   if (!text)
     return;
-  filledAtFirst.try_emplace({table.node(), *text}, place.value != nullptr);
-  if (auto known = positions.find(table.node()); known != positions.end() && !place.value)
-    known->second[*text] = table.node()->mutations.size();
+  History *&history = historyByString[place.key];
+  if (!history) {
+    History *&ofText = historyByKey[*text];
+    history = ofText ? ofText : ofText = &histories.emplace_back();
+  }
+  history->edits.emplace_back(table.node(), place.value != nullptr);
 }
 
-bool Places::wasFilled(const Place &place) const {
-  auto known = filledAtFirst.find({place.table.node(), textOf(place.key).value_or("")});
-  return known == filledAtFirst.end() ? place.value != nullptr : known->second;
+bool Places::wasFilled(const Place &place) {
+  History *history = historyByKey.lookup(textOf(place.key).value_or(""));
+  if (!history)
+    return place.value != nullptr;
+  for (auto edit : history->edits)
+    history->filledAtFirst.try_emplace(edit.getPointer(), edit.getInt());
+  history->edits.clear();
+  return history->filledAtFirst.lookup_or(place.table.node(), place.value != nullptr);
 }
 
 Error Places::set(const Place &place, Value *value) {
@@ -105,10 +143,12 @@ Error Places::set(const Place &place, Value *value) {
   if (!table)
     return fail("{0} cannot be set in {1}", describe(place.key), describe(place.owner));
   remember(place, table);
-  if (Mutation *entry = place.value ? find(table, place.key) : nullptr)
+  if (Mutation *entry = place.value ? find(table, place.key) : nullptr) {
     entry->value = value;
-  else
+  } else {
+    noteKey(table, place.key, table.node()->mutations.size());
     table.add(place.key, value);
+  }
   return Error::success();
 }
 
@@ -135,8 +175,7 @@ Error Places::move(const Place &from, const Place &to) {
   remember(to, to.table);
   Mutation *entry = find(from.table, from.key);
   entry->key = to.key;
-  if (auto known = positions.find(to.table.node()); known != positions.end() && textOf(to.key))
-    known->second[cast<String>(to.key)->value] = entry - to.table.node()->mutations.begin();
+  noteKey(to.table, to.key, entry - to.table.node()->mutations.begin());
   return Error::success();
 }
 

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "IR/Views.h"
+#include "IR/Walk.h"
+#include "Rules/KeyFilter.h"
 
+#include "llvm/ADT/PointerIntPair.h"
+
+#include <deque>
 #include <map>
 
 namespace ckpt {
@@ -19,11 +24,14 @@ struct Place {
 /// what the input had.
 class Places {
 public:
-  explicit Places(Graph &graph) : graph(graph) {}
+  explicit Places(Graph &graph) : graph(graph), keys(graph) {}
 
   /// `owner.name` and `owner[key]`. A place in something that has no such places is just empty.
   Place attribute(Value *owner, String *name);
   Place index(Value *owner, Value *key);
+
+  /// False only if `owner.name` is empty for every owner.
+  bool mayHaveAttribute(StringRef name);
 
   Error set(const Place &place, Value *value);
   Error erase(const Place &place);
@@ -31,21 +39,40 @@ public:
   Error move(const Place &from, const Place &to);
 
   /// Whether the place was filled before any edit.
-  bool wasFilled(const Place &place) const;
+  bool wasFilled(const Place &place);
   /// Says that tables have been changed by other means.
-  void forgetPositions() { positions.clear(); }
+  void forgetTables() {
+    indexes.clear();
+    keys.restart();
+  }
 
 private:
-  using Positions = llvm::DenseMap<StringRef, size_t>;
+  /// A large table is searched like a small one, until that has been done often.
+  struct Index {
+    unsigned searches = 0;
+    /// For each text key, a position at or after its entry.
+    TextMap<size_t> positions;
+  };
+
+  /// The tables in which one key was edited, and whether each had it before. Few keys are ever
+  /// asked about, so edits are only listed until then.
+  struct History {
+    SmallVector<llvm::PointerIntPair<Node *, 1, bool>, 1> edits;
+    llvm::DenseMap<Node *, bool> filledAtFirst;
+  };
 
   Place in(Table table, Value *owner, Value *key, bool isAttribute);
   Mutation *find(Table table, Value *key);
+  void noteKey(Table table, Value *key, size_t position);
   void remember(const Place &place, Table table);
 
   Graph &graph;
-  /// For each text key of a large table, a position at or after its entry.
-  std::map<Node *, Positions> positions;
-  llvm::DenseMap<std::pair<Node *, StringRef>, bool> filledAtFirst;
+  KeyFilter keys;
+  std::map<Node *, Index> indexes;
+  std::deque<History> histories;
+  TextMap<History *> historyByKey;
+  /// Spares hashing a key that is used again.
+  SideTable<History *> historyByString;
 };
 
 } // namespace ckpt

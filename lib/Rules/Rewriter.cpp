@@ -16,12 +16,8 @@ namespace {
 using K = SyntaxKind;
 
 /// These run before the edits of their block when it is reversed.
-bool isPreamble(const Syntax *statement) {
-  return llvm::is_contained({K::Let, K::Require, K::Say}, statement->kind());
-}
-
-bool isConstant(const Syntax &expression) {
-  return expression.kind() >= K::Nothing && expression.kind() <= K::Text;
+bool isPreamble(const Term &statement) {
+  return llvm::is_contained({K::Let, K::Require, K::Say}, statement.kind);
 }
 
 class Rewriter {
@@ -30,100 +26,105 @@ public:
       : workspace(workspace), graph(workspace.graph), pass(*pass.syntax),
         evaluator(workspace, *pass.program),
         voice{workspace, str(pass.syntax->name()), str(pass.file->name())}, direction(direction),
-        reversed(direction == Direction::Down) {}
+        reversed(direction == Direction::Down),
+        automatic(this->pass.product() || this->pass.trigger()) {}
 
   void run(ArrayRef<Value *> options) {
     auto body = [&]() -> Error {
       for (auto [option, given] : llvm::zip(each(pass.options()), options)) {
-        Value *value = given ? given : TRY(evaluator.evaluate(child(*option, 0)));
+        Value *value = given ? given : TRY(evaluator.evaluate(evaluator.term(child(*option, 0))));
         bool widens = typeNamed(str(option->detail())) == types::real && isa<Int>(value);
         evaluator.bind(nameIn(*option), widens ? graph.real(realOf(value)) : value);
       }
-      TRY(block(*pass.body()));
+      TRY(block(evaluator.term(*pass.body())));
       voice.line = pass.line();
       return keysAtFirst ? checkParameterOrder(voice, *keysAtFirst) : Error::success();
     };
     voice.absorb(body(), nullptr);
     for (const auto &[statement, complaint] : unmatched) {
-      voice.line = statement->line();
+      voice.line = statement->line;
       if (!complaint.empty())
         voice.say(Severity::Error, complaint, nullptr).help =
-            statement->kind() == K::Keys
+            statement->kind == K::Keys
                 ? "if that can be right, write `optional` before the statement"
                 : "if that can be right, put the statement inside `if has PLACE { }`";
     }
   }
 
 private:
-  Error block(const Syntax &node) {
+  /// What the message of a statement's edit depends on: the verb, the key and the new name.
+  using Wording = std::tuple<const char *, Value *, const char *>;
+
+  Error block(const Term &node) {
     Evaluator::Scope scope(evaluator);
-    auto statements = each(node.children());
-    if (reversed)
-      std::reverse(std::stable_partition(statements.begin(), statements.end(), isPreamble),
-                   statements.end());
-    for (const Syntax *item : statements)
-      TRY(statement(*item));
+    for (const Term &item : node.parts)
+      if (!reversed || isPreamble(item))
+        TRY(statement(item));
+    for (const Term &item : llvm::reverse(node.parts))
+      if (reversed && !isPreamble(item))
+        TRY(statement(item));
     return Error::success();
   }
 
-  Error statement(const Syntax &node) {
+  Error statement(const Term &node) {
     running = &node;
-    voice.line = node.line();
-    voice.optional = node.flag() || pass.product() || pass.trigger();
-    switch (node.kind()) {
+    voice.line = node.line;
+    voice.optional = node.flag || automatic;
+    switch (node.kind) {
     case K::Match:
       return match(node);
     case K::Let:
-      evaluator.bind(nameIn(node), TRY(evaluator.evaluate(child(node, 0))));
+      evaluator.bind(node.name, TRY(evaluator.evaluate(node[0])));
       return Error::success();
     case K::If:
-      return block(child(node, TRY(evaluator.holds(child(node, 0))) ? 1 : 2));
+      return block(node[TRY(evaluator.holds(node[0])) ? 1 : 2]);
     case K::For:
       return loop(node);
     case K::Only: {
       llvm::SaveAndRestore forwards(reversed, false);
-      return (nameIn(node) == "down") == (direction == Direction::Down) ? block(child(node, 0))
-                                                                        : Error::success();
+      return (node.text == "down") == (direction == Direction::Down) ? block(node[0])
+                                                                     : Error::success();
     }
     case K::Require:
-      return TRY(evaluator.holds(child(node, 0))) ? Error::success()
-                                                  : refuse(TRY(evaluator.text(child(node, 1))));
+      return TRY(evaluator.holds(node[0])) ? Error::success()
+                                           : refuse(TRY(evaluator.text(node[1])));
     case K::Say:
-      voice.say(nameIn(node) == "warn" ? Severity::Warning : Severity::Note,
-                TRY(evaluator.text(child(node, 0))), subject.value);
+      voice.say(node.text == "warn" ? Severity::Warning : Severity::Note,
+                TRY(evaluator.text(node[0])), subject.value);
       return Error::success();
     case K::Assign:
       return assign(node);
     case K::Move:
       return move(node);
     case K::Drop: {
-      Place place = TRY(evaluator.place(child(node, 0)));
+      Place place = TRY(evaluator.place(node[0]));
       TRY(expectFilled(node, place));
-      return drop(child(node, 0), place);
+      return drop(node[0], place);
     }
     case K::SetClass:
       return setClass(node);
     case K::RenameGlobal:
       return renameGlobals(workspace, voice,
-                           nameIn(node) == "class" ? NameKind::Global : NameKind::Package,
-                           nameIn(child(node, reversed)), nameIn(child(node, !reversed)));
+                           node.text == "class" ? NameKind::Global : NameKind::Package,
+                           node[reversed].text, node[!reversed].text);
     default:
       return editKeys(node);
     }
   }
 
   /// A statement that runs must find something at least once.
-  Error expectMatch(const Syntax &node, bool matched,
-                    function_ref<Expected<std::string>()> explain) {
+  Error expectMatch(const Term &node, bool matched, function_ref<Expected<std::string>()> explain) {
+    if (voice.optional)
+      return Error::success();
     auto [complaint, isNew] = unmatched.try_emplace(&node);
-    if (matched || voice.optional)
+    if (matched)
       complaint->second.clear();
     else if (isNew)
       complaint->second = TRY(explain());
     return Error::success();
   }
 
-  Error expectFilled(const Syntax &node, const Place &place) {
+  Error expectFilled(const Term &node, const Place &place) {
     return expectMatch(node, place.value != nullptr, [&] {
       SmallVector<StringRef> names;
       if (auto *owner = dyn_cast_if_present<Node>(place.owner))
@@ -136,30 +137,35 @@ private:
     });
   }
 
-  Error editKeys(const Syntax &node) {
+  Error editKeys(const Term &node) {
     if (!keysAtFirst)
       keysAtFirst = TRY(KeySpace::all(workspace, /*modules=*/false));
-    bool matched =
-        TRY(runKeyStatement(evaluator, voice, node, subject.value, reversed, keysWritten[&node]));
-    return expectMatch(node, matched, [&] { return explainNoKeys(workspace, node, reversed); });
+    Expected<bool> matched = runKeyStatement(evaluator, voice, *node.syntax, subject.value,
+                                             reversed, keysWritten[&node]);
+    workspace.places.forgetTables();
+    return expectMatch(node, TRY(std::move(matched)),
+                       [&] { return explainNoKeys(workspace, *node.syntax, reversed); });
   }
 
-  Error loop(const Syntax &node) {
-    SmallVector<Value *> elements = TRY(evaluator.elements(child(node, 0)));
+  Error loop(const Term &node) {
+    SmallVector<Value *> elements = TRY(evaluator.elements(node[0]));
     if (reversed)
       std::reverse(elements.begin(), elements.end());
     for (Value *element : elements) {
       Evaluator::Scope scope(evaluator);
-      evaluator.bind(nameIn(node), element);
-      TRY(block(child(node, 1)));
+      evaluator.bind(node.name, element);
+      TRY(block(node[1]));
     }
     return Error::success();
   }
 
-  Error match(const Syntax &node) {
+  Error match(const Term &node) {
+    const Term *body = nullptr;
     return forEachMatch(workspace, evaluator, voice, node, [&](const Match &found) {
+      if (!body)
+        body = &evaluator.term(*node[3].syntax);
       llvm::SaveAndRestore inside(subject, found);
-      return block(child(node, 3));
+      return block(*body);
     });
   }
 
@@ -182,20 +188,27 @@ private:
   }
 
   /// Reports an edit. A computed key is left out of the message, so that such edits count together.
-  void changed(StringRef verb, const Syntax &written, const Place &place, const Twine &rest = "",
-               Value *value = nullptr) {
+  /// `value` is the one stored, and `newName` the name that a move gives.
+  void changed(StringRef verb, const Term &written, const Place &place, Value *value = nullptr,
+               StringRef newName = {}) {
     admitGuess();
     auto name = textOf(place.key);
-    if (name && (written.kind() == K::Attribute || isConstant(child(written, 1))))
-      voice
-          .say(Severity::Change, verb + " " + *name + rest,
-               subject.value ? subject.value : place.owner)
-          .neutral = isNeutral(place, value);
-    else
-      voice
-          .say(Severity::Change, verb + " an entry" + rest, place.owner,
-               Step{.key = place.key}.str())
-          .neutral = isNeutral(place, value);
+    bool named = name && (written.kind == K::Attribute || written[1].isLiteral());
+    // Wording the message would take longer than the edit.
+    Wording wording{verb.data(), named ? place.key : nullptr, newName.data()};
+    auto &[lastWording, finding] = lastChanges[running];
+    if (std::exchange(lastWording, wording) == wording) {
+      ++finding->count;
+    } else {
+      std::string rest = newName.empty() ? "" : " to " + newName.str();
+      if (value && (*running)[1].isLiteral())
+        rest = " = " + describe(value);
+      finding = named ? &voice.say(Severity::Change, verb + " " + *name + rest,
+                                   subject.value ? subject.value : place.owner)
+                      : &voice.say(Severity::Change, verb + " an entry" + rest, place.owner,
+                                   Step{.key = place.key}.str());
+    }
+    finding->neutral = isNeutral(place, value);
   }
 
   /// A release ignores what is dropped, and either supplies a plain default or lists it among its
@@ -203,7 +216,7 @@ private:
   bool isNeutral(const Place &place, Value *value) const {
     if (place.owner->id >= firstNewId)
       return true;
-    if (running->kind() == K::Move)
+    if (running->kind == K::Move)
       return isa<None>(place.value) || !workspace.places.wasFilled(place);
     if (place.value && isTensorLike(place.value))
       return false;
@@ -212,7 +225,7 @@ private:
     Global *name = classOf(subject.value);
     if (subject.byClass && name && !name->isUnder("torch"))
       return false;
-    return nameIn(*running).ends_with("ed") || isConstant(child(*running, 1)) ||
+    return running->text.ends_with("ed") || (*running)[1].isLiteral() ||
            (!subject.byClass && place.owner == subject.value && ModuleView::of(place.owner));
   }
 
@@ -226,8 +239,8 @@ private:
     return subject.guess && place.isAttribute && place.owner == subject.value;
   }
 
-  Error store(const Syntax &node, const Place &place) {
-    Value *value = TRY(evaluator.evaluate(child(node, 1)));
+  Error store(const Term &node, const Place &place) {
+    Value *value = TRY(evaluator.evaluate(node[1]));
     if (!place.owner)
       return fail("the rule writes under {0}, which is not there", describe(place.key));
     if (place.value && value->kind == place.value->kind && !isa<List, Dict, Set, Object>(value) &&
@@ -236,19 +249,26 @@ private:
     TRY(workspace.places.set(place, value));
     noteMoved(value);
     noteMoved(place.value);
-    changed(place.value ? "set" : "added", child(node, 0), place,
-            isConstant(child(node, 1)) ? " = " + describe(value) : "", value);
+    changed(place.value ? "set" : "added", node[0], place, value);
     return Error::success();
   }
 
-  Error assign(const Syntax &node) {
-    StringRef verb = nameIn(node);
-    Place place = TRY(evaluator.place(child(node, 0)));
+  /// A value that is only compared with, and so need not be made anew for each subject.
+  Expected<Value *> model(const Term &expression) {
+    if (!expression.isClosed)
+      return evaluator.evaluate(expression);
+    Value *&known = models[&expression];
+    return known ? known : known = TRY(evaluator.evaluate(expression));
+  }
+
+  Error assign(const Term &node) {
+    StringRef verb = node.text;
+    Place place = TRY(evaluator.place(node[0]));
     if (verb == (reversed ? "added" : "removed")) {
-      if (place.value && !equal(place.value, TRY(evaluator.evaluate(child(node, 1)))))
+      if (place.value && !equal(place.value, TRY(model(node[1]))))
         TRY(refuse(formatted("{0} cannot express {1}={2}", destination(),
                              Step{.key = place.key}.str(), describe(place.value))));
-      return drop(child(node, 0), place);
+      return drop(node[0], place);
     }
     if (place.value && verb == "add")
       return fail("{0} is there already", describe(place.key));
@@ -264,7 +284,7 @@ private:
                      str(pass.since()));
   }
 
-  Error drop(const Syntax &written, const Place &place) {
+  Error drop(const Term &written, const Place &place) {
     if (!place.value || mustKeep(place))
       return Error::success();
     TRY(workspace.places.erase(place));
@@ -273,13 +293,13 @@ private:
     return Error::success();
   }
 
-  Error move(const Syntax &node) {
-    bool back = reversed && nameIn(node) == "renamed";
-    Place from = TRY(evaluator.place(child(node, back)));
+  Error move(const Term &node) {
+    bool back = reversed && node.text == "renamed";
+    Place from = TRY(evaluator.place(node[back]));
     TRY(expectFilled(node, from));
     if (!from.value)
       return Error::success();
-    const Syntax &written = child(node, !back);
+    const Term &written = node[!back];
     Place to = TRY(evaluator.place(written));
     if (to.value && mustKeep(from))
       return Error::success();
@@ -288,18 +308,17 @@ private:
                            : "{0} cannot move under {1}, which is not there",
                   describe(from.key), describe(to.key));
     // A parameter, buffer or child that gets a new name in its module stays what it is.
-    if (written.kind() == K::Attribute && to.owner == from.owner && from.table)
+    if (written.kind == K::Attribute && to.owner == from.owner && from.table)
       to.table = from.table;
     TRY(mustKeep(from) ? workspace.places.set(to, from.value) : workspace.places.move(from, to));
-    bool named = written.kind() == K::Attribute && !equal(from.key, to.key);
-    changed("moved", child(node, back), from, named ? " to " + nameIn(written) : Twine());
+    bool named = written.kind == K::Attribute && !equal(from.key, to.key);
+    changed("moved", node[back], from, nullptr, named ? written.text : "");
     return Error::success();
   }
 
-  Error setClass(const Syntax &node) {
-    Value *instance = TRY(evaluator.evaluate(child(node, 0)));
-    Global *name = TRY(globalNamed(graph, TRY(evaluator.text(child(node, 1))))),
-           *old = classOf(instance);
+  Error setClass(const Term &node) {
+    Value *instance = TRY(evaluator.evaluate(node[0]));
+    Global *name = TRY(globalNamed(graph, TRY(evaluator.text(node[1])))), *old = classOf(instance);
     if (!old)
       return fail("{0} has no class to change", describe(instance));
     if (old == name)
@@ -316,15 +335,17 @@ private:
   Evaluator evaluator;
   Voice voice;
   Direction direction;
-  bool reversed;
+  bool reversed, automatic;
   Match subject;
-  const Syntax *running = nullptr;
+  const Term *running = nullptr;
   /// Values from here on are the work of this pass.
   uint32_t firstNewId = graph.make<None>()->id;
   std::optional<std::vector<KeySpace>> keysAtFirst;
-  std::map<const Syntax *, KeysWritten> keysWritten;
+  std::map<const Term *, KeysWritten> keysWritten;
+  llvm::DenseMap<const Term *, Value *> models;
+  llvm::DenseMap<const Term *, std::pair<Wording, Finding *>> lastChanges;
   /// For each edit that has run: why it must match and has not yet, or nothing.
-  llvm::MapVector<const Syntax *, std::string> unmatched;
+  llvm::MapVector<const Term *, std::string> unmatched;
 };
 
 } // namespace

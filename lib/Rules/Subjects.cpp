@@ -11,13 +11,14 @@ Subjects::Subjects(Graph &graph) {
       isPart[table.node()] = true;
   };
   walk(graph, [&](Node &node) {
-    if (!isa<Dict, Object>(node) || isPart[&node])
+    bool isEmptyTable = node.mutations.empty() && Table::of(&node);
+    if (!isa<Dict, Object>(node) || isEmptyTable || isPart.lookup(&node))
       return;
     markPart(Table::attributesOf(&node));
     auto module = ModuleView::of(&node);
-    if (Global *name = classOf(&node); name && !(Table::of(&node) && node.mutations.empty()))
+    if (Global *name = classOf(&node))
       (module ? byClass[name].modules : byClass[name].others).push_back(&node);
-    if (Table::of(&node) && !node.mutations.empty())
+    if (Table::of(&node))
       dicts.push_back(&node);
     if (module) {
       llvm::for_each(module->tables(), markPart);

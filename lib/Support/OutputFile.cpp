@@ -1,6 +1,7 @@
 #include "Support/OutputFile.h"
 
 #include "Support/Errors.h"
+#include "Support/FileStream.h"
 #include "Support/MappedFile.h"
 #include "Support/ScratchFile.h"
 #include "Support/Streams.h"
@@ -118,12 +119,9 @@ void discardUnfinishedOutput() {
 }
 
 Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
-  llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/false);
-  out.SetBufferSize(256 << 10);
+  FileStream out(descriptor);
   Error error = produce(out);
-  out.flush();
-  std::error_code code = out.error();
-  out.clear_error();
+  std::error_code code = out.wait();
   TRY(std::move(error));
   // The kernel's word for a mapped source that is no longer there.
   if (code == std::errc::bad_address)

@@ -1,15 +1,27 @@
 #include "Support/Streams.h"
 
 #include "Support/Errors.h"
+#include "Support/FileStream.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <libdeflate.h>
 #include <zlib.h>
 
 namespace ckpt {
+namespace {
+
+/// Less than this is copied in less time than it takes to wake a thread.
+constexpr size_t worthHandingOver = 1 << 20;
+
+FileStream *fileFor(raw_ostream &out, size_t size) {
+  return size < worthHandingOver ? nullptr : dynamic_cast<FileStream *>(&out);
+}
+
+} // namespace
 
 uint32_t updateCrc(uint32_t crc, StringRef bytes) {
   return bytes.empty() ? crc : libdeflate_crc32(crc, bytes.data(), bytes.size());
@@ -21,8 +33,46 @@ Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce) {
   return counter.tell();
 }
 
-void writeMapped(raw_ostream &out, StringRef bytes) {
-  forEachChunk(bytes, [&](StringRef chunk) { out << chunk; });
+void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)> visit) {
+  FileStream *file = fileFor(out, bytes.size());
+  if (!file)
+    return forEachChunk(bytes, [&](StringRef chunk) {
+      if (visit)
+        visit(chunk);
+      out << chunk;
+    });
+  constexpr size_t piece = 2 << 20, underway = FileStream::depth * piece;
+  size_t released = 0;
+  for (size_t at = 0; at < bytes.size(); at += piece) {
+    file->lend(bytes.substr(at, piece));
+    if (visit)
+      visit(bytes.substr(at, piece));
+    if (at >= underway)
+      doneReading(bytes.substr(std::exchange(released, released + piece), piece));
+  }
+  // The stream keeps the error for its owner.
+  std::ignore = file->wait();
+  doneReading(bytes.substr(released));
+}
+
+Error writeComposed(raw_ostream &out, size_t size,
+                    function_ref<Error(MutableArrayRef<char>)> fill) {
+  if (FileStream *file = fileFor(out, size))
+    return file->compose(size, fill);
+  SmallVector<char, 256> buffer;
+  buffer.resize_for_overwrite(size);
+  TRY(fill(buffer));
+  out.write(buffer.data(), size);
+  return Error::success();
+}
+
+Error writeWithProgress(raw_ostream &out, Progress &progress,
+                        function_ref<Error(raw_ostream &)> produce) {
+  auto *file = dynamic_cast<FileStream *>(&out);
+  if (!file)
+    return produce(out);
+  llvm::SaveAndRestore follows(file->progress, &progress);
+  return produce(out);
 }
 
 // libdeflate inflates only whole buffers, so this is zlib's job.

@@ -1,7 +1,7 @@
 // Small adapters over output streams, and the checksum that they compute.
 #pragma once
 
-#include "Support/LLVM.h"
+#include "Support/Progress.h"
 
 #include "llvm/Support/EndianStream.h"
 
@@ -37,8 +37,16 @@ private:
 /// How many bytes `produce` writes.
 Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce);
 
-/// Writes bytes that may be a large part of a mapped file.
-void writeMapped(raw_ostream &out, StringRef bytes);
+/// Writes bytes that may be a large part of a mapped file. `visit` sees each piece of them, in
+/// order, while it is being written.
+void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)> visit = nullptr);
+
+/// Writes the `size` bytes that `fill` puts into a buffer.
+Error writeComposed(raw_ostream &out, size_t size, function_ref<Error(MutableArrayRef<char>)> fill);
+
+/// Runs `produce`, and advances `progress` by what reaches `out`, if that is a file.
+Error writeWithProgress(raw_ostream &out, Progress &progress,
+                        function_ref<Error(raw_ostream &)> produce);
 
 /// Decompresses raw deflate data, which must come to exactly `size` bytes.
 Error inflateTo(raw_ostream &out, StringRef compressed, uint64_t size);

@@ -83,6 +83,8 @@ private:
       checkSequence(cast<Sequence>(node));
     Global *global = classOf(&node);
     const fb::Class *facts = global ? factsOf(*global).ofClass : nullptr;
+    if (!facts && node.mutations.empty())
+      return;
     auto optimizer = OptimizerView::of(&node);
     if (optimizer && (facts || !global || Table::of(&node)))
       checkOptimizer(node, *optimizer, facts ? global : nullptr);
@@ -121,10 +123,19 @@ private:
 
   /// With no `global`, these are the fields that every module has.
   void checkFields(Node &node, Global *global, const fb::Class *facts, Table attributes) {
+    // The instances of a class mostly have the very same keys.
+    auto keysOf = [](Table table) {
+      return llvm::map_range(table.entries(), [](Mutation &entry) { return entry.key; });
+    };
+    Table &model = lastLegal[{classOf(&node), facts}];
+    if (model && llvm::equal(keysOf(model), keysOf(attributes)))
+      return;
     for (const flatbuffers::String *name : *facts->needs())
       if (!attributes.find(name->string_view()))
         reportMissing(node, "attribute", name->string_view());
     checkNewer(node, global, attributes, &fb::Class::attributes);
+    if (!report.refuses(&node))
+      model = attributes;
   }
 
   void checkOptimizer(Node &node, const OptimizerView &optimizer, Global *global) {
@@ -213,6 +224,7 @@ private:
   const fb::Class *moduleFacts;
   SideTable<GlobalFacts> globals;
   llvm::DenseMap<std::tuple<Global *, int, StringRef>, bool> isNewer;
+  llvm::DenseMap<std::pair<Global *, const fb::Class *>, Table> lastLegal;
   SmallVector<std::string> foreign;
 };
 

@@ -38,6 +38,12 @@ bool isBytes(Value *value) {
   return value->kind == Kind::Bytes || value->kind == Kind::Str2 || latin1Text(value);
 }
 
+bool mayHoldBytes(const Graph &graph) {
+  return graph.hasBinaryStrings() || llvm::any_of(graph.allGlobals(), [](Global *global) {
+           return global->is("builtins", "bytes") || global->is("_codecs", "encode");
+         });
+}
+
 Expected<StringRef> bytesOf(Graph &graph, Value *value, uint64_t most) {
   auto text = latin1Text(value);
   if (!text)

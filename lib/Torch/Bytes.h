@@ -7,6 +7,8 @@ namespace ckpt {
 
 /// Whether `value` is bytes, a Python 2 string, or protocol 2's `_codecs.encode(text, "latin1")`.
 bool isBytes(Value *value);
+/// False only if no value of the graph is bytes.
+bool mayHoldBytes(const Graph &graph);
 
 /// Up to `most` first bytes of such a value.
 Expected<StringRef> bytesOf(Graph &graph, Value *value, uint64_t most = UINT64_MAX);

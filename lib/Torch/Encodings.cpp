@@ -16,10 +16,23 @@ class Encoder {
 public:
   Encoder(Graph &graph, const Release &target, Report &report)
       : graph(graph), target(target), profile(*target.profile), report(report),
-        emptyHooks(profile.hasFeature("ordered-hooks") ? nullptr : graph.none()) {}
+        emptyHooks(profile.hasFeature("ordered-hooks") ? nullptr : graph.none()),
+        usualTensor(profile.tensorEncoding()), usualParameter(profile.parameterEncoding()),
+        usualStorage(profile.hasGlobal("torch.storage", "_load_from_bytes")
+                         ? Storage::Encoding::Nested
+                         : Storage::Encoding::List) {
+    for (const DType &dtype : DType::all())
+      if (profile.hasDType(dtype))
+        dtypes.insert(&dtype);
+  }
 
   Error run() {
-    for (Node *node : collect<Node>(graph)) {
+    std::vector<Node *> savesAndCalls;
+    auto raised = collectRaised(graph, [&](Node &node) {
+      if (isa<Archive>(node) || isTensorLike(&node) || isUnraisedTensor(&node))
+        savesAndCalls.push_back(&node);
+    });
+    for (Node *node : savesAndCalls) {
       if (auto *save = dyn_cast<Archive>(node))
         encodeSave(*save);
       else if (isUnraisedTensor(node) && !packQuantizer(graph, *cast<Object>(node), report))
@@ -28,8 +41,10 @@ public:
       else if (auto *call = dyn_cast<Object>(node))
         encodeComposite(graph, *call, target, report);
     }
+    if (!llvm::all_of(savesAndCalls, llvm::IsaPred<Archive>))
+      raised = collectRaised(graph);
     // A Variable comes before its data, whose `requires_grad` it settles.
-    for (auto [node, save] : collectRaised(graph)) {
+    for (auto [node, save] : raised) {
       if (auto *variable = dyn_cast<Variable>(node))
         encodeVariable(*variable, *save);
       else if (auto *tensor = dyn_cast<Tensor>(node))
@@ -38,12 +53,12 @@ public:
         encodeStorage(*cast<Storage>(node), *save);
     }
     report.locate(graph);
-    replaceAll(graph, replacements);
+    replaceReachable(graph, replacements);
     return Error::success();
   }
 
 private:
-  bool hasScalars() const { return profile.tensorEncoding() >= Encoding::V2; }
+  bool hasScalars() const { return usualTensor >= Encoding::V2; }
 
   void cannotHold(const Twine &what, Value *subject) {
     report.error(target.name() + " cannot load " + what, subject);
@@ -69,18 +84,17 @@ private:
   }
 
   void encodeStorage(Storage &storage, Archive &save) {
-    if (!profile.hasDevice(storage.device))
+    if (storage.device == acceptedDevice || profile.hasDevice(storage.device))
+      acceptedDevice = storage.device;
+    else
       report.error(target.name() + " has no device " + storage.device.split(':').first, &storage)
           .help = "add --map-location=cpu";
-    if (storage.dtype != DType::untyped() && !profile.hasDType(*storage.dtype) &&
-        !ofTensor[&storage])
+    if (storage.dtype != DType::untyped() && !dtypes.contains(storage.dtype) && !ofTensor[&storage])
       cannotHold("storages of " + storage.dtype->name, &storage);
     if (storage.dtype == DType::untyped() && !ofTensor[&storage] &&
         !profile.hasGlobal("torch.storage", "UntypedStorage"))
       cannotHold("an untyped storage", &storage);
-    storage.encoding = profile.hasGlobal("torch.storage", "_load_from_bytes")
-                           ? Storage::Encoding::Nested
-                           : Storage::Encoding::List;
+    storage.encoding = usualStorage;
     if (storage.base() && (hasScalars() || save.container == Container::Pickle)) {
       report.warning("a view of a storage became a copy, and no longer shares its elements",
                      &storage);
@@ -95,8 +109,8 @@ private:
   Encoding encodingFor(const Tensor &tensor, Container container) const {
     if (tensor.encoding >= Encoding::V3)
       return tensor.encoding;
-    Encoding usual = profile.tensorEncoding();
-    return usual == Encoding::Record && container != Container::Tar ? Encoding::List : usual;
+    return usualTensor == Encoding::Record && container != Container::Tar ? Encoding::List
+                                                                          : usualTensor;
   }
 
   void setHooks(Value *&hooks, bool storable, Value *owner) {
@@ -110,7 +124,7 @@ private:
     if (tensor.storage())
       ofTensor[tensor.storage()] = true;
     Encoding encoding = encodingFor(tensor, save.container);
-    if (!profile.hasDType(*tensor.dtype))
+    if (!dtypes.contains(tensor.dtype))
       cannotHold("tensors of " + tensor.dtype->name, &tensor);
     else if (encoding >= Encoding::V3 && !profile.hasGlobal("torch._utils", rebuilderOf(encoding)))
       cannotHold(nameOf(encoding) + " tensors", &tensor);
@@ -139,7 +153,7 @@ private:
       Variable *variable = graph.parameter(graph.clone(tensor));
       variable->isParameter = false;
       variable->hooks() = hooks;
-      variable->encoding = profile.parameterEncoding();
+      variable->encoding = usualParameter;
       setHooks(variable->hooks(), /*storable=*/true, &tensor);
       report.change("encode", "a tensor that requires a gradient became a Variable", &tensor);
       replacements[&tensor] = variable;
@@ -187,7 +201,7 @@ private:
   }
 
   void encodeVariable(Variable &variable, Archive &save) {
-    Variable::Encoding encoding = profile.parameterEncoding();
+    Variable::Encoding encoding = usualParameter;
     isData[variable.data()] = true;
     if (encoding != Variable::Encoding::Fields && std::exchange(variable.gradient(), nullptr))
       report.warning("a saved gradient is left out, since " + target.name() + " does not load it",
@@ -229,6 +243,11 @@ private:
   const Profile &profile;
   Report &report;
   Value *emptyHooks;
+  Encoding usualTensor;
+  Variable::Encoding usualParameter;
+  Storage::Encoding usualStorage;
+  llvm::DenseSet<const DType *> dtypes;
+  std::optional<StringRef> acceptedDevice;
   SideTable<Value *> replacements;
   SideTable<bool> isData, ofTensor, listed;
 };

@@ -56,27 +56,34 @@ public:
     if (depth > limits::archiveDepth)
       return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
     std::vector<Object *> calls;
-    for (Node *node : graph.nodes().drop_front(first))
-      if (classOf(node))
+    for (Node *node : graph.nodes().drop_front(first)) {
+      Global *callee = classOf(node);
+      if (callee && (callee->isUnder("torch") || node->operands.size() > 1 ||
+                     !stateOf(*cast<Object>(node)).empty()))
         calls.push_back(cast<Object>(node));
       else if (isa<Sequence>(node) && !node->mutations.empty())
         changedLate[resultOf(node)] = true;
+    }
     TRY(chargeArguments(graph, calls));
-    for (Object *call : calls)
+    std::array<std::vector<Object *>, 3> stages;
+    for (Object *call : calls) {
       normalize(*call);
+      if (Stage stage = call->global() ? stageOf(*call->global()) : Never; stage != Never)
+        stages[stage].push_back(call);
+    }
     TRY(chargeTables(graph, first));
-    llvm::erase_if(
-        calls, [](Object *call) { return !classOf(call) || !call->global()->isUnder("torch"); });
-    for (Object *call : calls)
+    for (Object *call : stages[Storages])
       replace(call, TRY(storage(*call, depth)));
-    for (Object *call : calls)
+    for (Object *call : stages[Tensors])
       replace(call, TRY(tensor(*call)));
-    for (Object *call : calls)
+    for (Object *call : stages[Variables])
       replace(call, variable(*call));
     return Error::success();
   }
 
   Error openEmbedded(Value *root, unsigned depth) {
+    if (!mayHoldBytes(graph))
+      return Error::success();
     std::vector<Value *> candidates;
     SideTable<bool> isArrayData;
     walk(root, [&](Node &node) {
@@ -96,7 +103,7 @@ public:
         });
     });
     for (Value *bytes : candidates) {
-      if (replacements[bytes] || isArrayData[bytes] ||
+      if (replacements.lookup(bytes) || isArrayData[bytes] ||
           !startsLikeCheckpoint(TRY(bytesOf(graph, bytes, signatureBytes))))
         continue;
       Expected<Archive *> save = open(bytes, depth);
@@ -112,16 +119,41 @@ public:
     return Error::success();
   }
 
-  void finish() { replaceAll(graph, replacements); }
+  void finish() { replaceReachable(graph, replacements); }
 
 private:
   static constexpr uint64_t signatureBytes = 32;
+
+  enum Stage : uint8_t { Storages, Tensors, Variables, Never };
+
+  /// The stage that may raise calls of `callee`.
+  Stage stageOf(Global &callee) {
+    std::optional<Stage> &stage = stageByCallee[&callee];
+    if (stage)
+      return *stage;
+    StringRef name = callee.name;
+    if (!callee.isUnder("torch"))
+      stage = Never;
+    else if (name == "_load_from_bytes" || dtypeOfClass(&callee, "Storage"))
+      stage = Storages;
+    else if (encodingOf(&callee) || name.starts_with("_rebuild_from_type") ||
+             dtypeOfClass(&callee, "Tensor"))
+      stage = Tensors;
+    else if (name.starts_with("_rebuild_parameter") || name == "Parameter" || name == "Variable")
+      stage = Variables;
+    else
+      stage = Never;
+    return *stage;
+  }
 
   void replace(Value *old, Value *raised) {
     if (raised)
       replacements[old] = raised;
   }
-  Value *resolved(Value *value) { return replacements[value] ? replacements[value] : value; }
+  Value *resolved(Value *value) {
+    Value *raised = replacements.lookup(value);
+    return raised ? raised : value;
+  }
 
   void normalize(Object &call) {
     Global &callee = *call.global();
@@ -327,6 +359,7 @@ private:
   Report &report;
   SideTable<Value *> replacements;
   SideTable<bool> changedLate;
+  SideTable<std::optional<Stage>> stageByCallee;
 };
 
 } // namespace
@@ -348,8 +381,9 @@ Error raiseEmbeddedSaves(Graph &graph, Report &report) {
 
 bool isUnraisedTensor(Value *value) {
   Global *callee = classOf(value);
-  return callee && (encodingOf(callee) || dtypeOfClass(callee, "Tensor") ||
-                    (callee->isUnder("torch") && callee->name.starts_with("_rebuild_parameter")));
+  return callee && callee->isUnder("torch") &&
+         (encodingOf(callee) || dtypeOfClass(callee, "Tensor") ||
+          callee->name.starts_with("_rebuild_parameter"));
 }
 
 } // namespace ckpt

@@ -1,0 +1,16 @@
+// Copies a matrix from one layout to another without thrashing the caches.
+#pragma once
+
+#include <cstdint>
+
+namespace ckpt {
+
+/// One dimension of a copy. Both strides are in bytes.
+struct Axis {
+  int64_t extent, input, output;
+};
+
+/// Copies elements of 1, 2, 4, 8 or 16 bytes. In the output, those of a row lie side by side.
+void copyMatrix(unsigned elementSize, Axis rows, Axis columns, const char *input, char *output);
+
+} // namespace ckpt

@@ -1,0 +1,60 @@
+#include "Rules/Terms.h"
+
+namespace ckpt {
+namespace {
+
+using K = SyntaxKind;
+
+Value *literal(Graph &graph, const Syntax &syntax) {
+  switch (syntax.kind()) {
+  case K::Boolean:
+    return graph.boolean(syntax.flag());
+  case K::Integer:
+    return graph.integer(syntax.integer());
+  case K::Real:
+    return graph.real(syntax.real());
+  case K::Text:
+    return graph.text(nameIn(syntax));
+  default:
+    return graph.none();
+  }
+}
+
+} // namespace
+
+const Term &Terms::of(const Syntax &syntax) {
+  Term *&entry = known[&syntax];
+  if (entry)
+    return *entry;
+  Term *term = entry = arena.Allocate<Term>();
+  prepare(*term, syntax);
+  return *term;
+}
+
+void Terms::prepare(Term &term, const Syntax &syntax) {
+  term = {.kind = syntax.kind(),
+          .flag = syntax.flag(),
+          .line = syntax.line(),
+          .text = nameIn(syntax),
+          .syntax = &syntax};
+  if (term.isLiteral())
+    term.constant = literal(graph, syntax);
+  if (llvm::is_contained({K::Name, K::Attribute, K::Let, K::For, K::Loop, K::Match}, term.kind))
+    term.name = graph.text(term.text);
+  if (term.kind == K::Call && !program.findFunction(term.text))
+    term.builtIn = findFunction(term.text);
+
+  size_t count = syntax.children() ? syntax.children()->size() : 0;
+  MutableArrayRef<Term> parts(arena.Allocate<Term>(count), count);
+  for (auto [index, part] : llvm::enumerate(parts))
+    if (const Syntax &inner = child(syntax, index);
+        term.kind == K::Match && inner.kind() == K::Block)
+      part = {.kind = K::Block, .syntax = &inner};
+    else
+      prepare(part, inner);
+  term.parts = parts;
+  term.isClosed = term.kind != K::Name && (term.kind != K::Call || term.builtIn) &&
+                  llvm::all_of(parts, [](const Term &part) { return part.isClosed; });
+}
+
+} // namespace ckpt

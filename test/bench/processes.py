@@ -1,0 +1,72 @@
+"""Times whole processes, and makes the inputs that they share."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    mib: float  # It counts mapped pages, and Linux starts it at this script's own peak.
+    stdout: str = ""
+
+
+def measure(*words: object) -> Sample:
+    command = [str(word) for word in words]
+    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        stdout.seek(0)
+        stderr.seek(0)
+        if child.returncode:
+            raise SystemExit(f"{' '.join(command)} failed:\n{stderr.read()}")
+        return Sample(seconds, usage.ru_maxrss / 1024, stdout.read())
+
+
+def typical(samples: list[Sample]) -> Sample:
+    return Sample(median(s.seconds for s in samples), max(s.mib for s in samples))
+
+
+@dataclass(frozen=True)
+class Bench:
+    python: str
+    tool: str
+    folder: Path
+    rounds: int
+
+    def in_torch(self, *words: object) -> list[object]:
+        return [self.python, "-B", Path(__file__).with_name("in_torch.py"), *words]
+
+    def fingerprint(self, container: str, path: Path) -> str:
+        return measure(*self.in_torch("fingerprint", container, path)).stdout
+
+    def input(self, source: str, container: str, scale: float = 1) -> Path:
+        """It is kept for the next run, synced, and in the page cache."""
+        path = self.folder / f"{source}-{scale:g}-{container}.pth"
+        if not path.exists():
+            unfinished = path.with_suffix(".part")
+            measure(*self.in_torch("make", source, scale, container, unfinished))
+            unfinished.rename(path)
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            while file.read(1 << 20):
+                pass
+        return path
+
+    def time(self, command: list[object], source: Path, output: Path) -> Sample:
+        # A virtual machine hands idle memory back to its host, and whoever writes first afterwards
+        # can take five times as long. An untimed copy pays for that instead.
+        output.unlink(missing_ok=True)
+        measure("cp", "--reflink=never", source, output)
+        output.unlink()
+        return measure(*command)
