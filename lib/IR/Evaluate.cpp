@@ -17,6 +17,8 @@ namespace {
 
 /// A transposition passes over the whole of its input for each piece, so pieces are large.
 constexpr uint64_t pieceBytes = 16 << 20;
+/// One edit that reads its input in order does better with pieces that stay in the cache.
+constexpr uint64_t smallPieceBytes = 1 << 20;
 
 Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source) {
   uint32_t crc = 0;
@@ -148,10 +150,18 @@ Error checkCrc(const SourceData &source) {
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data) {
   if (const auto *source = dyn_cast<SourceData>(&data))
     return writeSource(out, *source);
+  const auto *view = dyn_cast<GatherData>(&data);
+  if (const auto *whole = view ? dyn_cast<SourceData>(view->input) : nullptr;
+      whole && !whole->deflated && isOneRun(*view)) {
+    TRY(checkCrc(*whole));
+    return writeSource(
+        out, SourceData(whole->stored.substr(view->offset * view->elementSize, view->size)));
+  }
+  uint64_t step = data.depth == 1 && !view ? smallPieceBytes : pieceBytes;
   Evaluator evaluator;
   uint32_t crc = 0;
-  for (uint64_t offset = 0; offset < data.size; offset += pieceBytes)
-    TRY(writeComposed(out, std::min(pieceBytes, data.size - offset),
+  for (uint64_t offset = 0; offset < data.size; offset += step)
+    TRY(writeComposed(out, std::min(step, data.size - offset),
                       [&](MutableArrayRef<char> piece) -> Error {
                         TRY(evaluator.read(data, offset, piece));
                         crc = updateCrc(crc, {piece.data(), piece.size()});

@@ -37,13 +37,24 @@ template <typename T>
   return (yes & mask) | (no & ~mask);
 }
 
+/// How the bits of a small type lie against those of float32.
+struct Alignment {
+  uint32_t shift, rebias, largest;
+};
+
+Alignment alignmentOf(const DType &type) {
+  uint32_t shift = singleMantissa - type.layout.mantissaBits;
+  uint32_t rebias = (singleBias - type.layout.bias) << singleMantissa;
+  return {shift, rebias, type.largestCode()};
+}
+
 template <typename Code>
 [[gnu::always_inline]] inline void widen(const DType &type, const char *__restrict input,
                                          char *__restrict singles) {
   constexpr uint32_t signBit = 1 << (8 * sizeof(Code) - 1);
   auto [mantissaBits, bias, specials] = type.layout;
-  uint32_t shift = singleMantissa - mantissaBits, rebias = (singleBias - bias) << singleMantissa;
-  uint32_t largest = type.largestCode(), mantissaMask = (1 << mantissaBits) - 1;
+  auto [shift, rebias, largest] = alignmentOf(type);
+  uint32_t mantissaMask = (1 << mantissaBits) - 1;
   // With the exponents of float32, subnormal numbers need no treatment of their own.
   uint32_t firstNormal = rebias ? mantissaMask + 1 : 0;
   float unit = rebias ? std::ldexp(1.0F, 1 - bias - mantissaBits) : 0;
@@ -63,12 +74,12 @@ template <typename Code>
 [[gnu::always_inline]] inline uint32_t narrow(const DType &type, const char *__restrict singles,
                                               char *__restrict output) {
   constexpr uint32_t signBit = 1 << (8 * sizeof(Code) - 1);
-  auto [mantissaBits, bias, specials] = type.layout;
-  uint32_t shift = singleMantissa - mantissaBits, rebias = (singleBias - bias) << singleMantissa;
-  uint32_t largest = type.largestCode(), belowHalf = (1 << (shift - 1)) - 1;
+  Specials specials = type.layout.specials;
+  auto [shift, rebias, largest] = alignmentOf(type);
+  uint32_t belowHalf = (1 << (shift - 1)) - 1;
   uint32_t firstNormal = rebias + (1 << singleMantissa);
   // The last place of this number is the smallest subnormal one, so adding it does the rounding.
-  float anchor = std::ldexp(1.0F, 1 - bias + static_cast<int>(shift));
+  float anchor = std::ldexp(1.0F, 1 - type.layout.bias + static_cast<int>(shift));
   uint32_t signedZero = specials != Specials::ZeroNan;
   uint32_t nan = signedZero ? signBit - 1 : signBit;
   uint32_t beyond = signedZero ? largest + (specials == Specials::Ieee) : nan;

@@ -100,6 +100,11 @@ private:
 
 } // namespace
 
+bool isOneRun(const GatherData &view) {
+  Axes axes = axesOf(view);
+  return axes.size() == 1 && axes[0].input == axes[0].output;
+}
+
 Error gather(const GatherData &view, uint64_t offset, MutableArrayRef<char> out, Fetch fetch) {
   auto first = static_cast<int64_t>(offset);
   return Gatherer(view.elementSize, fetch)

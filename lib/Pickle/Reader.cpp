@@ -68,7 +68,7 @@ public:
   }
 
 private:
-  Error chargedStep(Opcode opcode) {
+  [[gnu::always_inline]] Error chargedStep(Opcode opcode) {
     constexpr uint64_t nodeCost = 3;
     size_t nodes = graph.nodes().size();
     TRY(step(opcode));

@@ -41,7 +41,7 @@ void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)
         visit(chunk);
       out << chunk;
     });
-  constexpr size_t piece = 2 << 20, underway = FileStream::depth * piece;
+  constexpr size_t piece = 1 << 20, underway = FileStream::depth * piece;
   size_t released = 0;
   for (size_t at = 0; at < bytes.size(); at += piece) {
     file->lend(bytes.substr(at, piece));
