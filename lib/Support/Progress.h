@@ -15,7 +15,7 @@ std::string sizeText(uint64_t bytes);
 /// One thread at a time may use a bar.
 class Progress {
 public:
-  enum class Unit { Bytes, Items };
+  enum class Unit : uint8_t { Bytes, Items };
 
   Progress(StringRef label, uint64_t total, Unit unit);
   Progress(const Progress &) = delete;

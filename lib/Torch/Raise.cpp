@@ -132,17 +132,16 @@ private:
     if (stage)
       return *stage;
     StringRef name = callee.name;
+    stage = Never;
     if (!callee.isUnder("torch"))
-      stage = Never;
-    else if (name == "_load_from_bytes" || dtypeOfClass(&callee, "Storage"))
+      return Never;
+    if (name == "_load_from_bytes" || dtypeOfClass(&callee, "Storage"))
       stage = Storages;
     else if (encodingOf(&callee) || name.starts_with("_rebuild_from_type") ||
              dtypeOfClass(&callee, "Tensor"))
       stage = Tensors;
     else if (name.starts_with("_rebuild_parameter") || name == "Parameter" || name == "Variable")
       stage = Variables;
-    else
-      stage = Never;
     return *stage;
   }
 
