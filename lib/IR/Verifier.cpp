@@ -76,14 +76,28 @@ Error verifyTensor(const Tensor &tensor) {
   return Error::success();
 }
 
-/// Writing recurses into nested saves, so a save that holds itself must not get that far.
-bool nestsTooDeep(Archive &save, unsigned depth) {
-  bool tooDeep = depth > limits::archiveDepth;
+/// Writing recurses into nested saves, and spells out anew in each save whatever it holds.
+Error verifySave(Archive &save, unsigned depth, Budget &budget) {
+  if (depth > limits::archiveDepth)
+    return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
+  uint64_t cost = 0;
+  SmallVector<Archive *> nested;
+  llvm::SmallPtrSet<Value *, 8> strings;
+  auto count = [&](Value *edge) {
+    auto *string = dyn_cast<String>(edge);
+    uint64_t bytesCost = string ? Budget::costOf(string->value) : 0;
+    cost += 1 + (bytesCost > 0 && strings.insert(string).second ? bytesCost : 0);
+  };
+  count(save.root());
   walk(save.root(), [&](Node &node) {
-    if (auto *nested = dyn_cast<Archive>(&node); nested && !tooDeep)
-      tooDeep = nestsTooDeep(*nested, depth + 1);
+    forEachEdge(node, count);
+    if (auto *inner = dyn_cast<Archive>(&node))
+      nested.push_back(inner);
   });
-  return tooDeep;
+  TRY(budget.spend(cost, "the values that its saves share"));
+  for (Archive *inner : nested)
+    TRY(verifySave(*inner, depth + 1, budget));
+  return Error::success();
 }
 
 Error verifyNode(Node &node) {
@@ -105,9 +119,10 @@ Error verifyNode(Node &node) {
 
 Error verify(Graph &graph) {
   llvm::SmallPtrSet<Node *, 1> outermost(llvm::from_range, graph.saves);
+  Budget budget = graph.budget;
   auto check = [&](Node &node) -> Error {
-    if (isa<Archive>(node) && !outermost.contains(&node) && nestsTooDeep(cast<Archive>(node), 1))
-      return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
+    if (isa<Archive>(node) && (graph.saves.size() > 1 || !outermost.contains(&node)))
+      TRY(verifySave(cast<Archive>(node), !outermost.contains(&node), budget));
     Error error = verifyNode(node);
     std::string path = error ? Paths(graph, &node).to(&node).value_or("") : "";
     return path.empty() ? std::move(error) : within("at " + path, std::move(error));

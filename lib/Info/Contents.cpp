@@ -69,9 +69,12 @@ public:
         patterns.emplace_back(pattern, hazard);
   }
 
-  StringRef of(StringRef fullName) const {
+  /// A dotted name can reach `os.system` through any module that imports `os`.
+  StringRef of(const Global &global) const {
+    std::string fullName = global.fullName();
+    StringRef ending = global.name.substr(global.name.rsplit('.').first.rfind('.') + 1);
     for (const auto &[pattern, hazard] : patterns)
-      if (matchesWildcard(pattern, fullName))
+      if (matchesWildcard(pattern, fullName) || matchesWildcard(pattern, ending))
         return hazard;
     return "";
   }
@@ -103,7 +106,7 @@ Contents takeStock(Graph &graph, const Registry &registry) {
   Hazards hazards(*registry.programs().back());
   // What is fetched and thrown away is imported all the same.
   for (Global *name : graph.allGlobals())
-    if (StringRef hazard = hazards.of(name->fullName()); names.contains(name) || !hazard.empty())
+    if (StringRef hazard = hazards.of(*name); names.contains(name) || !hazard.empty())
       contents.imports.push_back({name->module.str(), name->name.str(), hazard});
   llvm::sort(contents.imports, [](const Import &a, const Import &b) {
     return std::tie(a.module, a.name) < std::tie(b.module, b.name);

@@ -7,6 +7,8 @@
 #include "Torch/Numbers.h"
 #include "Torch/Raise.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
+
 namespace ckpt {
 namespace {
 
@@ -69,7 +71,7 @@ private:
       return;
     Container container = profile.container();
     // Only streams can be loaded one after another from one file.
-    if (graph.saves.size() > 1 && llvm::is_contained(graph.saves, &save))
+    if (graph.saves.size() > 1 && outermost.contains(&save))
       container = Container::Stream;
     if (!profile.reads(container))
       cannotHold("several saves from one file", nullptr);
@@ -239,6 +241,7 @@ private:
   }
 
   Graph &graph;
+  llvm::SmallPtrSet<Archive *, 1> outermost{llvm::from_range, graph.saves};
   const Release &target;
   const Profile &profile;
   Report &report;

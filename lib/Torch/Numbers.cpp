@@ -35,6 +35,7 @@ Expected<SmallVector<Value *>> numbersOf(Graph &graph, const Tensor &tensor) {
     return fail("the elements of this {0} tensor cannot be read as numbers", dtype.name);
   if (tensor.elementCount() > limits::listLength)
     return tooMany();
+  TRY(graph.budget.spend(2 * tensor.elementCount(), "the tensors that become lists"));
   const Data &data = *tensor.elements(graph);
   std::string bytes = TRY(readData(data, 0, data.size));
   SmallVector<Value *> numbers;

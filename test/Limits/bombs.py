@@ -154,6 +154,14 @@ class Bombs(unittest.TestCase):
         views = b"}(" + text("w") + tensor(MANY, count=MANY) + put(0) + names + b"u"
         self.refused(zipped(views, elements=MANY), "would grow to", "--target=safetensors")
 
+    def test_text(self):
+        saves = "".join(
+            f"%{level + 1} = [{f'save<stream>(%{level}),' * 200}]\n" for level in range(4)
+        )
+        self.refused(f"ckir 1 %0 = 1 {saves} save<zip>(%4)", "the values that its saves share")
+        zeros = "tensor<60000000xf32>([0], strides = (0), via = list)"
+        self.refused(f"ckir 1 save<pickle>({zeros})", "the tensors that become lists")
+
     def test_deflate(self):
         for opcode in (b"]", b"N", b"("):
             program = b"(" + opcode * (16 << 20) + b"l"
