@@ -97,6 +97,8 @@ Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
   case Container::Zip:
     return writeZip(out, graph, save);
   case Container::Pickle:
+    if (isStreamMagic(save.root()))
+      return fail("a pickle of PyTorch's magic number is the start of a stream, which is damaged");
     return writeObject(out, graph, save, nullptr);
   case Container::Safetensors:
     return writeSafetensors(out, graph, save);

@@ -11,6 +11,7 @@ Expected<Archive *> readTar(Graph &graph, StringRef bytes);
 Error writeTar(raw_ostream &out, Graph &graph, Archive &save);
 
 bool isStream(StringRef bytes);
+bool isStreamMagic(Value *value);
 Expected<Archive *> readStream(Graph &graph, Cursor &cursor);
 Error writeStream(raw_ostream &out, Graph &graph, Archive &save);
 

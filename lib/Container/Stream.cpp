@@ -57,9 +57,12 @@ bool isStream(StringRef bytes) {
   return bytes.consume_front("\x8a\x0a") && bytes.starts_with(magic);
 }
 
+bool isStreamMagic(Value *value) {
+  return isa<BigInt>(value) && cast<BigInt>(value)->value == magic;
+}
+
 Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
-  if (auto *first = dyn_cast<BigInt>(TRY(readPickle(graph, cursor)));
-      !first || first->value != magic)
+  if (!isStreamMagic(TRY(readPickle(graph, cursor))))
     return fail("the magic number before byte {0} is damaged", cursor.offset());
   if (Value *version = TRY(readPickle(graph, cursor)); intOf(version) != protocolVersion)
     return fail("the container's version is {0}, not {1}, before byte {2}", describe(version),

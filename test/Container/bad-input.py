@@ -62,6 +62,7 @@ class BadInput(unittest.TestCase):
         data = bytearray(fixture("1.1", "value.views"))
         data[5] ^= 1
         refuse(data, says="the magic number before byte 21 is damaged")
+        refuse(b"\x80\x02\x8b\x0a\0\0\0" + fixture("1.1", "value.views")[4:15], says="magic number")
 
     def test_control_characters_stay_off_the_terminal(self):
         nasty = "\x1b[2J\x07\r\x9b\u202e".encode()
