@@ -115,6 +115,8 @@ def fuzz(build, target, seconds):
                 (corpus / f"seed-{number}").write_bytes(seed)
     options = [f"-max_total_time={seconds}", f"-max_len={LONGEST}", "-timeout=60"]
     options += ["-rss_limit_mb=4096", f"-artifact_prefix={findings}/{target}-"]
+    # ANTLR's caches grow with most inputs, so leaks are looked for once, at the end.
+    options.append("-detect_leaks=0")
     program = build / "test/fuzz" / f"fuzz-{target}"
     return subprocess.call([program, *options, corpus], env=os.environ | SANITIZERS)
 
