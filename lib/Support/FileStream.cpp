@@ -6,9 +6,24 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 namespace ckpt {
+namespace {
+
+/// Linux tends to put two threads that wake each other on one core, where they take turns.
+void keepOffThisCore(std::thread &thread) {
+  cpu_set_t cores;
+  int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2)
+    return;
+  CPU_CLR(core, &cores);
+  pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
+}
+
+} // namespace
 
 FileStream::FileStream(int descriptor) : descriptor(descriptor) { SetBufferSize(16 << 10); }
 
@@ -79,6 +94,7 @@ void FileStream::send(StringRef body) {
   if (sent == 0) {
     try {
       writer = std::thread([this] { serve(); });
+      keepOffThisCore(writer);
     } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch): this thread writes then.
     }
   }

@@ -113,6 +113,8 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
+    # Without cached bytecode, importing torch takes more than twice as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     args.folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(args.python, args.tool, args.folder, args.rounds)
 

@@ -45,7 +45,7 @@ class Bench:
     rounds: int
 
     def in_torch(self, *words: object) -> list[object]:
-        return [self.python, "-B", Path(__file__).with_name("in_torch.py"), *words]
+        return [self.python, Path(__file__).with_name("in_torch.py"), *words]
 
     def fingerprint(self, container: str, path: Path) -> str:
         return measure(*self.in_torch("fingerprint", container, path)).stdout
