@@ -1,8 +1,12 @@
 #include "Container/Payloads.h"
 
+#include "Container/ZipFile.h"
 #include "IR/Evaluate.h"
+#include "IR/Paths.h"
 #include "IR/Views.h"
+#include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Text.h"
 
 namespace ckpt {
 
@@ -14,10 +18,14 @@ InputPayloads::InputPayloads(Graph &graph) {
       add(record.data);
 }
 
-void InputPayloads::add(const Data *data) {
+static const SourceData *sourceOf(const Data *data) {
   while (const auto *swap = dyn_cast_if_present<SwapData>(data))
     data = swap->input;
-  const auto *source = dyn_cast_if_present<SourceData>(data);
+  return dyn_cast_if_present<SourceData>(data);
+}
+
+void InputPayloads::add(const Data *data) {
+  const SourceData *source = sourceOf(data);
   bytes += source ? source->size : 0;
   if (source && source->crc)
     unchecked.push_back(source);
@@ -41,6 +49,22 @@ Error InputPayloads::checkGrowth(Graph &graph) const {
         "tensors that share or repeat their elements would grow to {0} bytes; the limit for "
         "this input is {1}",
         total, most);
+  return Error::success();
+}
+
+Error InputPayloads::checkIfSmall(Graph &graph) const {
+  if (bytes > checkedAtOnce)
+    return Error::success();
+  for (const SourceData *source : unchecked) {
+    Error damage = checkCrc(*source);
+    if (!damage)
+      continue;
+    for (Tensor *tensor : collect<Tensor>(graph))
+      if (tensor->storage() && sourceOf(tensor->storage()->data) == source)
+        return fail("{0}; it holds the tensor {1}", llvm::toString(std::move(damage)),
+                    quote(Paths(graph).to(tensor).value_or("")));
+    return damage;
+  }
   return Error::success();
 }
 

@@ -13,6 +13,9 @@ public:
   /// Refuses a result that views, broadcasts or edits make far larger than the input.
   Error checkGrowth(Graph &graph) const;
 
+  /// Checks the CRCs if there is little to read, and names the tensor that a damaged record holds.
+  Error checkIfSmall(Graph &graph) const;
+
   /// After writing: checks the CRCs of the records that the result has left out.
   Error checkUnread() const;
 

@@ -16,7 +16,10 @@ namespace {
 std::vector<SourceData> entriesOf(StringRef bytes) {
   if (!isZip(bytes))
     return {};
-  return llvm::expectedToOptional(readZipEntries(bytes)).value_or(std::vector<SourceData>());
+  auto entries = llvm::expectedToOptional(readZipEntries(bytes));
+  if (!entries || llvm::errorToBool(checkIfSmall(*entries)))
+    return {};
+  return std::move(*entries);
 }
 
 void reportLosses(const ScriptArchive &archive, const ScriptState &state, Report &report) {

@@ -141,8 +141,10 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
     return llvm::handleErrors(entries.takeError(), [&](const CutShort &cut) {
       return llvm::make_error<CutShort>(cut.where, salvageZip(graph, bytes));
     });
-  if (auto script = ScriptArchive::of(*entries))
+  if (auto script = ScriptArchive::of(*entries)) {
+    TRY(checkIfSmall(*entries));
     return refuseScript(script->kind());
+  }
   return readZipRecords(graph, graph.keep<SourceData>(*entries));
 }
 

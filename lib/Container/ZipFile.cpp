@@ -223,15 +223,19 @@ Error checkContents(MutableArrayRef<SourceData> entries, uint64_t archiveSize) {
   if (llvm::all_of(entries, [](const SourceData &entry) { return entry.crc == 0; }))
     for (SourceData &entry : entries)
       entry.crc.reset();
-  // So little takes no time to read, and then even a run that needs no tensor finds the damage.
-  constexpr uint64_t checkedAtOnce = 2 << 20;
-  if (total <= checkedAtOnce)
-    for (const SourceData &entry : entries)
-      TRY(checkCrc(entry));
   return Error::success();
 }
 
 } // namespace
+
+Error checkIfSmall(ArrayRef<SourceData> entries) {
+  uint64_t total = 0;
+  for (const SourceData &entry : entries)
+    total += entry.size;
+  for (const SourceData &entry : entries.take_front(total <= checkedAtOnce ? entries.size() : 0))
+    TRY(checkCrc(entry));
+  return Error::success();
+}
 
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));

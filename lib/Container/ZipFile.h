@@ -10,9 +10,14 @@
 namespace ckpt {
 
 /// The files of an archive, in its order, each named by its `record`. Their headers agree, their
-/// names are distinct and they do not overlap. The CRCs of a large archive are checked only when
-/// the data is read.
+/// names are distinct and they do not overlap. CRCs are not checked yet.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
+
+/// So little takes no time to read, and then even a run that needs no tensor finds any damage. The
+/// CRCs of more are checked only when the data is read.
+constexpr uint64_t checkedAtOnce = 2 << 20;
+
+Error checkIfSmall(ArrayRef<SourceData> entries);
 
 /// Without the directory: moves past the next local header, if one is near, and gives its name.
 std::optional<StringRef> skipToZipData(Cursor &cursor);
