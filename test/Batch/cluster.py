@@ -1,0 +1,153 @@
+# A thousand files give the same outputs and the same summary in one call of ckpt-opt, on threads,
+# and on a Dask cluster that reads and writes S3 and loses a worker on the way.
+#
+# REQUIRES: fleet
+# RUN: rm -rf %t && mkdir %t && cd %t && %{fleet}/bin/python %s %S/../Shards/Inputs/gpt2
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ckpt_opt
+
+# Before any process starts: the server takes its keys from here, and no client may ask the
+# instance metadata service for others.
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test", AWS_EC2_METADATA_DISABLED="true"
+)
+import fsspec
+from distributed import Client, LocalCluster
+from fleet import contents_of, make_store
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [server.getsockname()[1] for server in servers]
+
+
+def wait_until(condition):
+    for _ in range(2400):
+        with contextlib.suppress(Exception):
+            if condition():
+                return
+        time.sleep(0.1)
+    raise TimeoutError(condition)
+
+
+@contextlib.contextmanager
+def s3_server():
+    services = [
+        f"{name}.port{kind}"
+        for name in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
+    ports = dict(zip(services, free_ports(len(services)), strict=True))
+    os.mkdir("weed")
+    command = [Path(sys.executable).with_name("weed"), "server", "-s3", "-dir=weed"]
+    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+    command += ["-master.volumeSizeLimitMB=64", "-volume.max=40", "-s3.port.iceberg=0"]
+    command += [f"-{service}={port}" for service, port in ports.items()]
+    with open("weed.log", "w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
+        try:
+            endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+            yield {"endpoint_url": endpoint, "key": "test", "secret": "test"}
+        finally:
+            server.kill()
+
+
+class Forgetful(ThreadPoolExecutor):
+    """Loses the first answer of each task, as a worker does that dies just after its work."""
+
+    def submit(self, task, *arguments):
+        return super().submit(lambda: [task(*arguments) for _ in range(2)][1])
+
+
+def summary_of(results, source, destination):
+    return [
+        (
+            result.status,
+            result.input.removeprefix(source),
+            result.output and result.output.removeprefix(destination),
+            [finding.message for finding in result.findings],
+        )
+        for result in results
+    ]
+
+
+def on_one_machine():
+    damaged = make_store(Path("in"))
+    shutil.copytree(sys.argv[1], "in/gpt2")
+    command = ["ckpt-opt", "in", "--output-dir=plain", "--target=2.13", "-j2", "--json"]
+    report = json.loads(subprocess.run(command, capture_output=True).stdout)
+    results = map(ckpt_opt._results.conversion_in, report["files"])
+    summary = summary_of(results, "in/", "plain/")
+    assert len(summary) == 1001
+    assert sorted(name for status, name, *_ in summary if status != "done") == sorted(damaged)
+
+    with Forgetful(2) as threads:
+        results = ckpt_opt.convert_many("in", "threads", executor=threads, target="2.13")
+    assert summary_of(results, f"{Path.cwd()}/in/", f"{Path.cwd()}/threads/") == summary
+    assert contents_of(Path("threads")) == contents_of(Path("plain"))
+    return summary
+
+
+def on_a_cluster(summary, options, client):
+    s3 = fsspec.filesystem("s3", use_listings_cache=False, **options)
+    wait_until(lambda: s3.exists("store") or s3.mkdir("store"))
+    s3.put("in", "store/in", recursive=True)
+    victim = next(iter(client.run(os.getpid).values()))
+    seen = []
+
+    def kill_one():
+        wait_until(lambda: len(s3.find("store/out/0.1.10")) > 20)
+        os.kill(victim, signal.SIGKILL)
+        seen.append(len(s3.find("store/out/.ckpt-opt")))
+
+    def convert():
+        return ckpt_opt.convert_many(
+            "s3://store/in",
+            "s3://store/out",
+            executor=client.get_executor(pure=False),
+            storage_options=options,
+            target="2.13",
+        )
+
+    killer = threading.Thread(target=kill_one, daemon=True)
+    killer.start()
+    first = summary_of(convert(), "s3://store/in/", "s3://store/out/")
+    assert seen and seen[0] < 900, "the worker was not killed on the way"
+    assert first == summary, [
+        pair for pair in zip(first, summary, strict=True) if pair[0] != pair[1]
+    ]
+    s3.get("store/out", "cluster", recursive=True)
+    assert contents_of(Path("cluster")) == contents_of(Path("plain"))
+
+    s3.pipe("store/out/0.3/module.Linear.pth", b"spoiled")
+    second = [result.status for result in convert()]
+    assert [second.count(status) for status in ("done", "skipped", "refused")] == [1, 990, 10]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ckpt_opt.LossWarning)
+    summary = on_one_machine()
+    cluster = LocalCluster(
+        2,
+        2,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+    with s3_server() as options, cluster, Client(cluster) as client:
+        on_a_cluster(summary, options, client)

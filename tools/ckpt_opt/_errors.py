@@ -1,0 +1,31 @@
+"""The exceptions and the warning of the package."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ._results import Finding
+
+
+class Error(Exception):
+    """The base of the exceptions that this package raises."""
+
+
+class Refusal(Error):
+    """A file cannot be read or converted as asked. Nothing was written."""
+
+    def __init__(self, message: str, findings: Sequence[Finding] = ()) -> None:
+        super().__init__(message)
+        self.findings = tuple(findings)
+
+
+class UsageError(Error, ValueError):
+    """An option is at fault, not the checkpoint."""
+
+
+class CannotCheck(Error):
+    """Verification lacks what it needs, such as PyTorch or CUDA."""
+
+
+class LossWarning(UserWarning):
+    """A conversion guessed something, or left something out."""

@@ -1,0 +1,71 @@
+"""Loads a checkpoint of any release into the running one."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pickle
+import sys
+import tempfile
+from typing import TYPE_CHECKING, Any
+
+from ._api import convert_quietly, info, warn_of_losses
+from ._errors import Refusal
+from ._programs import StrPath
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._programs import EditOptions
+
+ADVICE = (
+    "If you trust the file, pass weights_only=False, which runs whatever it names. "
+    'For the weights of a model that was saved whole, pass passes=["state-dict"].'
+)
+
+
+def running_versions(torch: Any) -> dict[str, str]:
+    # Importing torch has imported NumPy, if there is one.
+    numpy = getattr(sys.modules.get("numpy"), "__version__", "1")
+    return {
+        "target": torch.__version__,
+        "python": "{}.{}".format(*sys.version_info),
+        "numpy": ".".join(numpy.split(".")[:2]),
+    }
+
+
+def load(
+    path: StrPath,
+    weights_only: bool = True,
+    *,
+    map_location: object = None,
+    **options: Unpack[EditOptions],
+) -> Any:
+    """Converts a temporary copy for the running PyTorch, and returns what `torch.load` makes of it.
+
+    With `weights_only`, a file that names anything but tensors and plain data raises Refusal, on
+    every release. `map_location` is a device or its name.
+    """
+    torch = importlib.import_module("torch")
+    release = tuple(int(part) for part in torch.__version__.split(".")[:2])
+    here = running_versions(torch)
+    first = {**here, **options, "weights_only": weights_only, "map_location": map_location}
+    # The restricted loader of 1.13 rejects every float, so there the newest one's rules stand in.
+    detour = weights_only and release == (1, 13)
+    with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
+        copy = os.path.join(folder, "converted")
+        try:
+            warn_of_losses(
+                convert_quietly(path, copy, {**first, "target": "latest"} if detour else first)
+            )
+        except Refusal as refusal:
+            if any("weights_only" in finding.message for finding in refusal.findings):
+                raise Refusal(f"{refusal}\n{ADVICE}", refusal.findings) from None
+            raise
+        if detour:
+            warn_of_losses(convert_quietly(copy, copy, here))
+        if not weights_only and info(copy, target=here["target"]).format == "pickle":
+            with open(copy, "rb") as file:
+                return pickle.load(file)
+        restriction = {"weights_only": weights_only} if release >= (2, 0) else {}
+        return torch.load(copy, **restriction)
