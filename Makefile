@@ -1,5 +1,5 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo test sanitize fuzz matrix verify-matrix bench check format
+.PHONY: all demo wheel test sanitize fuzz matrix verify-matrix bench check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
@@ -33,9 +33,17 @@ demo: all
 	build/bin/ckpt-opt test/Inputs/matrix/0.2-py2/module.autoencoder.pth --target=torch-2.13 \
 	  --map-location=cpu -o build/autoencoder.pth
 
-test: all
+# The toolchain's sysroot is glibc 2.28, which is what the tag promises.
+wheel:
+	@builder=$$(tools/provision/provision python=3.12 scikit-build-core wheel) && rm -rf dist && \
+	  $(WITH_TOOLS) "$$builder/bin/python" -m pip wheel --quiet --no-build-isolation -w dist . \
+	    -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON && \
+	  "$$builder/bin/wheel" tags --remove --platform-tag manylinux_2_28_$$(uname -m) dist/*.whl
+
+test: all wheel
 	@releases=$(call installed,$(RELEASES)) && \
-	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
+	  fleet=$$(tools/provision/provision python=3.12 distributed fsspec s3fs seaweedfs) && \
+	  CKPT_OPT_FLEET="$$fleet" CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 sanitize: build/sanitized/toolchain
 	@releases=$(call installed,$(RELEASES)) && \

@@ -11,9 +11,12 @@ add_library(Schemas INTERFACE Profiles_generated.h Rules_generated.h)
 target_include_directories(Schemas SYSTEM INTERFACE ${generated})
 target_link_libraries(Schemas INTERFACE flatbuffers::flatbuffers)
 
+# Its launcher looks for java on the path.
+cmake_path(GET ANTLR PARENT_PATH antlrFolder)
 add_custom_command(
   OUTPUT RulesLexer.cpp RulesLexer.h RulesParser.cpp RulesParser.h
-  COMMAND ${ANTLR} -Dlanguage=Cpp -Werror -no-listener -package ckpt::grammar -o ${generated}
+  COMMAND ${CMAKE_COMMAND} -E env "PATH=${antlrFolder}:$ENV{PATH}"
+          ${ANTLR} -Dlanguage=Cpp -Werror -no-listener -package ckpt::grammar -o ${generated}
           Rules.g4
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS Rules.g4)

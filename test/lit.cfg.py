@@ -1,6 +1,7 @@
 # ruff: noqa: F821 (lit defines `config`)
 """CKPT_OPT_RELEASES="1.9=PYTHON 2.13=PYTHON" names real releases; tests that need others skip."""
 
+import glob
 import os
 import re
 import subprocess
@@ -17,7 +18,7 @@ config.test_source_root = root = os.path.dirname(__file__)
 folders = [config.programs, config.llvm_tools, os.path.dirname(sys.executable), os.environ["PATH"]]
 config.environment.update(
     PATH=os.pathsep.join(folders),
-    PYTHONPATH=os.path.join(root, "Tools"),
+    PYTHONPATH=os.pathsep.join([os.path.join(root, "Tools"), os.path.join(root, "..", "tools")]),
     PYTHONDONTWRITEBYTECODE="1",
     OMP_NUM_THREADS="1",
 )
@@ -51,3 +52,10 @@ if os.path.exists(engine):
     config.available_features.add("aten")
     config.environment["CKPT_ATEN"] = engine
 config.available_features.add("gpu" if os.path.exists("/dev/nvidiactl") else "no-gpu")
+
+# An environment with Dask, s3fs and SeaweedFS.
+if fleet := os.environ.get("CKPT_OPT_FLEET"):
+    config.available_features.add("fleet")
+    config.substitutions.append((re.escape("%{fleet}"), fleet))
+if glob.glob(os.path.join(root, "..", "dist", "*.whl")):
+    config.available_features.add("wheel")

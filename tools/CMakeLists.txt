@@ -2,11 +2,19 @@
 add_executable(ckpt-pack ckpt-pack/main.cpp)
 target_link_libraries(ckpt-pack PRIVATE Rules)
 
-foreach(program ckpt-opt ckpt-rules ckpt-info ckpt-verify)
-  add_executable(${program} ${program}/main.cpp)
-  target_link_libraries(${program} PRIVATE Info Verify)
-  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(programs ckpt-opt ckpt-rules ckpt-info ckpt-verify)
+# As with LLVM's own driver, one executable holds them all, since they share nearly all their code.
+list(TRANSFORM programs APPEND /main.cpp OUTPUT_VARIABLE mains)
+add_executable(ckpt-opt driver/main.cpp ${mains})
+target_link_libraries(ckpt-opt PRIVATE Info Verify)
+# A wheel cannot hold symbolic links.
+foreach(program ckpt-rules ckpt-info ckpt-verify)
+  add_executable(${program} driver/launcher.cpp)
+  target_compile_definitions(${program} PRIVATE CKPT_PROGRAM="${program}")
+  add_dependencies(${program} ckpt-opt)
 endforeach()
+set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+include(Install.cmake)
 
 # Without TORCH_PYTHON, ckpt-verify builds its engine at the first use, from the copy in share/.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ckpt-opt)

@@ -4,7 +4,6 @@
 #include "Support/Streams.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/Support/FileSystem.h"
 
 #include <numeric>
 
@@ -174,7 +173,7 @@ Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
   }
   StringRef wanted = (data.deflated ? inflated->bytes() : data.stored).substr(offset, size);
   for (const MappedFile *file : graph.inputs())
-    if (size > inlineBytes && file->contains(wanted) && llvm::sys::fs::exists(file->path()))
+    if (size > inlineBytes && file->contains(wanted))
       return engine.call("map", {file->path(), wanted.begin() - file->bytes().begin(), size});
   Array sent = engine.call("bytes", {wanted});
   doneReading(wanted);

@@ -52,7 +52,7 @@ Error write(const AuthoringRequest &request) {
     if (documents)
       writeReference(out, registry, /*builtIn=*/request.files.empty());
     else
-      out << registry.lastPack();
+      out << registry.loadedPacks().back();
     return Error::success();
   });
 }

@@ -1,5 +1,6 @@
 #include "Driver/CommandLine.h"
 
+#include "Support/Colour.h"
 #include "Support/Fatal.h"
 #include "Support/Text.h"
 
@@ -16,12 +17,15 @@ bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *
   handleFatalEvents();
   cl::SetVersionPrinter([](raw_ostream &out) { out << "ckpt-opt " CKPT_VERSION "\n"; });
   cl::HideUnrelatedOptions(categories);
+  // LLVM would unhide it.
+  cl::getRegisteredOptions().lookup("help-list")->Categories.clear();
+  cl::getRegisteredOptions().lookup("help")->setDescription("Display these options");
   std::string problems;
   llvm::raw_string_ostream log(problems);
   if (cl::ParseCommandLineOptions(argc, argv, overview, &log))
     return true;
   StringRef program = llvm::sys::path::filename(argv[0]);
-  llvm::errs() << program << ": error: wrong usage\n";
+  llvm::errs() << program << ": " << label("error") << "wrong usage\n";
   for (StringRef line : llvm::split(StringRef(problems).rtrim(), '\n'))
     llvm::errs() << printable(line) << '\n';
   return false;
@@ -65,11 +69,19 @@ cl::OptionCategory &declarePassOptions(Request &request) {
   return group;
 }
 
-std::optional<Request> parseRequest(int argc, char **argv) {
-  static Request r;
+std::optional<Command> parseCommand(int argc, char **argv) {
+  static Command command;
+  Request &r = command.request;
   static cl::OptionCategory writing("Output");
   cl::OptionCategory &rewriting = declarePassOptions(r);
-  static TextOption input(cl::Positional, location(r.input), desc("FILE"));
+  static cl::OptionCategory many("Many files");
+  static TextsOption inputs(cl::Positional, location(command.batch.inputs), desc("FILE..."));
+  static TextOption outputFolder(
+      "output-dir", location(command.batch.outputFolder), cat(many), value_desc("FOLDER"),
+      desc("Convert several files, or a folder, into this one; skip what is done"));
+  static cl::opt<unsigned, true> width("j", cl::Prefix, location(command.batch.width), cat(many),
+                                       value_desc("N"),
+                                       desc("Convert so many files at a time (default: 1)"));
 
   static FlagOption listPasses("list-passes", location(r.listPasses), cat(rewriting),
                                desc("List the passes and their options"));
@@ -100,12 +112,14 @@ std::optional<Request> parseRequest(int argc, char **argv) {
       "converts a PyTorch checkpoint without running it\n\n"
       "  ckpt-opt old.pth --target=torch-2.13 --map-location=cpu -o new.pth\n"
       "  ckpt-opt in.pth --pass='strip-prefix{prefix=module.}' -o out.pth\n"
-      "  ckpt-opt in.pth --rules=refactor.rules --diff\n";
-  if (!parseCommandLine(argc, argv, {&writing, &rewriting, &declareTargetOptions(r)}, overview))
+      "  ckpt-opt in.pth --rules=refactor.rules --diff\n"
+      "  ckpt-opt models/ --target=latest --output-dir=converted -j 8\n";
+  if (!parseCommandLine(argc, argv, {&writing, &many, &rewriting, &declareTargetOptions(r)},
+                        overview))
     return std::nullopt;
   if (verify.getNumOccurrences() > 0)
     r.verify = verify.empty() ? "cpu" : verify.getValue();
-  return r;
+  return command;
 }
 
 } // namespace ckpt

@@ -1,7 +1,7 @@
 // Parses the command lines of the programs.
 #pragma once
 
-#include "Driver/Request.h"
+#include "Driver/Command.h"
 
 #include "llvm/Support/CommandLine.h"
 
@@ -32,6 +32,6 @@ const llvm::cl::OptionCategory &declareTargetOptions(Request &request);
 llvm::cl::OptionCategory &declarePassOptions(Request &request);
 
 /// The options of ckpt-opt, or nothing after a message.
-std::optional<Request> parseRequest(int argc, char **argv);
+std::optional<Command> parseCommand(int argc, char **argv);
 
 } // namespace ckpt

@@ -3,14 +3,12 @@
 #include "Container/Payloads.h"
 #include "Driver/Diff.h"
 #include "Driver/Files.h"
-#include "Driver/Reference.h"
 #include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
 #include "Support/CannotCheck.h"
 #include "Support/OutputFile.h"
 #include "Support/Streams.h"
-#include "Support/Text.h"
 #include "Text/Format.h"
 
 #include "llvm/Support/BuryPointer.h"
@@ -56,7 +54,7 @@ public:
     auto print = [&](StringRef pass) {
       return writeToDescriptor(STDERR_FILENO, "the standard error", [&](raw_ostream &out) {
         out << "// after " << pass << '\n';
-        return printGraph(out, *graph, Payloads::Referenced);
+        return printGraph(out, *graph, payloadsToPrint());
       });
     };
     TRY(runPlan(*graph, plan, registry, report,
@@ -84,6 +82,11 @@ public:
 private:
   Error open(Graph &empty, Report &findings) const {
     return openFor(plan, empty, request.input, findings);
+  }
+
+  /// The standard input will not be there to refer to.
+  Payloads payloadsToPrint() const {
+    return request.input == "-" ? Payloads::Embedded : Payloads::Referenced;
   }
 
   Error inspect(StringRef written) {
@@ -142,8 +145,8 @@ private:
                   "-o FILE writes the result");
     if (request.diff || request.json)
       return Error::success();
-    return writeFile(
-        "-", [&](raw_ostream &out) { return printGraph(out, *graph, Payloads::Referenced); });
+    return writeFile("-",
+                     [&](raw_ostream &out) { return printGraph(out, *graph, payloadsToPrint()); });
   }
 
   Error emitShards(Inspector inspector) {
@@ -244,69 +247,24 @@ private:
   std::optional<InputPayloads> payloads;
 };
 
-Error checkOutputs(const Request &request) {
-  if (request.input.empty())
-    return misuse("no input file; see --help");
-  if (!request.emit.empty() && request.emit != "ckir")
-    return misuse("--emit takes ckir, and nothing else");
-  if (request.json + request.diff + (request.output == "-") > 1)
-    return misuse("--json, --diff and -o - each need the standard output to themselves");
-  if (!request.maxShardSize.empty() && (request.output == "-" || !request.emit.empty()))
-    return misuse("--max-shard-size writes a folder, and so goes with neither -o - nor --emit");
-  if (!llvm::is_contained({"", "cpu", "cuda"}, request.verify))
-    return misuse("--verify takes cpu or cuda, not {0}", quote(request.verify));
-  if (!request.verify.empty() &&
-      (request.dryRun ? !request.maxShardSize.empty() : request.output.empty()))
-    return misuse(
-        "--verify checks what is written, and so needs -o, or --dry-run for a single file");
-  if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
-    return misuse("a checkpoint is binary, and is not written to a terminal");
-  return Error::success();
-}
+} // namespace
 
-Expected<ExitStatus> convertOrFail(const Request &request, CheckMaker makeCheck) {
-  if (request.quiet)
-    Progress::turnOff();
-  Registry registry;
-  TRY(loadRules(request, registry));
-  if (request.listPasses) {
-    TRY(writeFile("-", [&](raw_ostream &out) {
-      (request.json ? listPassesAsJson : listPasses)(out, registry);
-      return Error::success();
-    }));
-    return Done;
-  }
-  TRY(checkOutputs(request));
-  Report report;
-  Plan plan = TRY(makePlan(request, registry, report));
-  OutputCheck check = request.verify.empty() ? nullptr : TRY(makeCheck(request.verify));
+ExitStatus Converter::convert(StringRef input, StringRef output, Report &report) const {
+  Request single = request;
+  single.input = input;
+  single.output = output;
+  auto run = [&]() -> Error {
+    OutputCheck check = request.verify.empty() ? nullptr : TRY(makeCheck(request.verify));
+    return Conversion(single, registry, plan, check, report).run();
+  };
   bool unchecked = false;
   llvm::handleAllErrors(
-      Conversion(request, registry, plan, check, report).run(), [](const Refusal &) {},
+      run(), [](const Refusal &) {},
       [&](const llvm::ErrorInfoBase &error) {
         unchecked = error.isA<CannotCheck>();
         report.error(error.message());
       });
-
-  bool refused = report.has(Severity::Error);
-  // What a refused run would have changed is beside the point.
-  printFindings(llvm::errs(), request.input, report,
-                request.json               ? Severity::Error
-                : request.quiet || refused ? Severity::Warning
-                                           : Severity::Change);
-  if (request.json)
-    TRY(writeFile("-", [&](raw_ostream &out) {
-      printJson(out, request.input, refused || request.dryRun ? "" : request.output, report);
-      return Error::success();
-    }));
-  return unchecked ? NotChecked : refused ? Refused : Done;
-}
-
-} // namespace
-
-ExitStatus convert(const Request &request, CheckMaker makeCheck) {
-  Expected<ExitStatus> status = convertOrFail(request, makeCheck);
-  return status ? *status : printFailure("ckpt-opt", status.takeError());
+  return unchecked ? NotChecked : report.has(Severity::Error) ? Refused : Done;
 }
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// One run of ckpt-opt: open, transform, save, report.
+// The conversion of one file: open, transform, save.
 #pragma once
 
 #include "Driver/Messages.h"
@@ -11,7 +11,15 @@ using OutputCheck = std::function<Error(StringRef input, StringRef written, cons
                                         const Registry &, Report &)>;
 using CheckMaker = Expected<OutputCheck> (*)(StringRef device);
 
-/// Prints what it has to say, and returns the status to exit with. `makeCheck` is for --verify.
-ExitStatus convert(const Request &request, CheckMaker makeCheck);
+/// All that the conversions of one run share.
+struct Converter {
+  /// What goes wrong goes into `report`. It keeps the file's memory, for the process to end soon.
+  ExitStatus convert(StringRef input, StringRef output, Report &report) const;
+
+  const Request &request;
+  const Registry &registry;
+  Plan plan;
+  CheckMaker makeCheck;
+};
 
 } // namespace ckpt

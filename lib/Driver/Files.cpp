@@ -2,10 +2,12 @@
 
 #include "Container/Container.h"
 #include "Container/CutShort.h"
+#include "Container/Payloads.h"
 #include "Container/Script.h"
 #include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "Support/Errors.h"
+#include "Support/StandardInput.h"
 #include "Text/Format.h"
 #include "Torch/Lower.h"
 #include "Torch/Raise.h"
@@ -13,6 +15,10 @@
 #include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
+
+Expected<std::unique_ptr<MappedFile>> openInput(StringRef path) {
+  return MappedFile::open(path == "-" ? TRY(keepStandardInput()) : path.str());
+}
 
 Error nameLosses(Error error, Graph &graph, Report &report) {
   return llvm::handleErrors(std::move(error), [&](std::unique_ptr<CutShort> cut) {
@@ -31,16 +37,24 @@ Error openText(Graph &graph, StringRef text, Report &report, StringRef path) {
   return verify(graph);
 }
 
+static Error checkOpened(Graph &graph) {
+  TRY(verify(graph));
+  return InputPayloads(graph).checkIfSmall(graph);
+}
+
 Error openGraph(Graph &graph, StringRef path, Report &report) {
   TRY(refuseDistributed(path));
   const MappedFile &file = graph.keep(
-      TRY(MappedFile::open(llvm::sys::fs::is_directory(path) ? TRY(findIndex(path)) : path.str())));
+      TRY(openInput(llvm::sys::fs::is_directory(path) ? TRY(findIndex(path)) : path.str())));
   if (isTextForm(file.bytes()))
     return openText(graph, file.bytes(), report, file.path());
   graph.input = &file;
   if (isShardIndex(file.bytes())) {
+    if (path == "-")
+      return fail(
+          "the shards of a set lie beside its index, so name the index instead of piping it");
     TRY(openShards(graph, report));
-    return verify(graph);
+    return checkOpened(graph);
   }
   auto saves = readSaves(graph, file.bytes(), report);
   if (!saves)
@@ -51,11 +65,11 @@ Error openGraph(Graph &graph, StringRef path, Report &report) {
         .note("this is not safetensors, though from 2.13 torch.load takes it for that by its name")
         .help = "rename it, or convert it with --target=safetensors";
   TRY(raise(graph, report));
-  return verify(graph);
+  return checkOpened(graph);
 }
 
 Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
-  graph.input = &graph.keep(TRY(MappedFile::open(path)));
+  graph.input = &graph.keep(TRY(openInput(path)));
   graph.saves = {TRY(readScriptWeights(graph, graph.input->bytes(), report))};
   TRY(raise(graph, report));
   return verify(graph);
@@ -64,7 +78,7 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
 Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report) {
   if (plan.passes.empty() || plan.passes[0].pass->name != "state-dict")
     return openGraph(graph, path, report);
-  auto file = llvm::expectedToOptional(MappedFile::open(path));
+  auto file = llvm::expectedToOptional(openInput(path));
   return (file && isScript((*file)->bytes()) ? openScriptWeights : openGraph)(graph, path, report);
 }
 

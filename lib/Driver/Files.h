@@ -5,6 +5,9 @@
 
 namespace ckpt {
 
+/// "-" is the standard input.
+Expected<std::unique_ptr<MappedFile>> openInput(StringRef path);
+
 /// Reads a checkpoint or its text form into an empty graph, raises it and verifies it. A sharded
 /// set, given by its index or its folder, becomes one save.
 Error openGraph(Graph &graph, StringRef path, Report &report);

@@ -1,6 +1,7 @@
 #include "Driver/Messages.h"
 
 #include "Support/CannotCheck.h"
+#include "Support/Colour.h"
 #include "Support/Text.h"
 
 namespace ckpt {
@@ -20,21 +21,21 @@ std::string placeOf(const Finding &finding) {
 }
 
 void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
-  auto detail = [&](StringRef label, const std::string &text) {
+  auto detail = [&](StringRef heading, const std::string &text) {
     if (!text.empty())
-      out << "  " << label << printable(text) << '\n';
+      out << "  " << heading << printable(text) << '\n';
   };
   if (finding.severity == Severity::Change) {
     out << printable(oneLine(finding)) << '\n';
     return;
   }
-  out << printable(file) << ": " << nameOf(finding.severity) << ": " << printable(finding.message)
+  out << printable(file) << ": " << label(nameOf(finding.severity)) << printable(finding.message)
       << '\n';
   detail("", placeOf(finding));
   if (finding.severity >= Severity::Warning && !finding.pass.empty())
-    detail("note: ", finding.rule.empty() ? "pass " + finding.pass
-                                          : "rule " + finding.pass + ", " + finding.rule);
-  detail("help: ", finding.help);
+    detail(label("note"), finding.rule.empty() ? "pass " + finding.pass
+                                               : "rule " + finding.pass + ", " + finding.rule);
+  detail(label("help"), finding.help);
 }
 
 } // namespace
@@ -78,21 +79,21 @@ void writeJson(raw_ostream &out, const llvm::json::Value &value) {
   out << printableJson(formatted("{0:2}\n", value));
 }
 
-void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report) {
-  llvm::json::Value result =
-      llvm::json::Object{{"schema_version", jsonSchema},
-                         {"status", report.has(Severity::Error) ? "refused" : "done"},
-                         {"input", textOrNull(input)},
-                         {"output", textOrNull(output)},
-                         {"findings", toJson(report)}};
-  writeJson(out, result);
+llvm::json::Object reportAsJson(StringRef input, StringRef output, const Report &report) {
+  bool refused = report.has(Severity::Error);
+  return llvm::json::Object{{"schema_version", jsonSchema},
+                            {"status", refused ? "refused" : "done"},
+                            {"input", textOrNull(input)},
+                            {"output", textOrNull(refused ? "" : output)},
+                            {"findings", toJson(report)}};
 }
 
 ExitStatus printFailure(StringRef program, Error error) {
   ExitStatus status = error.isA<UsageError>()    ? WrongUsage
                       : error.isA<CannotCheck>() ? NotChecked
                                                  : Refused;
-  llvm::errs() << program << ": error: " << printable(llvm::toString(std::move(error))) << '\n';
+  llvm::errs() << program << ": " << label("error") << printable(llvm::toString(std::move(error)))
+               << '\n';
   return status;
 }
 

@@ -23,7 +23,7 @@ llvm::json::Value textOrNull(StringRef text);
 llvm::json::Value toJson(const Report &report);
 
 /// docs/commands.md gives the schema.
-void printJson(raw_ostream &out, StringRef input, StringRef output, const Report &report);
+llvm::json::Object reportAsJson(StringRef input, StringRef output, const Report &report);
 
 /// Prints an error that is about no checkpoint, and returns the status to exit with.
 ExitStatus printFailure(StringRef program, Error error);

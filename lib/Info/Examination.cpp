@@ -62,7 +62,7 @@ Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Reg
 
 Error Examination::open(Report &report) {
   if (!llvm::sys::fs::is_directory(path))
-    script = TRY(inspectScript(TRY(MappedFile::open(path))->bytes()));
+    script = TRY(inspectScript(TRY(openInput(path))->bytes()));
   if (!script)
     return openWhole(graph, path, report);
   if (Error error = openScriptWeights(graph, path, report)) {

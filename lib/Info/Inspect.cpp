@@ -2,6 +2,7 @@
 
 #include "Info/Listings.h"
 #include "Info/Summary.h"
+#include "Support/Colour.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"
 
@@ -70,7 +71,8 @@ private:
                                                {"cure", textOrNull(found->cure)}};
     failed |= !found;
     if (!found)
-      llvm::errs() << "ckpt-info: error: this message is not one that ckpt-info knows\n";
+      llvm::errs() << "ckpt-info: " << label("error")
+                   << "this message is not one that ckpt-info knows\n";
     else if (!request.json)
       printExplanation(out, *found);
     return Error::success();

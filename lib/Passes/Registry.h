@@ -46,8 +46,8 @@ public:
   const Profiles &profiles() const { return releases; }
   /// Users' first.
   ArrayRef<const Program *> programs() const { return programOrder; }
-  /// The pack that was loaded last.
-  StringRef lastPack() const { return packs.back(); }
+  /// The compiled form of each file that was loaded.
+  const std::deque<std::string> &loadedPacks() const { return packs; }
 
 private:
   void add(StringRef pack, bool builtIn);

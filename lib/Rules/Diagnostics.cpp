@@ -1,5 +1,6 @@
 #include "Rules/Diagnostics.h"
 
+#include "Support/Colour.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/ConvertUTF.h"
@@ -31,7 +32,7 @@ void RuleDiagnostics::print(StringRef severity, unsigned line, unsigned column,
   for (unsigned skipped = 0; skipped < column && offset < text.size(); ++skipped)
     offset += llvm::getNumBytesForUTF8(text[offset]);
   int width = llvm::sys::unicode::columnWidthUTF8(printable(StringRef(text).take_front(offset)));
-  log << printable(fileName) << ':' << line << ':' << column + 1 << ": " << severity << ": "
+  log << printable(fileName) << ':' << line << ':' << column + 1 << ": " << label(severity)
       << printable(message.str()) << '\n'
       << printable(text) << '\n';
   log.indent(std::max(width, 0)) << "^\n";

@@ -6,6 +6,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
+#include <set>
+
 namespace ckpt {
 namespace {
 
@@ -36,6 +38,13 @@ Version releaseBefore(Version version, ArrayRef<Profile> profiles) {
   return before;
 }
 
+std::string suggestionFor(StringRef name, ArrayRef<Profile> profiles) {
+  std::set<std::string> names{"latest", "safetensors"};
+  for (const Profile &profile : profiles)
+    names.insert("torch-" + seriesOf(profile.release()).getAsString());
+  return didYouMean(name, SmallVector<StringRef>(names.begin(), names.end()));
+}
+
 } // namespace
 
 Expected<Release> findRelease(StringRef name, const Profiles &profiles, Report &report) {
@@ -56,8 +65,9 @@ Expected<Release> findRelease(StringRef name, const Profiles &profiles, Report &
       !suffix.empty() && llvm::Regex("^\\.?(a|b|rc|dev)[0-9]*(\\.dev[0-9]+)?$").match(suffix);
   bool late = suffix.empty() || llvm::Regex("^(\\.post|_)[0-9]+$").match(suffix);
   if (!version || !version->getMinor() || version->getBuild() || !(early || late))
-    return misuse("{0} is not a release of PyTorch; write it like torch-1.9, torch-0.3.1 or latest",
-                  quote(name));
+    return misuse(
+        "{0} is not a release of PyTorch; write it like torch-1.9, torch-0.3.1 or latest{1}",
+        quote(name), suggestionFor(name, profiles.all()));
   if (early) {
     version = releaseBefore(*version, profiles.all());
     report.warning(
@@ -73,8 +83,11 @@ Expected<Release> findRelease(StringRef name, const Profiles &profiles, Report &
   if (profile && !version->getSubminor())
     version = profile->release();
   if (!profile || *version < oldest.release())
-    return misuse("there is no release {0}; those known run from {1} to {2}", quote(name),
-                  oldest.name(), newest.name());
+    return misuse(
+        "there is no release {0}; those known run from {1} to {2}; did you mean torch-{3}?",
+        quote(name), oldest.name(), newest.name(),
+        std::max(releaseBefore(seriesOf(*version), profiles.all()), oldest.release())
+            .getAsString());
   return Release{*version, profile};
 }
 

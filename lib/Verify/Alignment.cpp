@@ -121,7 +121,7 @@ private:
     if (!dicts)
       meetAll(a.operands.drop_front(named), b.operands.drop_front(named), isa<Tuple>(a));
 
-    Contents left(a), right(b);
+    Holdings left(a), right(b);
     if (owner == current && !sameOrder(&a, &b))
       differ("order", pair, "its parameters or children are in another order");
     meetEntries(left.attributes, right.attributes);

@@ -82,10 +82,10 @@ Error convertInput(StringRef input, StringRef interpreter, StringRef output,
   return writeFile(output, [&](raw_ostream &out) { return writeCheckpoint(out, graph); });
 }
 
-void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Verdict &verdict) {
+void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Judgement &judgement) {
   Alignment alignment(a, b);
   for (const Mismatch &mismatch : alignment.mismatches)
-    verdict.differences.push_back({"behaviour", alignment.pathOf(mismatch.at), mismatch.message});
+    judgement.differences.push_back({"behaviour", alignment.pathOf(mismatch.at), mismatch.message});
   Loader loaderA(engine, a), loaderB(engine, b);
   for (uint32_t index : alignment.tensors) {
     const Pair &pair = alignment.pairs[index];
@@ -94,20 +94,20 @@ void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Verdic
       continue;
     Array expected = loaderA.numbers(*cast<Tensor>(pair.a), 0, count);
     Distance distance = distanceBetween(expected, loaderB.numbers(*cast<Tensor>(pair.b), 0, count));
-    verdict.outputs.total = ++verdict.outputs.checked;
-    verdict.outputs.distance.take(distance);
+    judgement.outputs.total = ++judgement.outputs.checked;
+    judgement.outputs.distance.take(distance);
     if (!(distance.absolute <= tolerance * std::max(1.0, magnitudeOf(expected))))
-      verdict.differences.push_back({"behaviour", alignment.pathOf(pair),
-                                     "the two interpreters compute other numbers", distance});
+      judgement.differences.push_back({"behaviour", alignment.pathOf(pair),
+                                       "the two interpreters compute other numbers", distance});
   }
-  if (verdict.outputs.checked == 0)
-    verdict.skip("the real interpreters gave no numbers to compare", std::nullopt);
+  if (judgement.outputs.checked == 0)
+    judgement.skip("the real interpreters gave no numbers to compare", std::nullopt);
 }
 
 } // namespace
 
 Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
-                       const Registry &registry, Engine &engine, Verdict &verdict) {
+                       const Registry &registry, Engine &engine, Judgement &judgement) {
   std::array<Graph, 2> outputs;
   std::array<ScratchFile, 2> results;
   for (size_t side : {0, 1}) {
@@ -125,13 +125,13 @@ Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &r
     if (!answer.succeeded && side == 0)
       return cannotCheck(failure);
     if (!answer.succeeded) {
-      verdict.differences.push_back({"behaviour", "", failure});
+      judgement.differences.push_back({"behaviour", "", failure});
       return Error::success();
     }
     Report reading;
     TRY(openGraph(outputs[side], results[side].path(), reading));
   }
-  compareOutputs(outputs[0], outputs[1], request.tolerance, engine, verdict);
+  compareOutputs(outputs[0], outputs[1], request.tolerance, engine, judgement);
   return engine.check();
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Passes/Registry.h"
-#include "Verify/Verdict.h"
+#include "Verify/Judgement.h"
 
 #include <array>
 
@@ -18,6 +18,6 @@ struct BehaviourRequest {
 
 /// This runs whatever the files name. If the first one does not run, that is CannotCheck.
 Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
-                       const Registry &registry, Engine &engine, Verdict &verdict);
+                       const Registry &registry, Engine &engine, Judgement &judgement);
 
 } // namespace ckpt

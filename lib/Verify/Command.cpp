@@ -26,7 +26,7 @@ Error checkUsage(const VerifyRequest &request) {
   return Error::success();
 }
 
-Expected<Verdict> judge(const VerifyRequest &request, std::unique_ptr<Engine> &engine) {
+Expected<Judgement> judge(const VerifyRequest &request, std::unique_ptr<Engine> &engine) {
   const Request &making = request.making;
   TRY(checkUsage(request));
   Registry registry;
@@ -35,11 +35,11 @@ Expected<Verdict> judge(const VerifyRequest &request, std::unique_ptr<Engine> &e
   Plan plan = TRY(makePlan(making, registry, notes));
   printFindings(llvm::errs(), "ckpt-verify", notes, Severity::Warning);
   engine = TRY(Engine::launch(request.device));
-  Verdict verdict = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
+  Judgement judgement = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
   if (!request.behaviour.interpreters[0].empty())
     TRY(compareBehaviour({making.input, making.output}, request.behaviour, registry, *engine,
-                         verdict));
-  return verdict;
+                         judgement));
+  return judgement;
 }
 
 } // namespace
@@ -49,25 +49,26 @@ ExitStatus verifyFiles(const VerifyRequest &request) {
   if (making.quiet)
     Progress::turnOff();
   std::unique_ptr<Engine> engine;
-  Expected<Verdict> verdict = judge(request, engine);
-  if (!verdict)
-    return printFailure("ckpt-verify", verdict.takeError());
+  Expected<Judgement> judgement = judge(request, engine);
+  if (!judgement)
+    return printFailure("ckpt-verify", judgement.takeError());
 
-  ExitStatus status = !verdict->differences.empty()                             ? Refused
-                      : making.strict && !verdict->unchecked.findings().empty() ? NotChecked
-                                                                                : Done;
+  ExitStatus status = !judgement->differences.empty()                             ? Refused
+                      : making.strict && !judgement->unchecked.findings().empty() ? NotChecked
+                                                                                  : Done;
   if (Error error = writeFile("-", [&](raw_ostream &out) {
         if (making.json || !making.quiet)
-          (making.json ? printVerdictAsJson : printVerdict)(out, making, *engine, *verdict, status);
+          (making.json ? printJudgementAsJson : printJudgement)(out, making, *engine, *judgement,
+                                                                status);
         return Error::success();
       }))
     return printFailure("ckpt-verify", std::move(error));
   Report problems;
   if (status == Refused)
-    reportDifferences(*verdict, 1, "not equivalent to " + making.input, problems);
+    reportDifferences(*judgement, 1, "not equivalent to " + making.input, problems);
   else if (status == NotChecked)
-    problems.error("not checked: " + verdict->unchecked.findings()[0].message + " [--strict]")
-        .path = verdict->unchecked.findings()[0].path;
+    problems.error("not checked: " + judgement->unchecked.findings()[0].message + " [--strict]")
+        .path = judgement->unchecked.findings()[0].path;
   printFindings(llvm::errs(), making.output, problems, Severity::Error);
   return status;
 }
@@ -77,13 +78,13 @@ Expected<OutputCheck> prepareCheck(StringRef device) {
   TRY(engine->check());
   return [engine](StringRef input, StringRef written, const Plan &plan, const Registry &registry,
                   Report &report) -> Error {
-    Verdict verdict = TRY(compareFiles(input, written, plan, registry, *engine));
-    reportDifferences(verdict, 5, "the result is not equivalent", report);
-    if (!verdict.differences.empty())
+    Judgement judgement = TRY(compareFiles(input, written, plan, registry, *engine));
+    reportDifferences(judgement, 5, "the result is not equivalent", report);
+    if (!judgement.differences.empty())
       return Error::success();
-    for (const std::string &line : summarize(verdict))
+    for (const std::string &line : summarize(judgement))
       report.note("verified on " + engine->deviceName + ", " + line);
-    for (const Finding &gap : verdict.unchecked.findings()) {
+    for (const Finding &gap : judgement.unchecked.findings()) {
       // The conversion's own warnings are in the report already.
       if (llvm::any_of(report.findings(),
                        [&](const Finding &f) { return f.message == gap.message; }))

@@ -23,19 +23,20 @@ public:
         originals[node] = node;
   }
 
-  Expected<Verdict> run() {
+  Expected<Judgement> run() {
     Loader expected(engine, replayed.edited ? *replayed.edited : a);
-    TRY(compareElements(alignment, expected, loaderB, verdict));
-    compareSharing(alignment, b.saves[0]->container != Container::Safetensors, verdict);
+    TRY(compareElements(alignment, expected, loaderB, judgement));
+    compareSharing(alignment, b.saves[0]->container != Container::Safetensors, judgement);
     runLayers();
     runOptimizers();
     TRY(engine.check());
     for (uint32_t index : alignment.others)
-      verdict.skip("only the attributes of " + describe(alignment.pairs[index].a) + " are compared",
-                   alignment.pathOf(alignment.pairs[index]));
+      judgement.skip("only the attributes of " + describe(alignment.pairs[index].a) +
+                         " are compared",
+                     alignment.pathOf(alignment.pairs[index]));
     judgeStructure();
     judgeEdits();
-    return std::move(verdict);
+    return std::move(judgement);
   }
 
 private:
@@ -47,15 +48,15 @@ private:
     return {original && View::of(original) ? original : edited, blankA};
   }
 
-  void record(uint32_t index, Trial trial, StringRef kind, Verdict::Level &level) {
+  void record(uint32_t index, Trial trial, StringRef kind, Judgement::Level &level) {
     const Pair &pair = alignment.pairs[index];
     level.checked += trial.outcome != Trial::Outcome::NotRun;
     level.distance.take(trial.distance.value_or(Distance()));
     std::string type = classOf(pair.a) ? classOf(pair.a)->name.str() + ": " : "";
     if (trial.outcome == Trial::Outcome::NotRun)
-      verdict.skip(type + trial.message, alignment.pathOf(pair));
+      judgement.skip(type + trial.message, alignment.pathOf(pair));
     else if (trial.outcome == Trial::Outcome::Different)
-      verdict.differences.push_back(
+      judgement.differences.push_back(
           {kind, alignment.pathOf(pair), type + trial.message, trial.distance});
     else
       understood[index] = std::move(trial.consulted);
@@ -81,25 +82,25 @@ private:
       Run run = blankA;
       Layer layer(run, *ModuleView::of(first.value));
       Global *type = classOf(first.value);
-      size_t known = verdict.differences.size();
+      size_t known = judgement.differences.size();
       if (!onlyHolds(layer)) {
-        verdict.layers.total += !layer.kind().empty() || (type && type->isUnder("torch"));
+        judgement.layers.total += !layer.kind().empty() || (type && type->isUnder("torch"));
         if (!spoiled.contains(index))
-          record(index, tryLayers(first, {pair.b, blankB}), "layer", verdict.layers);
+          record(index, tryLayers(first, {pair.b, blankB}), "layer", judgement.layers);
       }
       if (pair.owner != Pair::none &&
-          (spoiled.contains(index) || verdict.differences.size() > known))
+          (spoiled.contains(index) || judgement.differences.size() > known))
         spoiled.insert(pair.owner);
       progress.advance(1);
     }
   }
 
   void runOptimizers() {
-    verdict.optimizers.total = alignment.optimizers.size();
+    judgement.optimizers.total = alignment.optimizers.size();
     for (uint32_t index : alignment.optimizers) {
       const Pair &pair = alignment.pairs[index];
       record(index, tryOptimizers(subjectFor<OptimizerView>(pair.a), {pair.b, blankB}), "optimizer",
-             verdict.optimizers);
+             judgement.optimizers);
     }
   }
 
@@ -121,23 +122,23 @@ private:
     std::vector<Difference> found;
     for (const Mismatch &mismatch : alignment.mismatches)
       if (isHarmless(mismatch))
-        verdict.skip("an attribute differs, with no effect on what was compared",
-                     alignment.pathOf(mismatch.at));
+        judgement.skip("an attribute differs, with no effect on what was compared",
+                       alignment.pathOf(mismatch.at));
       else
         found.push_back({mismatch.kind, alignment.pathOf(mismatch.at), mismatch.message});
-    verdict.differences.insert(verdict.differences.begin(), found.begin(), found.end());
+    judgement.differences.insert(judgement.differences.begin(), found.begin(), found.end());
   }
 
   void judgeEdits() {
-    verdict.inferred = replayed.inferred;
+    judgement.inferred = replayed.inferred;
     for (const Finding &finding : replayed.report.findings())
       if (finding.severity == Severity::Error)
-        verdict.differences.push_back({"refusal", finding.path.value_or(""),
-                                       "ckpt-opt refuses these options: " + finding.message});
+        judgement.differences.push_back({"refusal", finding.path.value_or(""),
+                                         "ckpt-opt refuses these options: " + finding.message});
       else if (finding.severity == Severity::Warning)
-        verdict.skip(finding.message, finding.path);
+        judgement.skip(finding.message, finding.path);
       else if (finding.severity == Severity::Change)
-        verdict.edits.findings().push_back(finding);
+        judgement.edits.findings().push_back(finding);
   }
 
   Graph &a, &b;
@@ -149,13 +150,13 @@ private:
   SideTable<Value *> originals;
   /// For each layer and optimizer that ran alike, the options that it read.
   llvm::DenseMap<uint32_t, llvm::StringSet<>> understood;
-  Verdict verdict;
+  Judgement judgement;
 };
 
 } // namespace
 
-Expected<Verdict> compareFiles(StringRef first, StringRef second, const Plan &plan,
-                               const Registry &registry, Engine &engine) {
+Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &plan,
+                                 const Registry &registry, Engine &engine) {
   Graph a, b;
   Report reading;
   TRY(openToCompare(a, first, plan, reading));

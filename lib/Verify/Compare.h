@@ -2,13 +2,13 @@
 #pragma once
 
 #include "Passes/Pipeline.h"
-#include "Verify/Verdict.h"
+#include "Verify/Judgement.h"
 
 namespace ckpt {
 
 /// `plan` says how the second was made, as far as that is known. CannotCheck means that nothing
 /// could be checked; any other, that a file cannot be read.
-Expected<Verdict> compareFiles(StringRef first, StringRef second, const Plan &plan,
-                               const Registry &registry, Engine &engine);
+Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &plan,
+                                 const Registry &registry, Engine &engine);
 
 } // namespace ckpt

@@ -54,9 +54,9 @@ std::string positionText(ArrayRef<int64_t> shape, uint64_t index) {
 
 class ElementCheck {
 public:
-  ElementCheck(const Alignment &alignment, Loader &a, Loader &b, Verdict &verdict)
-      : alignment(alignment), loaderA(a), loaderB(b), verdict(verdict),
-        progress("comparing tensors", verdict.bytes, Progress::Unit::Bytes) {}
+  ElementCheck(const Alignment &alignment, Loader &a, Loader &b, Judgement &judgement)
+      : alignment(alignment), loaderA(a), loaderB(b), judgement(judgement),
+        progress("comparing tensors", judgement.bytes, Progress::Unit::Bytes) {}
 
   Error run() {
     for (uint32_t index : alignment.tensors) {
@@ -71,10 +71,10 @@ public:
       }
       for (Loader *loader : {&loaderA, &loaderB})
         if (std::string damage = loader->takeDamage(); !damage.empty())
-          verdict.differences.push_back(
+          judgement.differences.push_back(
               {"damage", alignment.pathOf(pair),
                formatted("in the {0} file, {1}", loader == &loaderA ? "first" : "second", damage)});
-      ++verdict.tensors.checked;
+      ++judgement.tensors.checked;
     }
     return settle();
   }
@@ -147,10 +147,10 @@ private:
       faults += static_cast<uint64_t>(found);
     }
     bool rounded = isCast(both.a);
-    verdict.castTensors += rounded;
-    verdict.tensors.distance.take(distance);
+    judgement.castTensors += rounded;
+    judgement.tensors.distance.take(distance);
     if (faults > 0)
-      verdict.differences.push_back(
+      judgement.differences.push_back(
           {"elements", alignment.pathOf(pair),
            formatted("{0} of {1} elements {2}, the first at {3}", faults, both.count,
                      rounded ? "changed by more than the cast rounds" : "differ",
@@ -161,7 +161,7 @@ private:
 
   const Alignment &alignment;
   Loader &loaderA, &loaderB;
-  Verdict &verdict;
+  Judgement &judgement;
   Progress progress;
   std::vector<Array> answers;
   std::vector<const Pair *> asked;
@@ -170,16 +170,16 @@ private:
 
 } // namespace
 
-Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Verdict &verdict) {
-  verdict.tensors.total = alignment.tensors.size();
+Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Judgement &judgement) {
+  judgement.tensors.total = alignment.tensors.size();
   for (const Mismatch &mismatch : alignment.mismatches)
-    verdict.tensors.total += mismatch.kind != "dtype" && tensorOf(mismatch.at.a) &&
-                             (!mismatch.at.b || isa<Tensor>(mismatch.at.a));
+    judgement.tensors.total += mismatch.kind != "dtype" && tensorOf(mismatch.at.a) &&
+                               (!mismatch.at.b || isa<Tensor>(mismatch.at.a));
   for (uint32_t index : alignment.tensors) {
     Operands both(alignment.pairs[index]);
-    verdict.bytes += both.count * both.b.dtype->size;
+    judgement.bytes += both.count * both.b.dtype->size;
   }
-  return ElementCheck(alignment, a, b, verdict).run();
+  return ElementCheck(alignment, a, b, judgement).run();
 }
 
 } // namespace ckpt

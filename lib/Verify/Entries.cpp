@@ -34,7 +34,7 @@ Entries entriesOf(Value *table) {
   return entries;
 }
 
-Contents::Contents(Node &node) {
+Holdings::Holdings(Node &node) {
   Node *dictionary = Table::attributesOf(&node).node();
   auto module = ModuleView::of(&node);
   if (module)

@@ -13,8 +13,8 @@ using Entries = std::vector<Entry>;
 /// Those of a dict; none of anything else.
 Entries entriesOf(Value *table);
 
-struct Contents {
-  explicit Contents(Node &node);
+struct Holdings {
+  explicit Holdings(Node &node);
 
   /// A module's parameters, buffers and children are among its attributes. Those that are None,
   /// and its empty tables of hooks, are left out: releases differ in which of them they store.

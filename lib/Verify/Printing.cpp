@@ -11,9 +11,10 @@ namespace {
 
 namespace json = llvm::json;
 
-const Difference *firstLayerIn(const Verdict &verdict) {
-  auto found = llvm::find_if(verdict.differences, [](auto &each) { return each.kind == "layer"; });
-  return found == verdict.differences.end() ? nullptr : &*found;
+const Difference *firstLayerIn(const Judgement &judgement) {
+  auto found =
+      llvm::find_if(judgement.differences, [](auto &each) { return each.kind == "layer"; });
+  return found == judgement.differences.end() ? nullptr : &*found;
 }
 
 void printList(raw_ostream &out, StringRef heading, size_t size,
@@ -36,7 +37,7 @@ void addErrors(json::Object &object, std::optional<Distance> distance) {
   object["max_relative_error"] = distance ? json::Value(finite(distance->relative)) : nullptr;
 }
 
-json::Object toJson(const Verdict::Level &level) {
+json::Object toJson(const Judgement::Level &level) {
   json::Object object{{"total", level.total}, {"checked", level.checked}};
   addErrors(object, level.distance);
   return object;
@@ -44,9 +45,9 @@ json::Object toJson(const Verdict::Level &level) {
 
 } // namespace
 
-void printVerdict(raw_ostream &out, const Request &files, const Engine &engine,
-                  const Verdict &verdict, ExitStatus status) {
-  bool whole = verdict.unchecked.findings().empty();
+void printJudgement(raw_ostream &out, const Request &files, const Engine &engine,
+                    const Judgement &judgement, ExitStatus status) {
+  bool whole = judgement.unchecked.findings().empty();
   out << printable(files.input) << " and " << printable(files.output)
       << (status == Refused ? " are not equivalent\n"
           : whole           ? " are equivalent\n"
@@ -54,41 +55,41 @@ void printVerdict(raw_ostream &out, const Request &files, const Engine &engine,
   out << "  device: " << printable(engine.deviceName)
       << (engine.device == "cuda" ? ", TF32 off" : "") << ", with PyTorch " << engine.release
       << '\n';
-  if (!verdict.inferred.empty())
-    out << "  inferred: " << printable(llvm::join(verdict.inferred, " ")) << '\n';
+  if (!judgement.inferred.empty())
+    out << "  inferred: " << printable(llvm::join(judgement.inferred, " ")) << '\n';
   std::vector<std::string> passes;
-  for (const Finding &edit : verdict.edits.findings())
+  for (const Finding &edit : judgement.edits.findings())
     if (!llvm::is_contained(passes, edit.pass))
       passes.push_back(edit.pass);
   if (!passes.empty())
     out << "  expected edits: " << printable(listSome(passes)) << '\n';
-  for (const std::string &line : summarize(verdict))
+  for (const std::string &line : summarize(judgement))
     out << "  " << line << '\n';
-  printList(out, "not checked", verdict.unchecked.findings().size(),
-            [&](size_t i) { return oneLine(verdict.unchecked.findings()[i]); });
-  printList(out, "differences", verdict.differences.size(), [&](size_t i) {
-    return placeOf(verdict.differences[i]) + ": " + describe(verdict.differences[i]);
+  printList(out, "not checked", judgement.unchecked.findings().size(),
+            [&](size_t i) { return oneLine(judgement.unchecked.findings()[i]); });
+  printList(out, "differences", judgement.differences.size(), [&](size_t i) {
+    return placeOf(judgement.differences[i]) + ": " + describe(judgement.differences[i]);
   });
-  if (const Difference *first = firstLayerIn(verdict))
+  if (const Difference *first = firstLayerIn(judgement))
     out << "the first layer that differs is " << printable(placeOf(*first)) << '\n';
 }
 
-void printVerdictAsJson(raw_ostream &out, const Request &files, const Engine &engine,
-                        const Verdict &verdict, ExitStatus status) {
+void printJudgementAsJson(raw_ostream &out, const Request &files, const Engine &engine,
+                          const Judgement &judgement, ExitStatus status) {
   json::Array differences, inferred;
-  for (const Difference &difference : verdict.differences) {
+  for (const Difference &difference : judgement.differences) {
     json::Object object{{"kind", difference.kind},
                         {"path", pathValue(difference.path)},
                         {"message", textOrNull(difference.message)}};
     addErrors(object, difference.distance);
     differences.push_back(std::move(object));
   }
-  for (const std::string &option : verdict.inferred)
+  for (const std::string &option : judgement.inferred)
     inferred.push_back(textOrNull(option));
-  json::Object tensors = toJson(verdict.tensors), layers = toJson(verdict.layers);
-  tensors["bytes"] = verdict.bytes;
-  tensors["cast"] = verdict.castTensors;
-  const Difference *first = firstLayerIn(verdict);
+  json::Object tensors = toJson(judgement.tensors), layers = toJson(judgement.layers);
+  tensors["bytes"] = judgement.bytes;
+  tensors["cast"] = judgement.castTensors;
+  const Difference *first = firstLayerIn(judgement);
   layers["first_different"] = first ? pathValue(first->path) : nullptr;
   json::Value result = json::Object{{"schema_version", jsonSchema},
                                     {"status", status == Done      ? "equivalent"
@@ -100,18 +101,19 @@ void printVerdictAsJson(raw_ostream &out, const Request &files, const Engine &en
                                     {"device_name", textOrNull(engine.deviceName)},
                                     {"torch", textOrNull(engine.release)},
                                     {"inferred", std::move(inferred)},
-                                    {"edits", toJson(verdict.edits)},
+                                    {"edits", toJson(judgement.edits)},
                                     {"tensors", std::move(tensors)},
                                     {"layers", std::move(layers)},
-                                    {"optimizers", toJson(verdict.optimizers)},
-                                    {"behaviour", toJson(verdict.outputs)},
+                                    {"optimizers", toJson(judgement.optimizers)},
+                                    {"behaviour", toJson(judgement.outputs)},
                                     {"differences", std::move(differences)},
-                                    {"unchecked", toJson(verdict.unchecked)}};
+                                    {"unchecked", toJson(judgement.unchecked)}};
   writeJson(out, result);
 }
 
-void reportDifferences(const Verdict &verdict, size_t most, const Twine &heading, Report &report) {
-  for (const Difference &difference : ArrayRef(verdict.differences).take_front(most)) {
+void reportDifferences(const Judgement &judgement, size_t most, const Twine &heading,
+                       Report &report) {
+  for (const Difference &difference : ArrayRef(judgement.differences).take_front(most)) {
     Finding &finding = report.error(heading + ": " + describe(difference));
     finding.path = finding.path.value_or(difference.path);
     if (difference.kind == "dtype")

@@ -54,7 +54,7 @@ bool stepAlike(const Tensor &a, const Tensor &b) {
 
 } // namespace
 
-void compareSharing(const Alignment &alignment, bool canTie, Verdict &verdict) {
+void compareSharing(const Alignment &alignment, bool canTie, Judgement &judgement) {
   std::vector<Tie> inA = tiesOf(alignment, &Pair::a), inB = tiesOf(alignment, &Pair::b);
   for (uint32_t index : alignment.tensors) {
     const Pair &pair = alignment.pairs[index];
@@ -65,16 +65,16 @@ void compareSharing(const Alignment &alignment, bool canTie, Verdict &verdict) {
         (a == b && stepAlike(*cast<Tensor>(pair.a), *cast<Tensor>(pair.b))))
       continue;
     if (!canTie) {
-      verdict.skip("a tie, which safetensors cannot hold, is up to the model's code",
-                   alignment.pathOf(pair));
+      judgement.skip("a tie, which safetensors cannot hold, is up to the model's code",
+                     alignment.pathOf(pair));
       continue;
     }
     std::string other = alignment.pathOf(alignment.pairs[tiedInA ? a.leader : b.leader]);
-    verdict.differences.push_back({"sharing", alignment.pathOf(pair),
-                                   a.leader == b.leader
-                                       ? "it overlaps " + other + " in another way"
-                                       : formatted("it is tied to {0} only in the {1} file", other,
-                                                   tiedInA ? "first" : "second")});
+    judgement.differences.push_back({"sharing", alignment.pathOf(pair),
+                                     a.leader == b.leader
+                                         ? "it overlaps " + other + " in another way"
+                                         : formatted("it is tied to {0} only in the {1} file",
+                                                     other, tiedInA ? "first" : "second")});
   }
 }
 

@@ -3,14 +3,14 @@
 
 #include "Aten/Loader.h"
 #include "Verify/Alignment.h"
-#include "Verify/Verdict.h"
+#include "Verify/Judgement.h"
 
 namespace ckpt {
 
 /// Bit for bit; after a cast, each element must be as near the original as ATen's own cast is.
-Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Verdict &verdict);
+Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Judgement &judgement);
 
 /// Tensors that overlap in one file must overlap alike in the other, if its format can tie them.
-void compareSharing(const Alignment &alignment, bool canTie, Verdict &verdict);
+void compareSharing(const Alignment &alignment, bool canTie, Judgement &judgement);
 
 } // namespace ckpt

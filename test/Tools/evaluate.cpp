@@ -96,9 +96,9 @@ Error perform(const json::Object &job, const Registry &registry, Engine &engine)
                   .weightsOnly = job.getBoolean("weights_only") == true};
   Plan plan = TRY(makePlan(request, registry, report));
   if (!request.output.empty()) {
-    Verdict verdict = TRY(compareFiles(request.input, request.output, plan, registry, engine));
-    printVerdictAsJson(llvm::outs(), request, engine, verdict,
-                       verdict.differences.empty() ? Done : Refused);
+    Judgement judgement = TRY(compareFiles(request.input, request.output, plan, registry, engine));
+    printJudgementAsJson(llvm::outs(), request, engine, judgement,
+                         judgement.differences.empty() ? Done : Refused);
     return Error::success();
   }
 

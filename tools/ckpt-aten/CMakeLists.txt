@@ -5,18 +5,19 @@ project(ckpt-aten LANGUAGES CXX)
 
 set(TORCH_PYTHON python3 CACHE STRING "The interpreter whose PyTorch ckpt-aten links")
 execute_process(
-  COMMAND ${TORCH_PYTHON} -I -c "import sys, torch
-print(torch.__path__[0], sys.prefix, torch.__version__, int(torch.compiled_with_cxx11_abi()),
+  COMMAND ${TORCH_PYTHON} -c "import torch
+print(torch.__path__[0], torch.__version__, int(torch.compiled_with_cxx11_abi()),
       int(bool(torch.version.cuda)), sep=';', end='')"
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   OUTPUT_VARIABLE facts
   ERROR_VARIABLE complaint
   RESULT_VARIABLE failed)
 if(failed)
   message(FATAL_ERROR "${TORCH_PYTHON} cannot import torch: ${complaint}")
 endif()
-list(POP_FRONT facts package prefix release abi cuda)
+list(POP_FRONT facts package release abi cuda)
 
-# A wheel holds the headers and libraries in the package; conda puts them in the environment.
+# A wheel holds the headers and libraries in the package; conda has links there to its own.
 set(libraries torch torch_cpu c10)
 if(cuda)
   list(APPEND libraries torch_cuda c10_cuda)
@@ -24,14 +25,10 @@ endif()
 file(REAL_PATH ${package}/lib/libc10.so first)
 get_filename_component(folder ${first} DIRECTORY)
 list(TRANSFORM libraries REPLACE ".+" "${folder}/lib\\0.so")
-set(headers ${package}/include)
-if(NOT EXISTS ${headers}/ATen)
-  set(headers ${prefix}/include)
-endif()
 
 add_executable(ckpt-aten main.cpp)
 set_target_properties(ckpt-aten PROPERTIES CXX_STANDARD 20)
-target_include_directories(ckpt-aten SYSTEM PRIVATE ${headers})
+target_include_directories(ckpt-aten SYSTEM PRIVATE ${folder}/../include)
 target_compile_definitions(ckpt-aten PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi} CKPT_HAS_CUDA=${cuda}
                                              CKPT_TORCH_VERSION="${release}")
 # Nothing names a symbol of the CUDA libraries: they register their kernels as they load.

@@ -1,4 +1,5 @@
 // ckpt-info: says what a checkpoint is, and which PyTorch loads it.
+#include "../driver/Programs.h"
 #include "Driver/CommandLine.h"
 #include "Info/Inspect.h"
 
@@ -6,7 +7,7 @@
 
 namespace cl = llvm::cl;
 
-int main(int argc, char **argv) {
+int ckpt::infoMain(int argc, char **argv) {
   using cl::cat, cl::desc, cl::location;
   using Flag = ckpt::FlagOption;
   ckpt::InfoRequest request;

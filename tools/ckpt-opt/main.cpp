@@ -1,8 +1,9 @@
-// ckpt-opt: converts a checkpoint.
+// ckpt-opt: converts checkpoints.
+#include "../driver/Programs.h"
 #include "Driver/CommandLine.h"
 #include "Verify/Command.h"
 
-int main(int argc, char **argv) {
-  std::optional<ckpt::Request> request = ckpt::parseRequest(argc, argv);
-  return request ? ckpt::convert(*request, ckpt::prepareCheck) : ckpt::WrongUsage;
+int ckpt::optMain(int argc, char **argv) {
+  std::optional<ckpt::Command> command = ckpt::parseCommand(argc, argv);
+  return command ? ckpt::runCommand(*command, ckpt::prepareCheck) : ckpt::WrongUsage;
 }

@@ -1,10 +1,11 @@
 // ckpt-rules: checks, tests, compiles and documents rule files.
+#include "../driver/Programs.h"
 #include "Driver/Authoring.h"
 #include "Driver/CommandLine.h"
 
 namespace cl = llvm::cl;
 
-int main(int argc, char **argv) {
+int ckpt::rulesMain(int argc, char **argv) {
   cl::OptionCategory category("Rules");
   cl::opt<std::string> command(cl::Positional, cl::desc("check|test|compile|doc"));
   cl::list<std::string> files(cl::Positional, cl::desc("FILE..."));
@@ -16,7 +17,8 @@ int main(int argc, char **argv) {
       "  check    find mistakes, without a checkpoint\n"
       "  test     check, then run the examples in the file\n"
       "  compile  write one pack, includes and all, for ckpt-opt --rules\n"
-      "  doc      write the reference of a file's passes, or of the built-in ones\n";
+      "  doc      write the reference of a file's passes, or of the built-in ones\n\n"
+      "  ckpt-rules test refactor.rules\n";
   if (!ckpt::parseCommandLine(argc, argv, &category, overview))
     return ckpt::WrongUsage;
   return ckpt::runAuthoringCommand({command, output, files, strict});

@@ -1,10 +1,11 @@
 // ckpt-verify: checks that two checkpoints compute the same.
+#include "../driver/Programs.h"
 #include "Driver/CommandLine.h"
 #include "Verify/Command.h"
 
 namespace cl = llvm::cl;
 
-int main(int argc, char **argv) {
+int ckpt::verifyMain(int argc, char **argv) {
   using cl::cat, cl::desc, cl::location, cl::value_desc, ckpt::FlagOption, ckpt::TextOption;
   ckpt::VerifyRequest request;
   ckpt::Request &making = request.making;

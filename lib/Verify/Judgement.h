@@ -15,7 +15,7 @@ struct Difference {
   std::optional<Distance> distance;
 };
 
-struct Verdict {
+struct Judgement {
   struct Level {
     uint64_t total = 0, checked = 0;
     Distance distance;
@@ -43,6 +43,6 @@ std::string placeOf(const Difference &difference);
 std::string describe(const Difference &difference);
 
 /// One line for each level that had something to check.
-std::vector<std::string> summarize(const Verdict &verdict);
+std::vector<std::string> summarize(const Judgement &judgement);
 
 } // namespace ckpt

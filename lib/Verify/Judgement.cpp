@@ -1,4 +1,4 @@
-#include "Verify/Verdict.h"
+#include "Verify/Judgement.h"
 
 #include "Support/Progress.h"
 
@@ -23,22 +23,22 @@ std::string describe(const Difference &difference) {
   return difference.message + (difference.distance ? "; " + errorsOf(*difference.distance) : "");
 }
 
-std::vector<std::string> summarize(const Verdict &verdict) {
+std::vector<std::string> summarize(const Judgement &judgement) {
   std::vector<std::string> lines;
-  auto add = [&](StringRef name, const Verdict::Level &level, const std::string &how) {
+  auto add = [&](StringRef name, const Judgement::Level &level, const std::string &how) {
     if (level.total > 0 || name == "tensors")
       lines.push_back(
           formatted("{0}: {1} of {2} {3}{4}", name, level.checked, level.total, how,
                     level.distance.absolute > 0 ? "; " + errorsOf(level.distance) : ""));
   };
-  add("tensors", verdict.tensors,
-      formatted("compared ({0}), {1}", sizeText(verdict.bytes),
-                verdict.castTensors ? formatted("{0} of them within the rounding of their cast",
-                                                verdict.castTensors)
-                                    : "bit for bit"));
-  add("layers", verdict.layers, "run on seeded input, in eval and in train mode");
-  add("optimizers", verdict.optimizers, "taken two steps on");
-  add("behaviour", verdict.outputs, "outputs of the real interpreters compared");
+  add("tensors", judgement.tensors,
+      formatted("compared ({0}), {1}", sizeText(judgement.bytes),
+                judgement.castTensors ? formatted("{0} of them within the rounding of their cast",
+                                                  judgement.castTensors)
+                                      : "bit for bit"));
+  add("layers", judgement.layers, "run on seeded input, in eval and in train mode");
+  add("optimizers", judgement.optimizers, "taken two steps on");
+  add("behaviour", judgement.outputs, "outputs of the real interpreters compared");
   return lines;
 }
 

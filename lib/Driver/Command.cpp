@@ -1,0 +1,96 @@
+#include "Driver/Command.h"
+
+#include "Driver/Reference.h"
+#include "Support/Errors.h"
+#include "Support/OutputFile.h"
+#include "Support/Progress.h"
+#include "Support/Text.h"
+
+#include <unistd.h>
+
+namespace ckpt {
+namespace {
+
+Error checkBatch(const Request &request, const BatchRequest &batch) {
+  if (!request.output.empty())
+    return misuse("-o is for one input, and --output-dir for several or a folder");
+  if (batch.outputFolder.empty() && !request.dryRun)
+    return misuse("several inputs need --output-dir or --dry-run");
+  if (request.diff || request.printAfterAll)
+    return misuse("--diff and --print-after-all are for one input, without --output-dir");
+  return Error::success();
+}
+
+Error checkOutputs(const Request &request, const BatchRequest &batch) {
+  if (batch.inputs.empty())
+    return misuse("no input file; see --help");
+  if (batch.width == 0)
+    return misuse("-j takes a number from 1 on");
+  if (!request.emit.empty() && request.emit != "ckir")
+    return misuse("--emit takes ckir, and nothing else");
+  if (request.json + request.diff + (request.output == "-") > 1)
+    return misuse("--json, --diff and -o - each need the standard output to themselves");
+  if (!request.maxShardSize.empty() && (request.output == "-" || !request.emit.empty()))
+    return misuse("--max-shard-size writes a folder, and so goes with neither -o - nor --emit");
+  if (!llvm::is_contained({"", "cpu", "cuda"}, request.verify))
+    return misuse("--verify takes cpu or cuda, not {0}", quote(request.verify));
+  bool writes = !request.output.empty() || !batch.outputFolder.empty();
+  if (!request.verify.empty() && (request.dryRun ? !request.maxShardSize.empty() : !writes))
+    return misuse(
+        "--verify checks what is written, and so needs -o, or --dry-run for a single file");
+  if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
+    return misuse("a checkpoint is binary, and is not written to a terminal");
+  return Error::success();
+}
+
+Expected<ExitStatus> convertOne(const Converter &converter, StringRef input, Report &report) {
+  const Request &request = converter.request;
+  ExitStatus status = converter.convert(input, request.output, report);
+  // What a refused run would have changed is beside the point.
+  printFindings(llvm::errs(), input, report,
+                request.json                      ? Severity::Error
+                : request.quiet || status != Done ? Severity::Warning
+                                                  : Severity::Change);
+  if (request.json)
+    TRY(writeFile("-", [&](raw_ostream &out) {
+      writeJson(out, reportAsJson(input, request.dryRun ? "" : request.output, report));
+      return Error::success();
+    }));
+  return status;
+}
+
+Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
+  const auto &[request, batch] = command;
+  Registry registry;
+  TRY(loadRules(request, registry));
+  if (request.listPasses) {
+    TRY(writeFile("-", [&](raw_ostream &out) {
+      (request.json ? listPassesAsJson : listPasses)(out, registry);
+      return Error::success();
+    }));
+    return Done;
+  }
+  TRY(checkOutputs(request, batch));
+  bool many = batch.inputs.size() > 1 || !batch.outputFolder.empty();
+  if (many)
+    TRY(checkBatch(request, batch));
+  if (request.quiet)
+    Progress::turnOff();
+  Report report;
+  Converter converter{request, registry, TRY(makePlan(request, registry, report)), makeCheck};
+  if (!many)
+    return convertOne(converter, batch.inputs[0], report);
+  // What would stop every file is said once.
+  if (!request.verify.empty())
+    TRY(makeCheck(request.verify));
+  return convertAll(batch, converter, report);
+}
+
+} // namespace
+
+ExitStatus runCommand(const Command &command, CheckMaker makeCheck) {
+  Expected<ExitStatus> status = runOrFail(command, makeCheck);
+  return status ? *status : printFailure("ckpt-opt", status.takeError());
+}
+
+} // namespace ckpt
