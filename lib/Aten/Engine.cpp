@@ -91,9 +91,9 @@ Error Engine::check() {
   wire::Item facts = read(greeting)[0];
   if (lost) {
     std::array<char, 512> line{};
-    std::rewind(complaints);
-    while (std::fgets(line.data(), line.size(), complaints))
-      ;
+    if (std::fseek(complaints, 0, SEEK_SET) == 0)
+      while (std::fgets(line.data(), line.size(), complaints))
+        ;
     StringRef last = StringRef(line.data()).trim();
     return cannotCheck("ckpt-aten stopped: " +
                        (last.empty() ? "it crashed, or ran out of memory" : last));

@@ -75,11 +75,14 @@ Error openScriptWeights(Graph &graph, StringRef path, Report &report) {
   return verify(graph);
 }
 
-Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report) {
-  if (plan.passes.empty() || plan.passes[0].pass->name != "state-dict")
-    return openGraph(graph, path, report);
+bool isScriptFile(StringRef path) {
   auto file = llvm::expectedToOptional(openInput(path));
-  return (file && isScript((*file)->bytes()) ? openScriptWeights : openGraph)(graph, path, report);
+  return file && isScript((*file)->bytes());
+}
+
+Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report) {
+  bool forWeights = !plan.passes.empty() && plan.passes[0].pass->name == "state-dict";
+  return (forWeights && isScriptFile(path) ? openScriptWeights : openGraph)(graph, path, report);
 }
 
 Error writeCheckpoint(raw_ostream &out, Graph &graph) {

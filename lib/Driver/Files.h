@@ -12,7 +12,10 @@ Expected<std::unique_ptr<MappedFile>> openInput(StringRef path);
 /// set, given by its index or its folder, becomes one save.
 Error openGraph(Graph &graph, StringRef path, Report &report);
 
-/// The same for the state dict of a TorchScript archive, which openGraph refuses.
+/// Whether it is a TorchScript archive. False if it cannot be read.
+bool isScriptFile(StringRef path);
+
+/// As openGraph, for the state dict of a TorchScript archive, which that refuses.
 Error openScriptWeights(Graph &graph, StringRef path, Report &report);
 
 /// Whichever of those two takes the file, if the plan starts with the pass state-dict; otherwise

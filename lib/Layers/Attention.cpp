@@ -48,8 +48,8 @@ Array activate(Layer &m, const Array &input) {
   auto *function = dyn_cast_if_present<Global>(activation);
   if (!activation)
     return input("relu");
-  if (auto module = ModuleView::of(activation))
-    return Layer(m.run, *module)(input);
+  if (ModuleView::of(activation))
+    return m.child("activation")(input);
   if (function && function->isUnder("torch") &&
       llvm::is_contained({"relu", "gelu", "silu", "mish", "elu", "leaky_relu", "tanh"},
                          function->name))

@@ -138,7 +138,7 @@ Layer Layer::descend(StringRef member, Value *found, Value *counterpart) const {
 }
 
 Layer Layer::child(StringRef member) const {
-  return descend(member, view.children.get(member), twinsMember(member));
+  return descend(member, find(member), twinsMember(member));
 }
 
 std::vector<Layer> Layer::children() const {

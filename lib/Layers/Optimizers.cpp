@@ -37,7 +37,7 @@ static StringRef kindOf(Value *optimizer) {
   return "";
 }
 
-std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b) {
+std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b, const Run &ofB) {
   auto decouples = [](Value *optimizer) {
     Value *flag = OptimizerView::of(optimizer)->groups[0].get("decoupled_weight_decay");
     return isa_and_present<Bool>(flag) ? std::optional(cast<Bool>(flag)->value) : std::nullopt;
@@ -46,7 +46,8 @@ std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b) {
   if (first.empty() || second.empty() || !Table::of(b))
     return {first, second};
   // Before 2.7, only the class says that the decay is decoupled.
-  bool needsAdamW = first == "Adam" && decouples(a) == true && decouples(b) != false;
+  bool byClass = !ofB.release || ofB.before({2, 7});
+  bool needsAdamW = byClass && first == "Adam" && decouples(a) == true && decouples(b) != false;
   return {first, needsAdamW ? "AdamW" : first};
 }
 
@@ -69,9 +70,15 @@ std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer) {
 
 Stepper::Stepper(Run &run, StringRef kind, Saved saved, Saved twin, uint64_t count)
     : run(run), kind(kind), options(run, saved.group), state(run, saved.state), twin(twin),
-      count(count), steps(state.real("step", 0)), muProduct(state.real("mu_product", 1)) {
+      count(count), steps(state.real("step", 0)) {
+  muProduct = scalar("mu_product", 1);
   if (kind == "ASGD")
-    eta = state.real("eta", options.real("lr"));
+    eta = scalar("eta", options.real("lr"));
+}
+
+double Stepper::scalar(StringRef name, double initial) {
+  Tensor *stored = tensorOf(state.find(name));
+  return stored && stored->elementCount() == 1 ? moment(name).item() : state.real(name, initial);
 }
 
 Array &Stepper::moment(StringRef name, double initial) {

@@ -7,7 +7,7 @@ namespace ckpt {
 
 /// The classes of one optimizer in two files, as in "Adam"; empty if the evaluator cannot step it.
 /// A state dict names none, and is loaded into whichever class the first file's options suggest.
-std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b);
+std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b, const Run &ofB);
 
 /// The state of each parameter of each group, in order. A parameter without one has a null table.
 std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer);
@@ -30,6 +30,7 @@ public:
 
 private:
   Array &moment(StringRef name, double initial = 0);
+  double scalar(StringRef name, double initial);
   /// Moves a running average towards `sample`.
   Array average(StringRef name, double keep, const Array &sample);
   bool decouplesDecay() const;

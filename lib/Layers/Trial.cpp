@@ -10,6 +10,8 @@ using Outcome = Trial::Outcome;
 
 /// All is computed in float64, so this leaves room only for sums that run in another order.
 constexpr double tolerance = 1e-10;
+/// Between Adam's two formulas. It lets an `eps` of up to 1e-6 pass, with the usual `betas`.
+constexpr double movedEps = 1e-4;
 /// Beyond so many weights, a layer gets one small input and no gradients.
 constexpr uint64_t largeLayer = 1 << 18;
 
@@ -143,7 +145,7 @@ Trial tryLayers(Subject a, Subject b) {
 
 Trial tryOptimizers(Subject a, Subject b) {
   Engine &engine = a.blank.loader.engine;
-  auto [kindA, kindB] = kindsOfOptimizers(a.value, b.value);
+  auto [kindA, kindB] = kindsOfOptimizers(a.value, b.value, b.blank);
   Trial trial{.message = "the evaluator cannot step this optimizer"};
   if (kindA.empty() || kindB.empty())
     return trial;
@@ -176,7 +178,7 @@ Trial tryOptimizers(Subject a, Subject b) {
         return {.message = runA.problem};
       if (!secondFailed(trial, runB))
         compare(trial, expected, found,
-                stepperA.addsEpsEarly() == stepperB.addsEpsEarly() ? tolerance : 1e-5);
+                stepperA.addsEpsEarly() == stepperB.addsEpsEarly() ? tolerance : movedEps);
       noteConsulted(trial, runA, runB);
       if (trial.outcome != Outcome::Same)
         return trial;

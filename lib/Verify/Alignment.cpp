@@ -23,6 +23,16 @@ bool isPlainDict(Value *value) {
   return isa<Dict>(value) || asCallOf(value, "collections", "OrderedDict");
 }
 
+/// Before 0.4, a tensor that requires a gradient is a Variable.
+StringRef roleOf(Value *value) {
+  auto *variable = dyn_cast<Variable>(value);
+  if (variable && variable->isParameter)
+    return variable->requiresGrad ? "a parameter" : "a frozen parameter";
+  auto *tensor = dyn_cast<Tensor>(value);
+  bool trains = variable ? variable->requiresGrad : tensor && tensor->requiresGrad;
+  return trains ? "a tensor that requires a gradient" : "a tensor";
+}
+
 class Aligner {
 public:
   Aligner(Alignment &result, Graph &a, Graph &b) : result(result), graphA(a), graphB(b) {}
@@ -106,6 +116,7 @@ private:
 
     if (isa<Storage>(pair.a) && isa<Storage>(pair.b))
       return meet(overAll(graphA, *cast<Storage>(pair.a)), overAll(graphB, *cast<Storage>(pair.b)));
+    compareRoles(pair);
     if (isa<Variable>(pair.a) || isa<Variable>(pair.b))
       return visitVariables(pair);
     if (isa<Tensor>(pair.a) && isa<Tensor>(pair.b))
@@ -122,8 +133,8 @@ private:
       meetAll(a.operands.drop_front(named), b.operands.drop_front(named), isa<Tuple>(a));
 
     Holdings left(a), right(b);
-    if (owner == current && !sameOrder(&a, &b))
-      differ("order", pair, "its parameters or children are in another order");
+    if (!sameOrder(&a, &b))
+      differ("order", pair, "its parameters or layers are in another order");
     meetEntries(left.attributes, right.attributes);
     meetEntries(left.items, right.items);
     meetAll(left.appended, right.appended, true);
@@ -143,16 +154,16 @@ private:
     return graph.tensor(&storage, *storage.dtype, {static_cast<int64_t>(storage.count)});
   }
 
-  /// Before 0.4, a tensor that requires a gradient is a Variable.
-  void visitVariables(const Pair &pair) {
-    auto roleOf = [](Value *value) -> StringRef {
-      auto *variable = dyn_cast<Variable>(value);
-      if (variable && variable->isParameter)
-        return variable->requiresGrad ? "a parameter" : "a frozen parameter";
-      return "a tensor";
-    };
+  /// A Variable has the say over the tensor inside it.
+  void compareRoles(const Pair &pair) {
+    const Pair *outer = pair.parent == Pair::none ? nullptr : &result.pairs[pair.parent];
+    if (outer && (isa<Variable>(outer->a) || isa<Variable>(outer->b)) && !pair.step.isNamed())
+      return;
     if (roleOf(pair.a) != roleOf(pair.b))
       differ("type", pair, roleOf(pair.a) + " became " + roleOf(pair.b));
+  }
+
+  void visitVariables(const Pair &pair) {
     auto *a = dyn_cast<Variable>(pair.a), *b = dyn_cast<Variable>(pair.b);
     meet(a ? a->data() : pair.a, b ? b->data() : pair.b);
     meetEntries(entriesOf(a ? a->attributes() : nullptr), entriesOf(b ? b->attributes() : nullptr));

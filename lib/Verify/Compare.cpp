@@ -1,7 +1,9 @@
 #include "Verify/Compare.h"
 
+#include "Driver/Files.h"
 #include "Layers/Trial.h"
 #include "Support/Progress.h"
+#include "Verify/Loading.h"
 #include "Verify/Replay.h"
 #include "Verify/Tensors.h"
 
@@ -114,8 +116,8 @@ private:
     if (mismatch.at.owner == Pair::none || options == understood.end())
       return false;
     Value *only = !mismatch.at.a ? mismatch.at.b : !mismatch.at.b ? mismatch.at.a : nullptr;
-    return hasNoBearing(name) || (only && !isa<Variable>(only) && !ModuleView::of(only) &&
-                                  (name.starts_with("_") || options->second.contains(name)));
+    return only && !isa<Variable>(only) && !ModuleView::of(only) &&
+           (hasNoBearing(name) || name.starts_with("_") || options->second.contains(name));
   }
 
   void judgeStructure() {
@@ -155,14 +157,21 @@ private:
 
 } // namespace
 
-Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &plan,
+Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &given,
                                  const Registry &registry, Engine &engine) {
+  Plan plan = given;
+  if (plan.passes.empty() && isScriptFile(first))
+    plan.passes.push_back(TRY(Invocation::parse("state-dict", registry)));
   Graph a, b;
   Report reading;
   TRY(openToCompare(a, first, plan, reading));
   TRY(openToCompare(b, second, {}, reading));
   Replay replayed = TRY(replay(first, a, b, plan, registry));
-  return Comparison(a, b, plan, replayed, engine).run();
+  Judgement judgement = TRY(Comparison(a, b, plan, replayed, engine).run());
+  compareLoading(replayed.edited ? *replayed.edited : a, b, plan, registry.profiles(), judgement);
+  if (plan.passes.size() > given.passes.size())
+    judgement.inferred.insert(judgement.inferred.begin(), "--pass=state-dict");
+  return judgement;
 }
 
 } // namespace ckpt

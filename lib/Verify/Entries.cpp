@@ -59,20 +59,29 @@ Holdings::Holdings(Node &node) {
 }
 
 bool sameOrder(Value *a, Value *b) {
+  auto agree = [](Table left, Table right, bool (*counts)(const Mutation &)) {
+    Entries ordered;
+    for (Mutation &entry : left.entries())
+      if (counts(entry))
+        ordered.push_back({entry.key, entry.value});
+    bool same = true;
+    const Entry *last = nullptr;
+    SideTable<Value *> unpaired;
+    if (ordered.size() > 1)
+      matchEntries(ordered, entriesOf(right.node()), unpaired,
+                   [&](const Entry *mine, const Entry *theirs) {
+                     if (mine && theirs)
+                       same &= std::exchange(last, theirs) < theirs;
+                   });
+    return same;
+  };
   auto left = ModuleView::of(a), right = ModuleView::of(b);
   if (!left || !right)
-    return true;
-  bool same = true;
-  SideTable<Value *> unpaired;
-  for (auto table : {&ModuleView::parameters, &ModuleView::children}) {
-    const Entry *last = nullptr;
-    matchEntries(entriesOf(((*left).*table).node()), entriesOf(((*right).*table).node()), unpaired,
-                 [&](const Entry *mine, const Entry *theirs) {
-                   if (mine && theirs && !isa<None>(mine->value))
-                     same &= std::exchange(last, theirs) < theirs;
-                 });
-  }
-  return same;
+    return agree(Table::of(a), Table::of(b),
+                 [](const Mutation &entry) { return ModuleView::of(entry.value).has_value(); });
+  auto isSet = [](const Mutation &entry) { return !isa<None>(entry.value); };
+  return agree(left->parameters, right->parameters, isSet) &&
+         agree(left->children, right->children, isSet);
 }
 
 void matchEntries(const Entries &a, const Entries &b, SideTable<Value *> &partners,

@@ -24,8 +24,8 @@ struct Holdings {
   SmallVector<Value *> appended, states;
 };
 
-/// Whether two modules list the parameters, and the children, that both have in the same order.
-/// True of anything else.
+/// Whether two modules list the parameters, and the children, that both have in the same order; or
+/// two dicts their modules, of which a Sequential may be made. True of anything else.
 bool sameOrder(Value *a, Value *b);
 
 /// Calls `visit` for each key of either side; the other is null if it lacks the key. Keys that are

@@ -29,7 +29,7 @@ Expected<std::vector<Guess>> guessPlans(Graph &a, Graph &b, const Plan &given,
                                         const Registry &registry) {
   Guess base{given, {}};
   Container container = b.saves[0]->container;
-  if (given.passes.empty() && ModuleView::of(a.saves[0]->root()) && !holdsModule(b)) {
+  if (given.passes.empty() && holdsModule(a) && !holdsModule(b)) {
     base.plan.passes.push_back(TRY(Invocation::parse("state-dict", registry)));
     base.options.emplace_back("--pass=state-dict");
   }

@@ -137,7 +137,9 @@ def training_run():
     optimizer = torch.optim.Adam(model.parameters())
     sum(weight.square().sum() for weight in model.parameters()).backward()
     optimizer.step()
-    return {"model": model, "optimizer": optimizer.state_dict()}
+    heads = {"first": nn.ReLU(), "second": nn.Tanh()}
+    offset = torch.zeros(2, requires_grad=True)
+    return {"model": model, "optimizer": optimizer.state_dict(), "heads": heads, "offset": offset}
 
 
 def flip_bit(run):
@@ -177,6 +179,11 @@ FAULTS = [
         "optimizer",
         "optimizer",
     ),
+    (lambda run: setattr(run["heads"]["first"], "inplace", True), "value", "heads.first.inplace"),
+    (lambda run: run["heads"].update(first=run["heads"].pop("first")), "order", "heads"),
+    (lambda run: run["offset"].requires_grad_(False), "type", "offset"),
+    (lambda run: delattr(run["model"].body[1], "track_running_stats"), "loading", "model.body.1"),
+    (lambda run: delattr(run["model"].left, "_forward_hooks"), "loading", "model.left"),
 ]
 
 
@@ -209,7 +216,7 @@ class ProgramTests(OnDevice):
         source = self.save("a", training_run())
         report = self.verify(0, source, self.convert(source, "--target=1.11"), "--strict")
         self.assertEqual(report["device"], OPTIONS.device)
-        self.assertEqual((report["layers"]["checked"], report["optimizers"]["checked"]), (19, 1))
+        self.assertEqual((report["layers"]["checked"], report["optimizers"]["checked"]), (21, 1))
 
     def test_each_fault_is_found_and_placed(self):
         original = training_run()
@@ -220,6 +227,43 @@ class ProgramTests(OnDevice):
                 spoil(run)
                 found = self.verify(1, source, self.save("b", run))["differences"]
                 self.assertIn((kind, path), [(each["kind"], each["path"]) for each in found])
+
+    def test_a_file_that_was_not_converted(self):
+        old = FIXTURES / "0.3" / "module.autoencoder.pth"
+        found = self.verify(1, old, old, "--target=2.13")["differences"]
+        self.assertIn("track_running_stats", " ".join(each["message"] for each in found))
+
+    def test_decay_that_is_no_longer_decoupled(self):
+        state = torch.optim.AdamW([nn.Parameter(torch.ones(2))]).state_dict()
+        state["param_groups"][0]["decoupled_weight_decay"] = True
+        source = self.save("a", state)
+        del state["param_groups"][0]["decoupled_weight_decay"]
+        found = self.verify(1, source, self.save("b", state), "--target=2.13")["differences"]
+        self.assertIn("optimizer", [each["kind"] for each in found])
+
+    def test_casts_of_what_lies_off_the_usual_path(self):
+        block = nn.TransformerEncoderLayer(8, 2, 16, activation=nn.PReLU(init=0.3))
+        optimizers = [kind(block.parameters()) for kind in (torch.optim.NAdam, torch.optim.ASGD)]
+        block(torch.randn(3, 2, 8)).square().sum().backward()
+        for optimizer in optimizers:
+            optimizer.step()
+        source = self.save("a", [block, *(optimizer.state_dict() for optimizer in optimizers)])
+        cast = "--pass=cast{to=float16}"
+        report = self.verify(0, source, self.convert(source, cast), cast)
+        self.assertEqual(report["optimizers"]["checked"], 2)
+
+    def test_adam_across_the_move_of_its_eps(self):
+        for eps, status in ((1e-6, 0), (1e-3, 1)):
+            state = torch.optim.Adam([nn.Parameter(torch.ones(2))], eps=eps).state_dict()
+            source = self.save("a", state)
+            self.verify(status, source, self.convert(source, "--target=1.1"), "--target=1.1")
+
+    def test_state_dict_is_inferred(self):
+        script = self.folder / "script"
+        torch.jit.script(nn.Linear(2, 2)).save(script)
+        for source in (script, self.save("a", {"model": nn.Linear(2, 2), "epoch": 3})):
+            report = self.verify(0, source, self.convert(source, "--pass=state-dict"))
+            self.assertEqual(report["inferred"], ["--pass=state-dict"])
 
     def test_a_tensor_of_many_pieces(self):
         """PyTorch makes the second file, so the edit is not only compared with itself."""

@@ -77,7 +77,8 @@ void stepOptimizer(const json::Object &job, Graph &graph, Run &run, const Array 
   input("linear", weights[0], weights[1])("square")("sum")("backward");
   Value *optimizer = valueAt(graph, textIn(job, "optimizer"));
   OptimizerView view = *OptimizerView::of(optimizer);
-  StringRef kind = job.getString("kind").value_or(kindsOfOptimizers(optimizer, optimizer).first);
+  StringRef kind =
+      job.getString("kind").value_or(kindsOfOptimizers(optimizer, optimizer, run).first);
   std::vector<Table> states = statesOf(view).at(0);
   for (auto [weight, state] : llvm::zip(weights, states)) {
     Array flat = weight("detach")("reshape", Shape{-1});
