@@ -1,15 +1,23 @@
 #include "Driver/Command.h"
 
 #include "Driver/Reference.h"
+#include "Driver/Shards.h"
 #include "Support/Errors.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
 
+#include "llvm/Support/FileSystem.h"
+
 #include <unistd.h>
 
 namespace ckpt {
 namespace {
+
+/// The folder of a sharded set stands for one checkpoint.
+bool isFolderOfFiles(StringRef input) {
+  return llvm::sys::fs::is_directory(input) && llvm::errorToBool(findIndex(input).takeError());
+}
 
 Error checkBatch(const Request &request, const BatchRequest &batch) {
   if (!request.output.empty())
@@ -71,7 +79,8 @@ Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
     return Done;
   }
   TRY(checkOutputs(request, batch));
-  bool many = batch.inputs.size() > 1 || !batch.outputFolder.empty();
+  bool many = batch.inputs.size() > 1 || !batch.outputFolder.empty() ||
+              (request.dryRun && request.output.empty() && isFolderOfFiles(batch.inputs[0]));
   if (many)
     TRY(checkBatch(request, batch));
   if (request.quiet)

@@ -5,7 +5,10 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
+
+#include <set>
 
 namespace ckpt {
 namespace {
@@ -16,6 +19,16 @@ std::string stateOf(const Twine &path) {
     return "absent;";
   return formatted("{0} {1};", status.getSize(),
                    status.getLastModificationTime().time_since_epoch().count());
+}
+
+/// Of a file, or of the files of a sharded set.
+std::string stateOfOutput(const std::string &path) {
+  std::set<std::string> parts;
+  std::error_code code;
+  for (llvm::sys::fs::directory_iterator entry(path, code), end; !code && entry != end;
+       entry.increment(code))
+    parts.insert(llvm::sys::path::filename(entry->path()).str() + stateOf(entry->path()));
+  return parts.empty() ? stateOf(path) : llvm::join(parts, "");
 }
 
 std::string digest(StringRef text) {
@@ -58,7 +71,7 @@ std::string Journal::stateOfInputs(const Job &job) {
 }
 
 std::string Journal::digestOf(const Job &job, StringRef inputs) const {
-  return digest(settings + inputs.str() + job.name + stateOf(folder + "/" + job.name));
+  return digest(settings + inputs.str() + job.name + stateOfOutput(folder + "/" + job.name));
 }
 
 Error Journal::add(const Job &job, StringRef inputs) const {

@@ -48,8 +48,9 @@ class Loading(unittest.TestCase):
 
     def test_nothing_is_run_by_default(self):
         torch.save({"w": torch.ones(1), "x": Trap()}, "trap.pth")
-        with self.assertRaisesRegex(ckpt_opt.Refusal, "mkdir"):
-            ckpt_opt.load("trap.pth")
+        for options in ({}, {"weights_only": None}):
+            with self.assertRaisesRegex(ckpt_opt.Refusal, "mkdir"):
+                ckpt_opt.load("trap.pth", **options)
         self.assertFalse(os.path.exists("sprung"))
 
     def test_a_plain_pickle(self):

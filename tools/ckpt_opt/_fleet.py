@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._api import warn_of_losses
-from ._errors import CannotCheck, UsageError
+from ._errors import CannotCheck, Refusal, UsageError
 from ._programs import StrPath, execute, flags_for, report_of, word_for
 from ._results import Conversion, Finding, conversion_in
-from ._store import Store, groups_in
+from ._store import Group, Store, groups_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -43,7 +43,7 @@ class Work:
     def stamp(self, names: Sequence[str]) -> str:
         """Changes with the options, the rules, the program and the inputs."""
         settings = [sorted(flags_for(self.options)), self.packs, version_of_program()]
-        inputs = [self.source.version_of(name) for name in names]
+        inputs = [(self.source.place_of(name), self.source.version_of(name)) for name in names]
         return hashlib.sha256(repr([settings, inputs]).encode()).hexdigest()
 
 
@@ -60,14 +60,16 @@ def convert_locally(work: Work, names: Sequence[str], scratch: Path) -> list[Con
     packs = [scratch / f"{number}.pack" for number in range(len(work.packs))]
     for pack, content in zip(packs, work.packs):
         pack.write_bytes(content)
-    options = {**work.options, "rules": packs, "output_dir": outputs}
+    folder = outputs / posixpath.dirname(names[0])
+    options = {**work.options, "rules": packs, "output_dir": folder}
+    report = report_of("ckpt-opt", [str(inputs / name) for name in names], options)
     return [
         replace(
             result,
             input=os.path.relpath(result.input, inputs),
             output=result.output and os.path.relpath(result.output, outputs),
         )
-        for result in map(conversion_in, report_of("ckpt-opt", [str(inputs)], options)["files"])
+        for result in map(conversion_in, report["files"])
     ]
 
 
@@ -79,36 +81,45 @@ def recalled(result: Mapping[str, Any], by_this_call: bool) -> Conversion:
     return Conversion("done", result["input"], result["output"], findings)
 
 
-def convert_group(work: Work, names: Sequence[str]) -> list[Conversion]:
+def files_of(results: Sequence[Conversion], folder: Path) -> list[str]:
+    """The index of a sharded set goes last, since it is what makes the set appear."""
+    files = []
+    for output in [folder / result.output for result in results if result.output]:
+        parts = list(output.iterdir()) if output.is_dir() else [output]
+        files += sorted(parts, key=lambda part: part.suffix == ".json")
+    return [os.path.relpath(file, folder) for file in files]
+
+
+def convert_group(work: Work, group: Group) -> list[Conversion]:
     """One task. The receipt goes last, so a task that was cut off is simply done again."""
-    store = work.destination
+    store, names = work.destination, group.names
     receipt = posixpath.join(RECEIPTS, hashlib.sha256(os.fsencode(names[0])).hexdigest()[:32])
     stamp = work.stamp(names)
+    untouched = []
     if store.version_of(receipt):
         last = json.loads(store.read(receipt))
-        if last["stamp"] == stamp and all(store.version_of(n) == v for n, v in last["files"]):
+        untouched = [name for name, version in last["files"] if store.version_of(name) == version]
+        if last["stamp"] == stamp and len(untouched) == len(last["files"]):
             return [recalled(result, last["call"] == work.call) for result in last["results"]]
 
     with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
         scratch = Path(folder)
         results = convert_locally(work, names, scratch)
-        files = []
-        for output in [scratch / "out" / result.output for result in results if result.output]:
-            # The index of a sharded set goes last, since it is what makes the set appear.
-            parts = (
-                sorted(output.iterdir(), key=lambda p: p.suffix == ".json")
-                if output.is_dir()
-                else [output]
-            )
-            for part in parts:
-                name = os.path.relpath(part, scratch / "out")
-                store.upload(part, name)
-                files.append((name, store.version_of(name)))
+        files = files_of(results, scratch / "out")
+        if any(store.place_of(name) in group.endangered for name in files):
+            raise Refusal("its output would replace an input; choose another output_dir")
+        for name in files:
+            store.upload(scratch / "out" / name, name)
+        # Loaders that go by the folder would take the shards of an earlier cut too.
+        sets = {result.output for result in results}
+        for name in set(untouched) - set(files):
+            if posixpath.dirname(name) in sets and store.place_of(name) not in group.endangered:
+                store.files.rm_file(store.path_of(name))
         if all(result.status == "done" for result in results):
             record = {
                 "stamp": stamp,
                 "call": work.call,
-                "files": files,
+                "files": [(name, store.version_of(name)) for name in files],
                 "results": [asdict(result) for result in results],
             }
             (scratch / "receipt").write_text(json.dumps(record))
@@ -135,11 +146,11 @@ def convert_many(
     Returns an outcome for each checkpoint, in the order of their names. One that is refused raises
     nothing and does not stop the rest. Without an executor, it uses threads.
     """
-    origin, names = Store.listing(inputs, storage_options or {})
     target = Store.at(output_dir, storage_options or {})
-    groups = groups_in(origin, [name for name in names if not target.holds(origin, name)])
+    origin, names = Store.listing(inputs, storage_options or {}, target)
+    groups = groups_in(origin, names, target)
     if not groups:
-        raise UsageError(f"found no checkpoint in {inputs} outside {output_dir}")
+        raise UsageError(f"found no checkpoint in {inputs}")
     rules = options.get("rules") or []
     packs = [
         compiled(file) for file in ([rules] if isinstance(rules, (str, os.PathLike)) else rules)
@@ -157,7 +168,7 @@ def convert_many(
                     raise
                 except Exception as error:  # Each store and each executor has its own kinds.
                     cause = Finding("error", f"{type(error).__name__}: {error}")
-                    results += [Conversion("refused", name, None, (cause,)) for name in group]
+                    results += [Conversion("refused", name, None, (cause,)) for name in group.names]
         finally:
             for future in futures:
                 future.cancel()

@@ -36,7 +36,7 @@ def running_versions(torch: Any) -> dict[str, str]:
 
 def load(
     path: StrPath,
-    weights_only: bool = True,
+    weights_only: bool | None = True,
     *,
     map_location: object = None,
     **options: Unpack[EditOptions],
@@ -46,6 +46,8 @@ def load(
     With `weights_only`, a file that names anything but tensors and plain data raises Refusal, on
     every release. `map_location` is a device or its name.
     """
+    # None is torch.load's word for its default.
+    weights_only = weights_only is not False
     torch = importlib.import_module("torch")
     release = tuple(int(part) for part in torch.__version__.split(".")[:2])
     here = running_versions(torch)

@@ -38,9 +38,12 @@ class Store:
 
     @staticmethod
     def listing(
-        source: StrPath | Sequence[StrPath], options: Mapping[str, Any]
+        source: StrPath | Sequence[StrPath], options: Mapping[str, Any], outputs: Store
     ) -> tuple[Store, list[str]]:
-        """The folder that holds all of `source`, and the names of its files in that."""
+        """The folder that holds all of `source`, and the names of its files in that.
+
+        A folder that has `outputs` inside it is listed without them.
+        """
         urls = [source] if isinstance(source, (str, os.PathLike)) else source
         stores = [Store.at(url, options) for url in urls]
         if not stores or any(store.files != stores[0].files for store in stores):
@@ -51,11 +54,7 @@ class Store:
         for store in stores:
             if files.isdir(store.root):
                 folders.append(store.root)
-                paths.update(
-                    path
-                    for path in files.find(store.root)
-                    if path.lower().endswith(SUFFIXES) and "/." not in path[len(store.root) :]
-                )
+                paths.update(posixpath.join(store.root, n) for n in store.checkpoints(outputs))
             else:
                 folders.append(posixpath.dirname(store.root))
                 paths.add(store.root)
@@ -75,10 +74,22 @@ class Store:
     def is_local(self) -> bool:
         return bool(getattr(self.files, "local_file", False))
 
-    def holds(self, other: Store, name: str) -> bool:
-        """Whether that file of `other` lies in this folder, which is then inside the other."""
-        inside = posixpath.join(other.root, name).startswith(self.root.rstrip("/") + "/")
-        return bool(self.files == other.files and inside and len(self.root) >= len(other.root))
+    def place_of(self, name: str) -> str:
+        """The same text for one file, by whichever store and links it is reached."""
+        url = self.url_of(name)
+        return os.path.realpath(url) if self.is_local() else url.rstrip("/")
+
+    def checkpoints(self, outputs: Store) -> list[str]:
+        here, avoided = self.place_of("") + "/", outputs.place_of("") + "/"
+        nested = avoided != here and avoided.startswith(here)
+        names = [path[len(self.root) :].lstrip("/") for path in self.files.find(self.root)]
+        return [
+            name
+            for name in names
+            if name.lower().endswith(SUFFIXES)
+            and "/." not in "/" + name
+            and not (nested and (here + name).startswith(avoided))
+        ]
 
     def version_of(self, name: str) -> str | None:
         """None if there is no such file."""
@@ -125,12 +136,28 @@ def shards_of(store: Store, index: str) -> list[str]:
         return []
 
 
-def groups_in(store: Store, names: Sequence[str]) -> list[list[str]]:
+@dataclass(frozen=True)
+class Group:
     """Files that one run must see together: a sharded set, and those whose outputs could clash."""
+
+    names: Sequence[str]
+    # The places of those inputs, of any group, where its outputs might land.
+    endangered: frozenset[str]
+
+
+def groups_in(store: Store, names: Sequence[str], outputs: Store) -> list[Group]:
     owners = {name: name for name in names}
     for index in [name for name in names if name.endswith(INDEX)]:
         owners.update(dict.fromkeys(shards_of(store, index), index))
     groups: dict[str, list[str]] = {}
+    # An output is a file with its input's stem, or lies in a folder of that name.
+    near: dict[str, set[str]] = {}
     for name in sorted(owners):
         groups.setdefault(stem_of(owners[name]), []).append(name)
-    return list(groups.values())
+        place = store.place_of(name)
+        for key in (stem_of(place), stem_of(posixpath.dirname(place))):
+            near.setdefault(key, set()).add(place)
+    return [
+        Group(own, frozenset([*map(store.place_of, own), *near.get(outputs.place_of(stem), ())]))
+        for stem, own in groups.items()
+    ]
