@@ -2,6 +2,7 @@
 
 A part is a workload's name, or one of:
   scaling   a tenth of the tensors, layers, values or bytes, beside the whole
+  verify    ckpt-verify on the 1 GiB file, beside torch.load and torch.equal
   huge      one tensor above 4 GiB, to a stream and back; needs 9 GB of disk
 """
 
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from processes import Bench, Sample, measure, typical
+from verifying import verifying
 from workloads import DOWN, UP, WORKLOADS
 
 SIGNATURES = {"zip": b"PK\x03\x04", "stream": b"\x80\x02\x8a\x0a", "safetensors": b""}
@@ -101,7 +103,12 @@ def huge(bench: Bench, _: str) -> Iterator[str]:
 
 
 def main() -> int:
-    parts = {**dict.fromkeys(WORKLOADS, race), "scaling": scaling, "huge": huge}
+    parts = {
+        **dict.fromkeys(WORKLOADS, race),
+        "scaling": scaling,
+        "verify": verifying,
+        "huge": huge,
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
