@@ -1,14 +1,11 @@
 #include "Passes/Pipeline.h"
 
-#include "IR/Paths.h"
 #include "IR/Verifier.h"
 #include "Passes/History.h"
 #include "Passes/PlainData.h"
 #include "Passes/Strings.h"
 #include "Passes/Weights.h"
 #include "Passes/WeightsOnly.h"
-#include "Rules/ModuleState.h"
-#include "Support/Text.h"
 #include "Target/Legality.h"
 #include "Torch/Devices.h"
 #include "Torch/Encodings.h"
@@ -131,32 +128,16 @@ private:
     return own ? *own : *registry.profiles().all().back().restrictedLoader();
   }
 
-  std::string adviceForWeights() {
-    workspace.forgetSubjects();
-    std::shared_ptr<const Subjects> subjects = workspace.subjects();
-    std::vector<Node *> modules = subjects->allModules(), holders = subjects->stateDicts;
-    if (!modules.empty())
-      holders = {outermostModules(modules).empty() ? modules[0]
-                                                   : outermostModules(modules)[0].object};
-    auto largest = llvm::max_element(
-        holders, [](Node *a, Node *b) { return a->mutations.size() < b->mutations.size(); });
-    std::string path = largest == holders.end() ? "" : Paths(graph).to(*largest).value_or(""),
-                flags;
-    if (!path.empty())
-      flags += " " + shellWord("--pass=select{path=" + path + "}");
-    if (!modules.empty())
-      flags += " --pass=state-dict";
-    return flags.empty() ? "" : "to keep the weights alone, add" + flags;
-  }
-
   void judgeRestrictedLoading() {
     const fb::RestrictedLoader *loader =
         plan.target ? plan.target->profile->restrictedLoader() : nullptr;
     if (plan.weightsOnly) {
       bool refusedAlready = report.has(Severity::Error);
       checkWeightsOnly(graph, restrictedLoader(), report);
-      if (!refusedAlready && report.has(Severity::Error))
-        report.findings().back().help = adviceForWeights();
+      if (refusedAlready || !report.has(Severity::Error))
+        return;
+      if (std::string advice = adviceForWeights(graph, Subjects(graph)); !advice.empty())
+        report.findings().back().help = "to keep the weights alone, " + advice;
     } else if (loader && loader->is_default() && graph.saves[0]->container != Container::Pickle) {
       Report obstacles;
       checkWeightsOnly(graph, *loader, obstacles);

@@ -42,26 +42,6 @@ SideTable<bool> findHolders(Graph &graph, ArrayRef<Node *> walls) {
   return holds;
 }
 
-/// The options that would leave one state dict, the likeliest first.
-std::string adviceFor(Graph &graph, const Subjects &subjects) {
-  std::vector<Node *> dicts = subjects.stateDicts;
-  llvm::stable_sort(dicts,
-                    [](Node *a, Node *b) { return a->mutations.size() > b->mutations.size(); });
-  Paths paths(graph);
-  auto select = [&](Node *node) {
-    std::string path = paths.to(node).value_or("");
-    return path.empty() ? "" : " " + shellWord("--pass=select{path=" + path + "}");
-  };
-  SmallVector<std::string> choices;
-  for (const ModuleView &model : outermostModules(subjects.allModules()))
-    choices.push_back(select(model.object) + " --pass=state-dict");
-  for (Node *dict : dicts)
-    if (std::string option = select(dict); !option.empty())
-      choices.push_back(option);
-  constexpr size_t most = 3;
-  return choices.empty() ? "" : "add" + llvm::join(ArrayRef(choices).take_front(most), ", or");
-}
-
 bool isOneSave(Graph &graph, Report &report) {
   if (graph.saves.size() > 1)
     report.error(formatted("the file holds {0} saves, not one state dict", graph.saves.size()));
@@ -84,7 +64,7 @@ Node *findStateDict(Graph &graph, Report &report) {
   if (problem.empty())
     return subjects.stateDicts[0];
   report.error("safetensors holds one state dict, and this file " + problem).help =
-      adviceFor(graph, subjects);
+      adviceForWeights(graph, subjects);
   return nullptr;
 }
 
@@ -202,6 +182,25 @@ void keepTensors(Graph &graph, Node *dict, Report &report) {
 
 } // namespace
 
+std::string adviceForWeights(Graph &graph, const Subjects &subjects) {
+  std::vector<Node *> dicts = subjects.stateDicts;
+  llvm::stable_sort(dicts,
+                    [](Node *a, Node *b) { return a->mutations.size() > b->mutations.size(); });
+  Paths paths(graph);
+  auto select = [&](Node *node) {
+    std::string path = paths.to(node).value_or("");
+    return path.empty() ? "" : " " + shellWord("--pass=select{path=" + path + "}");
+  };
+  SmallVector<std::string> choices;
+  for (const ModuleView &model : outermostModules(subjects.allModules()))
+    choices.push_back(select(model.object) + " --pass=state-dict");
+  for (Node *dict : dicts)
+    if (std::string option = select(dict); !option.empty())
+      choices.push_back(option);
+  constexpr size_t most = 3;
+  return choices.empty() ? "" : "add" + llvm::join(ArrayRef(choices).take_front(most), ", or");
+}
+
 void encodeAsSafetensors(Graph &graph, Report &report) {
   Node *dict = isOneSave(graph, report) ? findStateDict(graph, report) : nullptr;
   if (!dict)
@@ -249,7 +248,7 @@ void checkShardable(Graph &graph, Report &report) {
   if (!subjects.allModules().empty() || subjects.stateDicts.size() != 1 ||
       subjects.stateDicts[0] != save.root())
     report.error("a sharded set is one state dict, and this file is something else").help =
-        adviceFor(graph, subjects);
+        adviceForWeights(graph, subjects);
   else if (!isa<Dict>(save.root()) && !asCallOf(save.root(), "collections", "OrderedDict"))
     report.error("only a dict or an OrderedDict can be cut into shards", save.root());
   else if (save.container == Container::Pickle)
