@@ -4,6 +4,7 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %{fleet}/bin/python %s %fixtures
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -58,6 +59,10 @@ class Stores(unittest.TestCase):
         place("in/model", "in/.hidden.pth", "in/net.weights")
         self.assertEqual(statuses(list(Path("in").iterdir()), "out"), ["done"] * 3)
         self.assertLessEqual(set(os.listdir("in")), set(os.listdir("out")))
+
+    def test_the_program_takes_the_same_names_for_checkpoints(self):
+        done = subprocess.run(["ckpt-opt", ".", "--output-dir=out"], capture_output=True, text=True)
+        self.assertIn("end in " + ", ".join(ckpt_opt._store.SUFFIXES) + "\n", done.stderr)
 
     def test_a_new_cut_leaves_no_old_shard(self):
         place("in/a.pth")
