@@ -24,19 +24,34 @@ public:
 
 private:
   static constexpr size_t pageSize = 1024;
+  /// A directory grows with the graph, and some files have a small pickle for each tensor. So a
+  /// table of a few pages lists there only the low ones, and searches for the others.
+  static constexpr size_t fewPages = 8, lowPages = 64;
 
   T *pageOf(const Value *value) const {
-    size_t page = value->id / pageSize;
-    return page < pages.size() ? pages[page].get() : nullptr;
+    size_t number = value->id / pageSize;
+    return number < directory.size() ? directory[number] : search(number);
+  }
+
+  T *search(size_t number) const {
+    for (size_t i = 0; pages.size() <= fewPages && i < pages.size(); ++i)
+      if (pages[i].first == number)
+        return pages[i].second.get();
+    return nullptr;
   }
 
   [[gnu::noinline]] T *addPage(const Value *value) {
-    size_t page = value->id / pageSize;
-    pages.resize(std::max(pages.size(), page + 1));
-    return (pages[page] = std::make_unique<T[]>(pageSize)).get();
+    pages.emplace_back(value->id / pageSize, std::make_unique<T[]>(pageSize));
+    for (const auto &[number, page] : ArrayRef(pages).take_back(fewPages + 1))
+      if (number < lowPages || pages.size() > fewPages) {
+        directory.resize(std::max(directory.size(), number + 1));
+        directory[number] = page.get();
+      }
+    return pages.back().second.get();
   }
 
-  std::vector<std::unique_ptr<T[]>> pages;
+  std::vector<std::pair<size_t, std::unique_ptr<T[]>>> pages;
+  std::vector<T *> directory;
 };
 
 /// Calls `visit` with a reference to each edge of `node`, in the order of evaluation.
