@@ -135,10 +135,30 @@ private:
     Holdings left(a), right(b);
     if (!sameOrder(&a, &b))
       differ("order", pair, "its parameters or layers are in another order");
+    if (auto module = ModuleView::of(&a), other = ModuleView::of(&b); module && other)
+      compareRegistration(*module, *other);
     meetEntries(left.attributes, right.attributes);
     meetEntries(left.items, right.items);
     meetAll(left.appended, right.appended, true);
     meetAll(left.states, right.states, false);
+  }
+
+  /// What Holdings hides: which table holds a tensor, and the None that `forward` asks for.
+  void compareRegistration(const ModuleView &a, const ModuleView &b) {
+    for (auto [table, role] : {std::pair{&ModuleView::parameters, "parameter"},
+                               std::pair{&ModuleView::buffers, "buffer"}})
+      matchEntries(entriesOf((a.*table).node()), entriesOf((b.*table).node()), partners,
+                   [&](const Entry *mine, const Entry *theirs) {
+                     if (!mine || theirs)
+                       return;
+                     bool elsewhere = b.attributes.find(mine->key) ||
+                                      b.parameters.find(mine->key) || b.buffers.find(mine->key);
+                     if (elsewhere != isa<None>(mine->value))
+                       differ("type",
+                              {mine->value, mine->value, {.key = mine->key}, current, owner},
+                              Twine("a ") + role +
+                                  " of the module in the first file, and not in the second");
+                   });
   }
 
   void classify(const Pair &pair) {

@@ -134,6 +134,7 @@ def training_run():
         }
     )
     model.head.weight = model.embed.weight
+    model.embed.register_parameter("spare", None)
     optimizer = torch.optim.Adam(model.parameters())
     sum(weight.square().sum() for weight in model.parameters()).backward()
     optimizer.step()
@@ -159,6 +160,11 @@ def untie(run):
     run["model"].head.weight = nn.Parameter(run["model"].head.weight.detach().clone())
 
 
+def unregister(run):
+    norm = run["model"].body[1]
+    vars(norm)["running_mean"] = norm._buffers.pop("running_mean")
+
+
 def change(path, name, value):
     return lambda run: setattr(run["model"].get_submodule(path), name, value)
 
@@ -181,6 +187,8 @@ FAULTS = [
     ),
     (lambda run: setattr(run["heads"]["first"], "inplace", True), "value", "heads.first.inplace"),
     (lambda run: run["heads"].update(first=run["heads"].pop("first")), "order", "heads"),
+    (unregister, "type", "model.body.1.running_mean"),
+    (lambda run: delattr(run["model"].embed, "spare"), "type", "model.embed.spare"),
     (lambda run: run["offset"].requires_grad_(False), "type", "offset"),
     (lambda run: delattr(run["model"].body[1], "track_running_stats"), "loading", "model.body.1"),
     (lambda run: delattr(run["model"].left, "_forward_hooks"), "loading", "model.left"),
