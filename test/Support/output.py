@@ -4,6 +4,7 @@
 import os
 import resource
 import signal
+import struct
 import subprocess
 import unittest
 
@@ -92,6 +93,20 @@ class Output(unittest.TestCase):
         run(self.source, "-o", self.source, check=True)
         self.assertEqual(self.source.read_bytes(), CONVERTED)
         self.assertEqual(self.source.stat().st_mode & 0o777, 0o640)
+
+    def test_owner_and_acl_are_kept(self):
+        name, anyone = "system.posix_acl_access", 2**32 - 1
+        # The owner, user 4321, the group, the mask and the others.
+        entries = [(1, 6, anyone), (2, 4, 4321), (4, 0, anyone), (16, 4, anyone), (32, 0, anyone)]
+        acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+        try:
+            os.setxattr(self.source, name, acl)
+            os.chown(self.source, 1234, 5678)
+        except OSError as error:
+            self.skipTest(f"it needs root, and a file system with ACLs: {error}")
+        run(self.source, "-o", self.source, check=True)
+        self.assertEqual(os.getxattr(self.source, name), acl)
+        self.assertEqual((self.source.stat().st_uid, self.source.stat().st_gid), (1234, 5678))
 
     def test_full_disk(self):
         done = run(self.source, "-o", "/dev/full")
