@@ -20,7 +20,9 @@ foreach(library libdeflate::libdeflate_shared=libdeflate.so.0 ZLIB::ZLIB=libz.so
   install(FILES ${path} DESTINATION ${prefix}lib/ckpt-opt RENAME ${name})
 endforeach()
 
-# conda's compiler adds its own folder to every RPATH, which INSTALL_RPATH would leave there.
+set(libraries $ORIGIN/../lib/ckpt-opt)
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH ${libraries})
+# conda's compiler adds its own folder to every RPATH, which INSTALL_RPATH leaves there.
 foreach(program ${programs})
-  install(CODE "file(RPATH_SET FILE \"${installed}/${program}\" NEW_RPATH \$ORIGIN/../lib/ckpt-opt)")
+  install(CODE "file(RPATH_SET FILE \"${installed}/${program}\" NEW_RPATH ${libraries})")
 endforeach()
