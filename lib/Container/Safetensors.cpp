@@ -163,7 +163,11 @@ std::string headerOf(const Archive &save, ArrayRef<Entry> entries) {
 } // namespace
 
 bool isSafetensors(StringRef bytes) {
-  return bytes.substr(4).starts_with(StringRef("\0\0\0\0{", 5));
+  if (!bytes.substr(4).starts_with(StringRef("\0\0\0\0{", 5)))
+    return false;
+  // A pickle can match by chance. Its PROTO and first opcode then spell a header beyond the file.
+  return bytes[0] != '\x80' || bytes[2] == 0 ||
+         llvm::support::endian::read64le(bytes.data()) < bytes.size();
 }
 
 Expected<Archive *> readSafetensors(Graph &graph, StringRef bytes) {

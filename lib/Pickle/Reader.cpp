@@ -365,9 +365,18 @@ private:
   }
 
   Expected<Value *> persistent(Value *id) {
-    if (load)
+    if (!load)
+      return graph.node<PersistentId>(id);
+    // What was discarded just before an id hangs on its first value, and is no part of it.
+    auto *tuple = dyn_cast<Tuple>(id);
+    auto *before = dyn_cast<Sequence>(tuple && !tuple->operands.empty() ? tuple->operands[0] : id);
+    if (!before || !before->mutations.empty())
       return load(id);
-    return graph.node<PersistentId>(id);
+    if (tuple)
+      (tuple = graph.clone(*tuple))->operands[0] = before->result();
+    Sequence *steps = graph.clone(*before);
+    steps->operands.back() = TRY(load(tuple ? tuple : before->result()));
+    return steps;
   }
 
   Graph &graph;
