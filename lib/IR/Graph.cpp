@@ -2,6 +2,7 @@
 
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Utf8.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -30,7 +31,8 @@ Value *Graph::integer(const llvm::APInt &value) {
 }
 
 String *Graph::text(StringRef characters) {
-  Kind kind = python2 && llvm::isASCII(characters) ? Kind::Str2 : Kind::Text;
+  bool isStr = python2 && (llvm::isASCII(characters) || !isPythonText(characters));
+  Kind kind = isStr ? Kind::Str2 : Kind::Text;
   if (String *known = texts.lookup(characters); known && known->kind == kind)
     return known;
   String *made = borrow(kind, keep(characters));

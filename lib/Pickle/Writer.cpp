@@ -6,6 +6,7 @@
 #include "Support/Errors.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Support/Utf8.h"
 
 #include <bit>
 #include <cstring>
@@ -249,12 +250,19 @@ private:
     return Error::success();
   }
 
+  /// Readers check their text, but a pass can make its own of an option's bytes.
+  Error writeText(StringRef text) {
+    if (!isPythonText(text))
+      return fail("the text {0} is not UTF-8, and no Python would load it", quote(text));
+    return writeCounted(Opcode::BinUnicode, Opcode::BinUnicode, text);
+  }
+
   Error writeLeaf(Value *value) {
     switch (value->kind) {
     case Kind::BigInt:
       return writeCounted(Opcode::Long1, Opcode::Long4, cast<BigInt>(value)->value);
     case Kind::Text:
-      return writeCounted(Opcode::BinUnicode, Opcode::BinUnicode, cast<String>(value)->value);
+      return writeText(cast<String>(value)->value);
     case Kind::Str2:
       return writeCounted(Opcode::ShortBinString, Opcode::BinString, cast<String>(value)->value);
     case Kind::Bytes:
