@@ -5,6 +5,7 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -21,6 +22,13 @@ void keepOffThisCore(std::thread &thread) {
     return;
   CPU_CLR(core, &cores);
   pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
+}
+
+/// ext4 accounts for each block as it is written, a quarter of the time, unless it has them already.
+/// Only speed depends on this, so a failure is left for the write to meet.
+void allocateNext(int descriptor, size_t size) {
+  if (off_t offset = lseek(descriptor, 0, SEEK_CUR); offset >= 0)
+    std::ignore = fallocate(descriptor, FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(size));
 }
 
 } // namespace
@@ -115,7 +123,9 @@ void FileStream::serve() {
     if (written == sent)
       return;
     lock.unlock();
-    writeOut(pieces[written % depth]);
+    const Piece &piece = pieces[written % depth];
+    allocateNext(descriptor, piece.head.size() + piece.body.size());
+    writeOut(piece);
     lock.lock();
     ++written;
     changed.notify_all();
