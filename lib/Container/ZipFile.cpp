@@ -2,7 +2,6 @@
 
 #include "Container/CutShort.h"
 #include "IR/Evaluate.h"
-#include "Support/Heap.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
 #include "Support/Streams.h"
@@ -244,8 +243,6 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   std::vector<StringRef> extents;
   TextMap<bool> names;
   size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
-  if (constexpr size_t many = 1 << 15; listed > many)
-    growHeapInHugePages();
   entries.reserve(listed);
   extents.reserve(listed);
   names.reserve(listed);

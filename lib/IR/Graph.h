@@ -3,7 +3,6 @@
 
 #include "IR/Tensor.h"
 #include "Support/Budget.h"
-#include "Support/Heap.h"
 #include "Support/MappedFile.h"
 #include "Support/TextMap.h"
 
@@ -111,11 +110,8 @@ public:
   template <typename T, typename... Args>
   T *make(Args &&...args) {
     T *made = new (arenaOf<T>().template Allocate<T>()) T(std::forward<Args>(args)...);
-    if constexpr (std::is_base_of_v<Value, T>) {
+    if constexpr (std::is_base_of_v<Value, T>)
       made->id = nextId++;
-      if (nextId % valuesPerHeapStep == 0)
-        growHeapInHugePages();
-    }
     if constexpr (std::is_base_of_v<Node, T>)
       allNodes.push_back(made);
     if constexpr (std::is_same_v<Storage, T>)
@@ -137,7 +133,6 @@ public:
 
 private:
   using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 32 << 10>;
-  static constexpr uint32_t valuesPerHeapStep = 1 << 16;
 
   /// Values of a kind lie together. A walk then reads memory in a few straight runs, and not past
   /// the tuples and calls that raising has left behind.
