@@ -10,6 +10,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,7 +37,22 @@ std::string nameOfCard() {
   return name.data();
 }
 
+/// glibc reuses ATen's aligned blocks poorly, and the heap would grow with the bytes that pass. So
+/// its holes go back to the system now and then, and not at each `free`, which is slow.
+void tendHeap(int64_t passing) {
+  constexpr int interval = 64 << 20;
+  static int64_t passed = 0;
+  if (passed == 0) {
+    mallopt(M_MMAP_THRESHOLD, interval / 2);
+    mallopt(M_TRIM_THRESHOLD, interval);
+  }
+  if (passed / interval != (passed + passing) / interval)
+    malloc_trim(0);
+  passed += passing;
+}
+
 at::Tensor mapBytes(const std::string &path, int64_t offset, int64_t size) {
+  tendHeap(size);
   int64_t slack = offset % sysconf(_SC_PAGESIZE);
   int file = open(path.c_str(), O_RDONLY);
   void *start = file < 0 ? MAP_FAILED
