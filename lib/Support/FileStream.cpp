@@ -24,8 +24,8 @@ void keepOffThisCore(std::thread &thread) {
   pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
 }
 
-/// ext4 accounts for each block as it is written, a quarter of the time, unless it has them already.
-/// Only speed depends on this, so a failure is left for the write to meet.
+/// ext4 accounts for each block as it is written, a quarter of the time, unless it has them
+/// already. Only speed depends on this, so a failure is left for the write to meet.
 void allocateNext(int descriptor, size_t size) {
   if (off_t offset = lseek(descriptor, 0, SEEK_CUR); offset >= 0)
     std::ignore = fallocate(descriptor, FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(size));
