@@ -4,7 +4,6 @@
 #include "Container/ZipFile.h"
 #include "IR/Paths.h"
 #include "Pickle/Reader.h"
-#include "Support/Excerpt.h"
 #include "Support/Text.h"
 
 namespace ckpt {
@@ -26,7 +25,7 @@ void CutShort::nameLosses(Graph &graph, Report &report) {
     where += "; the data of every tensor is there";
   else
     where += formatted("; {0} of its {1} tensors {2} lost: {3}", lost.size(), tensors.size(),
-                       lost.size() == 1 ? "is" : "are", quoteSome(lost));
+                       lost.size() == 1 ? "is" : "are", listSome(lost, quote));
 }
 
 Archive *salvageZip(Graph &graph, StringRef bytes) {

@@ -6,6 +6,8 @@
 #include "Support/Errors.h"
 #include "Support/Text.h"
 
+#include "llvm/Support/JSON.h"
+
 #include <charconv>
 
 namespace ckpt {
@@ -36,7 +38,7 @@ SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global) {
     return {};
   SmallVector<Value *, 4> fields{&global};
   for (String *part : {global.sourceFile, global.sourceText}) {
-    if (!graph.python2 && !isUtf8(part->value))
+    if (!graph.python2 && !llvm::json::isUTF8(part->value))
       return {};
     fields.push_back(graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text, part->value));
   }

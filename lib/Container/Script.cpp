@@ -4,7 +4,6 @@
 #include "Container/ScriptArchive.h"
 #include "Container/ScriptCode.h"
 #include "Container/ZipFile.h"
-#include "Support/Excerpt.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -26,7 +25,7 @@ void reportLosses(const ScriptArchive &archive, const ScriptState &state, Report
   if (!state.otherTensors.empty())
     report.warning("tensors that are neither parameters nor buffers are left out, as state_dict() "
                    "leaves them out: " +
-                   quoteSome(state.otherTensors));
+                   listSome(state.otherTensors, quote));
   if (state.hasConstants)
     report.warning("tensors that are constants of the code have no keys, and are left out");
   std::vector<std::string> extras;
@@ -34,7 +33,7 @@ void reportLosses(const ScriptArchive &archive, const ScriptState &state, Report
     if (name.consume_front("extra/"))
       extras.push_back(name.str());
   if (!extras.empty())
-    report.warning("the extra files are left out: " + quoteSome(extras));
+    report.warning("the extra files are left out: " + listSome(extras, quote));
 }
 
 } // namespace

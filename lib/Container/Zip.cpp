@@ -13,6 +13,7 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
@@ -191,7 +192,7 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
   llvm::StringSet<> taken{"data.pkl", "byteorder", "version", ".data/version", "constants.pkl"};
   taken.insert_range(layoutRecords);
   for (const Archive::Record &record : save.extraRecords) {
-    if (!staysInFolder(record.name) || !isUtf8(record.name))
+    if (!staysInFolder(record.name) || !llvm::json::isUTF8(record.name))
       return fail("the name of the extra record {0} is not UTF-8, or leads out of the archive's "
                   "folder",
                   quote(record.name));

@@ -1,8 +1,6 @@
 #include "Driver/Batch.h"
 
 #include "Driver/Journal.h"
-#include "Support/Colour.h"
-#include "Support/Excerpt.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
@@ -122,7 +120,7 @@ private:
             << '\n';
     }
     if (!jobs.ignored.empty() && !request.quiet)
-      out << "ignored  " << quoteSome(jobs.ignored) << ", not named like checkpoints\n";
+      out << "ignored  " << listSome(jobs.ignored, quote) << ", not named like checkpoints\n";
     out << formatted("{0} done, {1} skipped, {2} refused\n", count("done"), count("skipped"),
                      count("refused"));
   }
@@ -150,8 +148,6 @@ private:
 Expected<ExitStatus> convertAll(const BatchRequest &batch, const Converter &converter,
                                 Report &remarks) {
   Jobs jobs = TRY(findJobs(batch.inputs, batch.outputFolder, converter.request));
-  // The children's messages reach the terminal through us.
-  decideOnColour();
   return Batch(batch, converter, std::move(jobs)).run(remarks);
 }
 

@@ -1,11 +1,11 @@
 #include "Driver/CommandLine.h"
 
-#include "Support/Colour.h"
 #include "Support/Fatal.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
 
 namespace ckpt {
 
@@ -15,6 +15,10 @@ using cl::cat, cl::desc, cl::location, cl::value_desc;
 bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *> categories,
                       StringRef overview) {
   handleFatalEvents();
+  // Settled once, since messages also reach the terminal through buffers and child processes.
+  static const bool coloured =
+      llvm::errs().has_colors() && StringRef(std::getenv("NO_COLOR")).empty();
+  llvm::WithColor::setAutoDetectFunction([](const raw_ostream &) { return coloured; });
   cl::SetVersionPrinter([](raw_ostream &out) { out << "ckpt-opt " CKPT_VERSION "\n"; });
   cl::HideUnrelatedOptions(categories);
   // LLVM would unhide it.
@@ -25,7 +29,7 @@ bool parseCommandLine(int argc, char **argv, ArrayRef<const cl::OptionCategory *
   if (cl::ParseCommandLineOptions(argc, argv, overview, &log))
     return true;
   StringRef program = llvm::sys::path::filename(argv[0]);
-  llvm::errs() << program << ": " << label("error") << "wrong usage\n";
+  llvm::WithColor::error(llvm::errs(), program) << "wrong usage\n";
   for (StringRef line : llvm::split(StringRef(problems).rtrim(), '\n'))
     llvm::errs() << printable(line) << '\n';
   return false;

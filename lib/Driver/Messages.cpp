@@ -1,11 +1,15 @@
 #include "Driver/Messages.h"
 
 #include "Support/CannotCheck.h"
-#include "Support/Colour.h"
 #include "Support/Text.h"
+
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/WithColor.h"
 
 namespace ckpt {
 namespace {
+
+using llvm::WithColor;
 
 constexpr StringRef severityNames[] = {"change", "note", "warning", "error"};
 
@@ -21,21 +25,25 @@ std::string placeOf(const Finding &finding) {
 }
 
 void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
-  auto detail = [&](StringRef heading, const std::string &text) {
-    if (!text.empty())
-      out << "  " << heading << printable(text) << '\n';
-  };
   if (finding.severity == Severity::Change) {
     out << printable(oneLine(finding)) << '\n';
     return;
   }
-  out << printable(file) << ": " << label(nameOf(finding.severity)) << printable(finding.message)
-      << '\n';
-  detail("", placeOf(finding));
+  using Label = raw_ostream &(*)(raw_ostream &, StringRef, bool);
+  constexpr Label labels[] = {nullptr, WithColor::note, WithColor::warning, WithColor::error};
+  labels[static_cast<size_t>(finding.severity)](out, printable(file), false)
+      << printable(finding.message) << '\n';
+  if (finding.path)
+    out << "  " << printable(placeOf(finding)) << '\n';
   if (finding.severity >= Severity::Warning && !finding.pass.empty())
-    detail(label("note"), finding.rule.empty() ? "pass " + finding.pass
-                                               : "rule " + finding.pass + ", " + finding.rule);
-  detail(label("help"), finding.help);
+    WithColor::note(out << "  ") << printable(finding.rule.empty()
+                                                  ? "pass " + finding.pass
+                                                  : "rule " + finding.pass + ", " + finding.rule)
+                                 << '\n';
+  if (!finding.help.empty()) {
+    WithColor(out << "  ", llvm::HighlightColor::Remark) << "help: ";
+    out << printable(finding.help) << '\n';
+  }
 }
 
 } // namespace
@@ -48,6 +56,7 @@ std::string oneLine(const Finding &finding) {
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least) {
   std::string text;
   llvm::raw_string_ostream buffer(text);
+  buffer.enable_colors(true);
   for (Severity severity : {Severity::Change, Severity::Note, Severity::Warning, Severity::Error})
     for (const Finding &finding : report.findings())
       if (finding.severity == severity && severity >= least)
@@ -58,7 +67,7 @@ void printFindings(raw_ostream &out, StringRef file, const Report &report, Sever
 llvm::json::Value textOrNull(StringRef text) {
   if (text.empty())
     return nullptr;
-  return isUtf8(text) ? text.str() : printable(text);
+  return llvm::json::isUTF8(text) ? text.str() : printable(text);
 }
 
 llvm::json::Value toJson(const Report &report) {
@@ -92,8 +101,7 @@ ExitStatus printFailure(StringRef program, Error error) {
   ExitStatus status = error.isA<UsageError>()    ? WrongUsage
                       : error.isA<CannotCheck>() ? NotChecked
                                                  : Refused;
-  llvm::errs() << program << ": " << label("error") << printable(llvm::toString(std::move(error)))
-               << '\n';
+  WithColor::error(llvm::errs(), program) << printable(llvm::toString(std::move(error))) << '\n';
   return status;
 }
 

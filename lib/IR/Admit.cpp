@@ -5,6 +5,7 @@
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
@@ -20,7 +21,7 @@ Error admitName(Graph &graph, StringRef name) {
   if (name.size() > limits::nameBytes)
     return fail("the name {0} is longer than the limit of {1} bytes", quote(name),
                 limits::nameBytes);
-  if (!llvm::isASCII(name) && !isUtf8(name))
+  if (!llvm::isASCII(name) && !llvm::json::isUTF8(name))
     return fail("the name {0} is not UTF-8", quote(name));
   return graph.budget.spend(Budget::costOf(name), "its names");
 }

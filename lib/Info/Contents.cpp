@@ -66,7 +66,7 @@ public:
     for (auto [set, hazard] : {std::pair{"RunsCode", "can run commands or code"},
                                {"TouchesFiles", "can touch files or the network"}})
       for (const std::string &pattern : rules.expand(child(*rules.findClasses(set), 0)))
-        patterns.emplace_back(pattern, hazard);
+        patterns.emplace_back(globOf(texts.emplace_back(pattern)), hazard);
   }
 
   /// A dotted name can reach `os.system` through any module that imports `os`.
@@ -74,13 +74,14 @@ public:
     std::string fullName = global.fullName();
     StringRef ending = global.name.substr(global.name.rsplit('.').first.rfind('.') + 1);
     for (const auto &[pattern, hazard] : patterns)
-      if (matchesWildcard(pattern, fullName) || matchesWildcard(pattern, ending))
+      if (pattern.match(fullName) || pattern.match(ending))
         return hazard;
     return "";
   }
 
 private:
-  std::vector<std::pair<std::string, StringRef>> patterns;
+  std::deque<std::string> texts;
+  std::vector<std::pair<llvm::GlobPattern, StringRef>> patterns;
 };
 
 } // namespace

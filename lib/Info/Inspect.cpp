@@ -2,11 +2,11 @@
 
 #include "Info/Listings.h"
 #include "Info/Summary.h"
-#include "Support/Colour.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/WithColor.h"
 
 namespace ckpt {
 namespace {
@@ -71,8 +71,8 @@ private:
                                                {"cure", textOrNull(found->cure)}};
     failed |= !found;
     if (!found)
-      llvm::errs() << "ckpt-info: " << label("error")
-                   << "this message is not one that ckpt-info knows\n";
+      llvm::WithColor::error(llvm::errs(), "ckpt-info")
+          << "this message is not one that ckpt-info knows\n";
     else if (!request.json)
       printExplanation(out, *found);
     return Error::success();

@@ -27,11 +27,8 @@ Expected<Value *> descend(Value *value, StringRef &path) {
   }
   StringRef wanted = path.split('.').first;
   std::string hint = didYouMean(wanted, SmallVector<StringRef>(names.begin(), names.end()));
-  constexpr size_t mostListed = 10;
   if (hint.empty() && !names.empty())
-    hint = "; it has " +
-           llvm::join(llvm::map_range(ArrayRef(names).take_front(mostListed), quote), ", ") +
-           (names.size() > mostListed ? ", ..." : "");
+    hint = "; it has " + listSome(names, quote);
   return fail("{0} has no part {1}{2}", describe(value), quote(wanted), hint);
 }
 

@@ -2,9 +2,9 @@
 
 #include "IR/Views.h"
 #include "IR/Walk.h"
-#include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
@@ -51,7 +51,7 @@ void convertStringsToPython3(Graph &graph, Report &report) {
     forEachEdge(node, [&](Value *edge) {
       if (edge->kind != Kind::Str2)
         return;
-      edge->kind = isUtf8(cast<String>(edge)->value) ? Kind::Text : Kind::Bytes;
+      edge->kind = llvm::json::isUTF8(cast<String>(edge)->value) ? Kind::Text : Kind::Bytes;
       if (edge->kind == Kind::Bytes)
         report.warning("a Python 2 string is not UTF-8, so it is taken as data and became bytes",
                        edge);

@@ -2,13 +2,12 @@
 
 #include "IR/Views.h"
 #include "Rules/Program.h"
-#include "Support/Text.h"
 
 namespace ckpt {
 namespace {
 
 bool fits(StringRef name, ArrayRef<std::string> patterns) {
-  return llvm::any_of(patterns, [&](StringRef pattern) { return matchesWildcard(pattern, name); });
+  return llvm::any_of(patterns, [&](StringRef pattern) { return globOf(pattern).match(name); });
 }
 
 /// The one base in `class Name(base):`, as it is written there.

@@ -54,9 +54,8 @@ void ExpressionChecker::checkPlace(const Syntax &place) {
 void ExpressionChecker::checkClasses(const Syntax &classSet) {
   for (const Syntax *pattern : each(classSet.children())) {
     std::string name = (str(pattern->detail()) + nameIn(*pattern)).str();
-    auto fits = [&](const fb::Class &known) {
-      return matchesWildcard(name, str(known.name())) ||
-             matchesWildcard(name, str(known.full_name()));
+    auto fits = [glob = globOf(name)](const fb::Class &known) {
+      return glob.match(str(known.name())) || glob.match(str(known.full_name()));
     };
     if (program.findClasses(nameIn(*pattern)))
       continue;

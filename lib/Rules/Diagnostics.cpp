@@ -1,6 +1,6 @@
 #include "Rules/Diagnostics.h"
 
-#include "Support/Colour.h"
+#include "Support/Errors.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/ConvertUTF.h"
@@ -10,16 +10,15 @@ namespace ckpt {
 
 void RuleDiagnostics::error(unsigned line, unsigned column, const Twine &message) {
   ++errors;
-  print("error", line, column, message);
+  print(llvm::WithColor::error, line, column, message);
 }
 
 void RuleDiagnostics::warning(unsigned line, unsigned column, const Twine &message) {
   ++warnings;
-  print("warning", line, column, message);
+  print(llvm::WithColor::warning, line, column, message);
 }
 
-void RuleDiagnostics::print(StringRef severity, unsigned line, unsigned column,
-                            const Twine &message) {
+void RuleDiagnostics::print(Label label, unsigned line, unsigned column, const Twine &message) {
   constexpr unsigned mostShown = 50;
   if (errors + warnings > mostShown)
     return;
@@ -32,7 +31,7 @@ void RuleDiagnostics::print(StringRef severity, unsigned line, unsigned column,
   for (unsigned skipped = 0; skipped < column && offset < text.size(); ++skipped)
     offset += llvm::getNumBytesForUTF8(text[offset]);
   int width = llvm::sys::unicode::columnWidthUTF8(printable(StringRef(text).take_front(offset)));
-  log << printable(fileName) << ':' << line << ':' << column + 1 << ": " << label(severity)
+  label(log, formatted("{0}:{1}:{2}", printable(fileName), line, column + 1), false)
       << printable(message.str()) << '\n'
       << printable(text) << '\n';
   log.indent(std::max(width, 0)) << "^\n";

@@ -3,6 +3,8 @@
 
 #include "Support/LLVM.h"
 
+#include "llvm/Support/WithColor.h"
+
 namespace ckpt {
 
 class RuleDiagnostics {
@@ -18,7 +20,7 @@ public:
   void error(unsigned line, unsigned column, const Twine &message);
   void warning(unsigned line, unsigned column, const Twine &message);
   void note(unsigned line, unsigned column, const Twine &message) {
-    print("note", line, column, message);
+    print(llvm::WithColor::note, line, column, message);
   }
 
   template <typename Located>
@@ -33,7 +35,9 @@ public:
   unsigned errors = 0, warnings = 0;
 
 private:
-  void print(StringRef severity, unsigned line, unsigned column, const Twine &message);
+  using Label = raw_ostream &(*)(raw_ostream &, StringRef place, bool plain);
+
+  void print(Label label, unsigned line, unsigned column, const Twine &message);
 
   raw_ostream &log;
   StringRef fileName, source;

@@ -6,6 +6,7 @@
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 #include "RulesLexer.h"
 #include "RulesParser.h"
@@ -155,7 +156,7 @@ private:
     if (token->getType() == P::BLOCK)
       return make(K::Text, token, StringRef(written).drop_front(3).drop_back(3).str());
     Expected<std::string> characters = unescape(StringRef(written).drop_front().drop_back());
-    if (characters && isUtf8(*characters))
+    if (characters && llvm::json::isUTF8(*characters))
       return make(K::Text, token, *characters);
     error(token, characters ? "this string is not UTF-8" : llvm::toString(characters.takeError()));
     return make(K::Text, token);

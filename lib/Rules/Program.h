@@ -5,6 +5,7 @@
 #include "Support/LLVM.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/Support/GlobPattern.h"
 
 namespace ckpt {
 
@@ -54,6 +55,12 @@ struct RulePass {
   const fb::File *file;
   const fb::Pass *syntax;
 };
+
+/// One of the patterns that Program::expand gives, which must outlive the result. The grammar lets
+/// no special character but `*` into them.
+inline llvm::GlobPattern globOf(StringRef pattern) {
+  return llvm::cantFail(llvm::GlobPattern::create(pattern));
+}
 
 /// The first statement that stops a block from running down, or null.
 const Syntax *findIrreversible(const Syntax &block);

@@ -40,11 +40,6 @@ void writePrintable(raw_ostream &out, StringRef text, bool binary, StringRef spe
 
 } // namespace
 
-bool isUtf8(StringRef text) {
-  const llvm::UTF8 *cursor = text.bytes_begin();
-  return llvm::isLegalUTF8String(&cursor, text.bytes_end());
-}
-
 void writeEscaped(raw_ostream &out, StringRef text, bool binary) {
   writePrintable(out, text, binary, "\"\\");
 }
@@ -131,9 +126,9 @@ std::string shellWord(StringRef text) {
   return word;
 }
 
-std::string listSome(ArrayRef<std::string> items) {
-  constexpr size_t most = 8;
-  return llvm::join(items.take_front(most), ", ") +
+std::string listSome(ArrayRef<std::string> items, function_ref<std::string(StringRef)> show) {
+  constexpr size_t most = 10;
+  return llvm::join(llvm::map_range(items.take_front(most), show), ", ") +
          (items.size() > most ? formatted(" and {0} more", items.size() - most) : "");
 }
 
@@ -153,22 +148,6 @@ std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates) {
       nearest.push_back(quote(candidate));
   }
   return nearest.empty() ? "" : "; did you mean " + llvm::join(nearest, " or ") + "?";
-}
-
-bool matchesWildcard(StringRef pattern, StringRef text) {
-  if (!pattern.contains('*'))
-    return pattern == text;
-  auto [head, rest] = pattern.split('*');
-  if (!text.consume_front(head))
-    return false;
-  while (rest.contains('*')) {
-    std::tie(head, rest) = rest.split('*');
-    size_t found = text.find(head);
-    if (found == StringRef::npos)
-      return false;
-    text = text.drop_front(found + head.size());
-  }
-  return text.ends_with(rest);
 }
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Shows and compares text that may come from an untrusted file.
+// Shows text that may come from an untrusted file.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -6,8 +6,6 @@
 #include <string>
 
 namespace ckpt {
-
-bool isUtf8(StringRef text);
 
 /// Writes `text` for use between double quotes. Control characters and invalid UTF-8 become
 /// `\xNN`, one a byte; so does all that is not ASCII, if `binary`.
@@ -29,12 +27,10 @@ std::string printableJson(StringRef json);
 std::string shellWord(StringRef text);
 
 /// The first few items, and how many more there are.
-std::string listSome(ArrayRef<std::string> items);
+std::string listSome(ArrayRef<std::string> items,
+                     function_ref<std::string(StringRef)> show = printable);
 
 /// "; did you mean X?" for the candidates closest to `word`, or nothing if none is close.
 std::string didYouMean(StringRef word, ArrayRef<StringRef> candidates);
-
-/// Whether `text` fits a pattern in which `*` stands for any characters.
-bool matchesWildcard(StringRef pattern, StringRef text);
 
 } // namespace ckpt

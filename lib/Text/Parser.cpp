@@ -13,6 +13,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
+#include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
@@ -355,7 +356,7 @@ private:
       if (name == "metadata" && container == Container::Safetensors) {
         StringRef key = graph.keep(TRY(lexer.string()));
         TRY(read(metadata[key]));
-        if (!isUtf8(key) || !isUtf8(metadata[key]))
+        if (!llvm::json::isUTF8(key) || !llvm::json::isUTF8(metadata[key]))
           return lexer.error("the metadata before here is not UTF-8");
         return true;
       }

@@ -30,7 +30,7 @@ for program in ("ckpt-opt", "ckpt-info", "ckpt-verify", "ckpt-rules"):
     assert not re.search("help-list|hidden|color|debug", text), text
     assert re.fullmatch(rb"ckpt-opt \d+\.\d+\.\d+\n", run(program, "--version"))
 
-assert b"\x1b[1;31merror:\x1b[0m" in on_a_terminal()
+assert b"\x1b[0;1;31merror: \x1b[0m" in on_a_terminal()
 assert on_a_terminal(NO_COLOR="1").startswith(b"missing.pth: error: ")
 assert on_a_terminal(TERM="dumb").startswith(b"missing.pth: error: ")
 
