@@ -3,6 +3,7 @@
 #include "Container/Formats.h"
 #include "Container/Safetensors.h"
 #include "Container/ScriptArchive.h"
+#include "IR/Evaluate.h"
 #include "IR/Views.h"
 #include "Pickle/Reader.h"
 #include "Pickle/Writer.h"
@@ -29,7 +30,7 @@ bool lacksOnlyItsMagic(const Archive &save) {
 }
 
 /// Streams and pickles can follow one another, each loaded by a call of its own.
-Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, Report &report) {
+Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes) {
   SmallVector<Archive *, 1> saves;
   Cursor cursor(bytes);
   while (!cursor.rest().empty()) {
@@ -51,8 +52,7 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
       return within("neither a PyTorch checkpoint nor a whole pickle", save.takeError());
     llvm::consumeError(save.takeError());
     graph.python2 = python2;
-    report.warning(formatted("{0} bytes follow the checkpoint, from byte {1}, and are left out",
-                             rest.size(), bytes.size() - rest.size()));
+    saves.back()->trailer = graph.make<SourceData>(rest);
     break;
   }
   return saves;
@@ -62,7 +62,7 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes, 
 
 bool startsLikeCheckpoint(StringRef bytes) { return isZip(bytes) || isStream(bytes); }
 
-Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Report &report) {
+Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) {
   if (isSafetensors(bytes))
     return SmallVector<Archive *, 1>{TRY(readSafetensors(graph, bytes))};
   if (isMobileFlatbuffer(bytes))
@@ -70,11 +70,11 @@ Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Rep
   if (isZip(bytes))
     return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
   if (isStream(bytes))
-    return readSequence(graph, bytes, report);
+    return readSequence(graph, bytes);
   if (isTar(bytes))
     return SmallVector<Archive *, 1>{TRY(readTar(graph, bytes))};
   // A pickle has no signature, and may start with another format's by chance.
-  auto saves = readSequence(graph, bytes, report);
+  auto saves = readSequence(graph, bytes);
   if (auto what = saves && !saves->empty() ? std::nullopt : describeLookalike(bytes)) {
     llvm::consumeError(saves.takeError());
     return fail("not a PyTorch checkpoint: {0}", *what);
@@ -88,7 +88,7 @@ Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
   return writePickle(out, graph, save.root(), {persistentId, writeNested});
 }
 
-Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
+static Error writeContainer(raw_ostream &out, Graph &graph, Archive &save) {
   switch (save.container) {
   case Container::Tar:
     return writeTar(out, graph, save);
@@ -104,6 +104,11 @@ Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
     return writeSafetensors(out, graph, save);
   }
   llvm_unreachable("unknown container");
+}
+
+Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
+  TRY(writeContainer(out, graph, save));
+  return save.trailer ? writeData(out, *save.trailer).takeError() : Error::success();
 }
 
 } // namespace ckpt

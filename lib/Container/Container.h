@@ -6,7 +6,7 @@
 namespace ckpt {
 
 /// Reads every save in `bytes`, telling containers by content. Tensor data stays where it is.
-Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes, Report &report);
+Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes);
 
 /// Writes a save whose tensors have been lowered.
 Error writeSave(raw_ostream &out, Graph &graph, Archive &save);

@@ -34,6 +34,21 @@ Expected<WeightMap> readShardIndex(StringRef bytes) {
   return weights;
 }
 
+Expected<std::vector<std::string>> notesInShardIndex(StringRef bytes) {
+  std::vector<std::string> names;
+  for (const auto &[section, text] : TRY(parseJsonObject(bytes))) {
+    if (section == "metadata" && text.starts_with("{")) {
+      for (const JsonMember &member : TRY(parseJsonObject(text)))
+        if (!llvm::is_contained({"total_size", "total_parameters", "format"},
+                                StringRef(member.key)))
+          names.push_back("metadata." + member.key);
+    } else if (section != "weight_map" && text != "null") {
+      names.push_back(section);
+    }
+  }
+  return names;
+}
+
 void writeShardIndex(raw_ostream &out, const WeightMap &weights, uint64_t totalSize) {
   llvm::json::OStream json(out, 2);
   json.object([&] {

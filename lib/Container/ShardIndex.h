@@ -16,6 +16,8 @@ bool isShardIndex(StringRef bytes);
 
 /// Refuses a file name that could lead out of the index's folder.
 Expected<WeightMap> readShardIndex(StringRef bytes);
+/// The names of the fields of an index that say more than its shards do.
+Expected<std::vector<std::string>> notesInShardIndex(StringRef bytes);
 
 void writeShardIndex(raw_ostream &out, const WeightMap &weights, uint64_t totalSize);
 

@@ -1,4 +1,5 @@
 // The container of 0.1.5 to 0.1.9: a tar archive in which tensors are records beside the pickle.
+#include "Container/Extras.h"
 #include "Container/Formats.h"
 #include "Container/PersistentIds.h"
 #include "Container/TarFile.h"
@@ -19,7 +20,8 @@ public:
   explicit TarReader(Graph &graph) : graph(graph) {}
 
   Expected<Archive *> run(StringRef bytes) {
-    auto members = TRY(readTarMembers(bytes));
+    TarContents contents = TRY(readTarMembers(bytes));
+    auto &members = contents.members;
     if (!members.contains("pickle") && !members.contains("sys_info")) {
       std::vector<SourceData> files;
       for (const auto &[name, content] : members)
@@ -46,8 +48,15 @@ public:
                     records.offset());
     }
     Cursor cursor = open("pickle");
-    return graph.archive(Container::Tar,
-                         TRY(readPickle(graph, cursor, [&](Value *id) { return load(id); })));
+    Value *root = TRY(readPickle(graph, cursor, [&](Value *id) { return load(id); }));
+
+    std::vector<std::string> strays;
+    for (StringRef name : llvm::make_first_range(members))
+      if (!llvm::is_contained({"sys_info", "pickle", "storages", "tensors"}, name))
+        strays.push_back(name.str());
+    noteStrayEntries(graph, strays);
+    noteBytesAfter(graph, Container::Tar, contents.rest);
+    return graph.archive(Container::Tar, root);
   }
 
 private:

@@ -95,14 +95,14 @@ std::string makeHeader(StringRef name, uint64_t size) {
 bool hasTarHeader(StringRef bytes) { return bytes.substr(magicField).starts_with("ustar"); }
 
 Expected<TarContents> readTarMembers(StringRef bytes) {
-  TarContents members;
+  std::map<std::string, StringRef> members;
   llvm::StringSet<> names;
   Overrides overrides;
   for (uint64_t offset = 0;;) {
     Cursor cursor(bytes, offset);
     StringRef header = TRY(cursor.take(block.value()));
     if (header.find_first_not_of('\0') == StringRef::npos)
-      break;
+      return TarContents{std::move(members), bytes.substr(offset)};
     auto size = readNumber(header.substr(sizeField, 12));
     if (!size || readNumber(header.substr(checksumField, 8)) != checksum(header))
       return fail("the tar header at byte {0} is damaged", offset);
@@ -128,7 +128,6 @@ Expected<TarContents> readTarMembers(StringRef bytes) {
       members.emplace(name, content);
     offset = llvm::alignTo(cursor.offset(), block);
   }
-  return members;
 }
 
 Error writeTarMembers(raw_ostream &out, ArrayRef<TarMember> members) {

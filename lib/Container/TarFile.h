@@ -10,9 +10,12 @@ namespace ckpt {
 
 bool hasTarHeader(StringRef bytes);
 
-/// The content of each regular file, by name.
-using TarContents = std::map<std::string, StringRef>;
-
+struct TarContents {
+  /// The content of each regular file, by name.
+  std::map<std::string, StringRef> members;
+  /// From the block of zeros that ends the archive.
+  StringRef rest;
+};
 Expected<TarContents> readTarMembers(StringRef bytes);
 
 struct TarMember {

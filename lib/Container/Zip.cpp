@@ -1,11 +1,13 @@
 // The container of 1.6 and later: a zip archive with a pickle and a record for each storage.
 #include "Container/CutShort.h"
+#include "Container/Extras.h"
 #include "Container/Formats.h"
 #include "Container/PersistentIds.h"
 #include "Container/ScriptArchive.h"
 #include "Container/ZipFile.h"
 #include "IR/Admit.h"
 #include "IR/Evaluate.h"
+#include "IR/Losses.h"
 #include "Pickle/Reader.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
@@ -79,17 +81,26 @@ public:
       TRY(supply(*storage, llvm::SmallString<32>({"data/", key}), order == "big"));
 
     SmallVector<Archive::Record> extras;
+    // torch.load rejects an entry outside the folder, and storages are numbered anew.
+    std::vector<std::string> strays;
     for (auto [position, entry] : llvm::enumerate(entries)) {
       if (claimed[position])
         continue;
       StringRef name = entry.record;
       bool inFolder = name.consume_front(folder);
       TRY(admitRecord(graph, entry));
-      if (inFolder && !name.starts_with("data/"))
+      if (inFolder && !name.starts_with("data/")) {
         extras.push_back({name, &entry});
-      else
+      } else {
         TRY(checkCrc(entry));
+        strays.push_back(entry.record.str());
+      }
     }
+    noteStrayEntries(graph, strays);
+    if (!cursor.rest().empty())
+      graph.unkept.push_back(
+          {losses::trailingBytes,
+           formatted("the {0} bytes that follow the pickle in data.pkl", cursor.rest().size())});
     save->extraRecords = graph.keep<Archive::Record>(extras);
     return save;
   }
@@ -146,7 +157,9 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
     TRY(checkIfSmall(*entries));
     return refuseScript(script->kind());
   }
-  return readZipRecords(graph, graph.keep<SourceData>(*entries));
+  Archive *save = TRY(readZipRecords(graph, graph.keep<SourceData>(*entries)));
+  noteBytesAfter(graph, Container::Zip, afterZipEnd(bytes));
+  return save;
 }
 
 Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {

@@ -122,13 +122,21 @@ bool agrees(Field narrow, uint64_t wide) {
   return narrow == static_cast<Number>(wide) || narrow == std::numeric_limits<Number>::max();
 }
 
-Expected<Directory> findDirectory(StringRef bytes) {
-  constexpr size_t endSize = 4 + sizeof(End), locatorSize = 4 + sizeof(End64Locator);
+constexpr size_t endSize = 4 + sizeof(End);
+
+std::optional<uint64_t> findEnd(StringRef bytes) {
   StringRef tail = bytes.take_back(UINT16_MAX + endSize);
   size_t found = tail.substr(0, tail.size() - (endSize - 4)).rfind(End::signature);
-  if (found == StringRef::npos)
+  return found == StringRef::npos ? std::nullopt
+                                  : std::optional(bytes.size() - tail.size() + found);
+}
+
+Expected<Directory> findDirectory(StringRef bytes) {
+  constexpr size_t locatorSize = 4 + sizeof(End64Locator);
+  std::optional<uint64_t> found = findEnd(bytes);
+  if (!found)
     return cutShort(bytes);
-  uint64_t at = bytes.size() - tail.size() + found;
+  uint64_t at = *found;
   Cursor cursor(bytes, at);
   End end = TRY(readHeader<End>(cursor));
   if (StringRef after = cursor.rest().substr(end.commentSize); after.starts_with("\x80"))
@@ -278,6 +286,10 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
       return fail("two zip records overlap at byte {0}", extents[i].begin() - bytes.begin());
   TRY(checkContents(entries, bytes.size()));
   return entries;
+}
+
+StringRef afterZipEnd(StringRef bytes) {
+  return bytes.substr(findEnd(bytes).value_or(bytes.size()) + endSize);
 }
 
 std::optional<StringRef> skipToZipData(Cursor &cursor) {

@@ -13,6 +13,9 @@ namespace ckpt {
 /// names are distinct and they do not overlap. CRCs are not checked yet.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
 
+/// The archive's comment, and whatever follows that.
+StringRef afterZipEnd(StringRef bytes);
+
 /// So little takes no time to read, and then even a run that needs no tensor finds any damage. The
 /// CRCs of more are checked only when the data is read.
 constexpr uint64_t checkedAtOnce = 2 << 20;

@@ -1,7 +1,9 @@
 #include "Driver/Authoring.h"
 
 #include "Driver/Examples.h"
+#include "Driver/Files.h"
 #include "Driver/Reference.h"
+#include "Support/MappedFile.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"
 
@@ -47,14 +49,20 @@ Error write(const AuthoringRequest &request) {
   if (output.empty() && !documents) {
     output = request.files[0];
     llvm::sys::path::replace_extension(output, "pack");
+    if (auto old = llvm::expectedToOptional(MappedFile::open(output));
+        old && !isRulePack((*old)->bytes()))
+      return fail("{0} is there already, and is no pack; name the output with -o", quote(output));
   }
-  return writeFile(output.empty() ? "-" : output.str(), [&](raw_ostream &out) {
+  TRY(checkNotReplaced(output, registry.pathsRead(), "a source"));
+  auto produce = [&](raw_ostream &out) {
     if (documents)
       writeReference(out, registry, /*builtIn=*/request.files.empty());
     else
-      out << registry.loadedPacks().back();
+      out << registry.loaded().back().portablePack;
     return Error::success();
-  });
+  };
+  return writeFile(output.empty() ? "-" : output.str(), produce,
+                   {Readers(registry.pathsRead(), output)});
 }
 
 Expected<ExitStatus> dispatch(const AuthoringRequest &request) {

@@ -1,11 +1,13 @@
 #include "Driver/Batch.h"
 
 #include "Driver/Journal.h"
+#include "Driver/Names.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
 #include "Support/Workers.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -27,17 +29,17 @@ struct Outcome {
 
 class Batch {
 public:
-  Batch(const BatchRequest &batch, const Converter &converter, Jobs jobs)
+  Batch(const BatchRequest &batch, const Converter &converter, const Listing &listing, Jobs jobs)
       : batch(batch), converter(converter), request(converter.request), jobs(std::move(jobs)),
         outcomes(this->jobs.all.size()),
-        journal(batch.outputFolder, request, converter.plan, converter.registry) {}
+        journal(listing, batch.outputFolder, request, converter.plan, converter.registry) {}
 
   Expected<ExitStatus> run(Report &remarks) {
     std::vector<size_t> open;
     for (auto [index, job] : llvm::enumerate(jobs.all))
       if (!job.obstacle.empty())
         refuse(index, job.obstacle);
-      else if (!request.dryRun && journal.lists(job))
+      else if (!request.dryRun && journal.standingOf(job).done)
         (outcomes[index].json = reportAsJson(job.input, outputOf(job), {}))["status"] = "skipped";
       else
         open.push_back(index);
@@ -52,6 +54,7 @@ public:
     }
     for (const Outcome &outcome : outcomes)
       llvm::errs() << outcome.messages;
+    printWayOn(request.commandLine, toAccept());
     TRY(writeFile("-", [&](raw_ostream &out) {
       request.json ? printJson(out) : printSummary(out);
       return Error::success();
@@ -61,22 +64,32 @@ public:
 
 private:
   std::string outputOf(const Job &job) const {
-    return request.dryRun ? "" : StringRef(batch.outputFolder).rtrim('/').str() + "/" + job.name;
+    return request.dryRun ? "" : pathIn(batch.outputFolder, job.name);
   }
 
   size_t count(StringRef status) const {
     return llvm::count_if(outcomes, [&](const Outcome &each) { return each.status() == status; });
   }
 
+  std::vector<std::string> toAccept() const {
+    std::set<std::string> names;
+    for (const Outcome &outcome : outcomes)
+      for (const json::Value &name : *outcome.json.getArray("accept"))
+        names.insert(name.getAsString().value_or("").str());
+    return {names.begin(), names.end()};
+  }
+
   /// Runs in a child.
   void perform(const Job &job, Report &report) const {
     Progress::turnOff();
-    std::string before = Journal::stateOfInputs(job), output = outputOf(job);
+    Standing standing = journal.standingOf(job);
+    std::string output = outputOf(job);
     // A failure to make the folder shows when the file is written.
     std::ignore = llvm::sys::fs::create_directories(llvm::sys::path::parent_path(output));
-    ExitStatus status = converter.convert(job.input, output, report);
+    ExitStatus status =
+        converter.convert(job.input, {output, standing.own.contains(job.name)}, report);
     if (Error error =
-            status == Done && !request.dryRun ? journal.add(job, before) : Error::success())
+            status == Done && !request.dryRun ? journal.add(job, standing) : Error::success())
       report.warning(llvm::toString(std::move(error)) + "; the next run will convert this again");
     printFindings(llvm::errs(), job.input, report,
                   request.json ? Severity::Error : Severity::Warning);
@@ -147,8 +160,49 @@ private:
 
 Expected<ExitStatus> convertAll(const BatchRequest &batch, const Converter &converter,
                                 Report &remarks) {
-  Jobs jobs = TRY(findJobs(batch.inputs, batch.outputFolder, converter.request));
-  return Batch(batch, converter, std::move(jobs)).run(remarks);
+  std::unique_ptr<Listing> listing = Listing::local();
+  std::vector<BatchInput> inputs;
+  for (const std::string &path : batch.inputs) {
+    if (path == "-")
+      return misuse("the standard input has no name for --output-dir; use -o");
+    inputs.push_back({path, listing->isFolder(path) ? "" : llvm::sys::path::filename(path).str()});
+  }
+  Jobs jobs = findJobs(*listing, inputs, batch.outputFolder, converter.request);
+  if (jobs.all.empty())
+    return fail("found no checkpoint: in a folder, their names end in {0}",
+                llvm::join(ArrayRef(checkpointSuffixes), ", "));
+  return Batch(batch, converter, *listing, std::move(jobs)).run(remarks);
+}
+
+Expected<ExitStatus> printPlan(const BatchRequest &batch, const Converter &converter) {
+  std::unique_ptr<Listing> listing =
+      TRY(Listing::parse(TRY(MappedFile::open(batch.listing))->bytes()));
+  std::vector<BatchInput> inputs;
+  inputs.reserve(batch.inputs.size());
+  for (StringRef path : batch.inputs)
+    inputs.push_back({path.str(), path.split('/').second.str()});
+  Journal journal(*listing, batch.outputFolder, converter.request, converter.plan,
+                  converter.registry);
+  json::Array plan;
+  for (const Job &job : findJobs(*listing, inputs, batch.outputFolder, converter.request).all) {
+    Standing standing = journal.standingOf(job);
+    json::Object own;
+    for (const auto &[name, version] : standing.own)
+      own[name] = version;
+    plan.push_back(json::Object{{"input", job.input},
+                                {"shards", job.shards},
+                                {"output", job.name},
+                                {"obstacle", job.obstacle},
+                                {"done", standing.done},
+                                {"own", std::move(own)},
+                                {"receipt", standing.receipt},
+                                {"record", std::move(standing.record)}});
+  }
+  TRY(writeFile("-", [&](raw_ostream &out) {
+    writeJson(out, json::Object{{"jobs", std::move(plan)}});
+    return Error::success();
+  }));
+  return Done;
 }
 
 } // namespace ckpt

@@ -53,17 +53,25 @@ Error checkOutputs(const Request &request, const BatchRequest &batch) {
 
 Expected<ExitStatus> convertOne(const Converter &converter, StringRef input, Report &report) {
   const Request &request = converter.request;
-  ExitStatus status = converter.convert(input, request.output, report);
+  // The report goes out before the output appears, so that a failure to write it leaves none.
+  bool announced = false;
+  auto announce = [&]() -> Error {
+    if (!request.json || std::exchange(announced, true))
+      return Error::success();
+    return writeFile("-", [&](raw_ostream &out) {
+      writeJson(out, reportAsJson(input, request.dryRun ? "" : request.output, report));
+      return Error::success();
+    });
+  };
+  ExitStatus status =
+      converter.convert(input, {.path = request.output, .announce = announce}, report);
   // What a refused run would have changed is beside the point.
   printFindings(llvm::errs(), input, report,
                 request.json                      ? Severity::Error
                 : request.quiet || status != Done ? Severity::Warning
                                                   : Severity::Change);
-  if (request.json)
-    TRY(writeFile("-", [&](raw_ostream &out) {
-      writeJson(out, reportAsJson(input, request.dryRun ? "" : request.output, report));
-      return Error::success();
-    }));
+  printWayOn(request.commandLine, report.toAccept);
+  TRY(announce());
   return status;
 }
 
@@ -83,12 +91,16 @@ Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
               (request.dryRun && request.output.empty() && isFolderOfFiles(batch.inputs[0]));
   if (many)
     TRY(checkBatch(request, batch));
+  if (many || request.json)
+    TRY(checkStandardOutput());
   if (request.quiet)
     Progress::turnOff();
   Report report;
   Converter converter{request, registry, TRY(makePlan(request, registry, report)), makeCheck};
   if (!many)
     return convertOne(converter, batch.inputs[0], report);
+  if (!batch.listing.empty())
+    return printPlan(batch, converter);
   // What would stop every file is said once.
   if (!request.verify.empty())
     TRY(makeCheck(request.verify));
@@ -99,7 +111,10 @@ Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
 
 ExitStatus runCommand(const Command &command, CheckMaker makeCheck) {
   Expected<ExitStatus> status = runOrFail(command, makeCheck);
-  return status ? *status : printFailure("ckpt-opt", status.takeError());
+  ExitStatus result = status ? *status : printFailure("ckpt-opt", status.takeError());
+  // If messages could not be written, LLVM would exit with 1 although the output is there.
+  llvm::errs().clear_error();
+  return result;
 }
 
 } // namespace ckpt

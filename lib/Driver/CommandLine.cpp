@@ -68,8 +68,9 @@ cl::OptionCategory &declarePassOptions(Request &request) {
                            desc("Load a rule file or pack; without --pass, run its passes"));
   static TextOption mapLocation("map-location", location(request.mapLocation), cat(group),
                                 value_desc("DEVICE"), desc("Move every storage to cpu, cuda:0..."));
-  static TextsOption accept("accept", location(request.accept), cat(group), value_desc("PASS"),
-                            desc("Go on, with a warning, where that pass would refuse"));
+  static TextsOption accept(
+      "accept", location(request.accept), cat(group), value_desc("NAME"),
+      desc("Go on, with a warning, where that pass or loss would be refused"));
   return group;
 }
 
@@ -112,6 +113,10 @@ std::optional<Command> parseCommand(int argc, char **argv) {
   static FlagOption quiet("quiet", location(r.quiet), cat(writing),
                           desc("Print only warnings and errors"));
 
+  // These two are how the Python package talks to us, and change with it.
+  static TextsOption spellOut("spell-out", location(r.spellOut), cl::ReallyHidden);
+  static TextOption listing("listing", location(command.batch.listing), cl::ReallyHidden);
+
   constexpr StringRef overview =
       "converts a PyTorch checkpoint without running it\n\n"
       "  ckpt-opt old.pth --target=torch-2.13 --map-location=cpu -o new.pth\n"
@@ -123,6 +128,9 @@ std::optional<Command> parseCommand(int argc, char **argv) {
     return std::nullopt;
   if (verify.getNumOccurrences() > 0)
     r.verify = verify.empty() ? "cpu" : verify.getValue();
+  r.commandLine = "ckpt-opt";
+  for (StringRef word : ArrayRef(argv, argc).drop_front())
+    r.commandLine += " " + shellWord(word);
   return command;
 }
 

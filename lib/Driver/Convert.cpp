@@ -1,52 +1,52 @@
 #include "Driver/Convert.h"
 
 #include "Container/Payloads.h"
+#include "Driver/Advice.h"
 #include "Driver/Diff.h"
 #include "Driver/Files.h"
+#include "Driver/Names.h"
 #include "Driver/Shards.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
+#include "Passes/CastLosses.h"
 #include "Support/CannotCheck.h"
+#include "Support/FileState.h"
 #include "Support/OutputFile.h"
 #include "Support/Streams.h"
+#include "Support/Text.h"
 #include "Text/Format.h"
 
 #include "llvm/Support/BuryPointer.h"
-#include "llvm/Support/Path.h"
 
-#include <chrono>
 #include <unistd.h>
 
 namespace ckpt {
 namespace {
 
-/// Whether a cast anywhere in `data` met an element that the new type cannot hold.
-const CastData *findOverflow(const Data *data, llvm::DenseSet<const Data *> &seen) {
-  if (!data || !seen.insert(data).second)
-    return nullptr;
-  if (const auto *converted = dyn_cast<CastData>(data))
-    return converted->overflowed ? converted : findOverflow(converted->input, seen);
-  if (const auto *view = dyn_cast<GatherData>(data))
-    return findOverflow(view->input, seen);
-  if (const auto *joined = dyn_cast<ConcatData>(data))
-    for (const Data *part : joined->parts)
-      if (const CastData *found = findOverflow(part, seen))
-        return found;
-  return nullptr;
-}
-
 class Conversion {
 public:
-  Conversion(const Request &request, const Registry &registry, const Plan &plan,
+  Conversion(const Converter &converter, StringRef input, const Destination &destination,
              const OutputCheck &check, Report &report)
-      : request(request), registry(registry), plan(plan), check(check), report(report) {}
-
+      : request(converter.request), registry(converter.registry), plan(converter.plan),
+        input(input), output(destination.path), destination(destination), check(check),
+        report(report) {
+    plan.forTorchLoad = isOneCheckpoint() && isNamedForTorchLoad(output);
+  }
   /// The process is about to end, and freeing a large graph takes time.
   ~Conversion() { llvm::BuryPointer(std::move(graph)); }
 
   Error run() {
-    TRY(open(*graph, report));
+    Error error = convert();
+    if (report.has(Severity::Error) && !request.strict && (!error || error.isA<Refusal>()))
+      findAcceptances(input, plan, registry, report);
+    return error;
+  }
+
+private:
+  Error convert() {
+    TRY(openFor(plan, *graph, input, report));
     report.locate(*graph);
+    TRY(checkOutput());
     payloads.emplace(*graph);
     std::optional<Outline> before;
     if (request.diff)
@@ -61,11 +61,12 @@ public:
                 request.printAfterAll ? PassObserver(print) : nullptr));
     report.locate(*graph);
     if (report.has(Severity::Error)) {
-      suggestRelease();
+      suggestRelease(input, plan, registry, report);
       return Error::success();
     }
-    if (request.emit.empty() && !plan.maxShardSize)
-      checkOutputName();
+    // What is printed, or goes into a pipe, cannot be taken back.
+    if (output.empty() ? !request.dryRun : isWrittenDirectly(output) && !plan.maxShardSize)
+      TRY(judgeCasts(*graph, report, /*written=*/false));
     if (!passesStrictness())
       return Error::success();
     if (report.has(Severity::Change))
@@ -79,18 +80,15 @@ public:
     return emit();
   }
 
-private:
-  Error open(Graph &empty, Report &findings) const {
-    return openFor(plan, empty, request.input, findings);
-  }
+  bool isOneCheckpoint() const { return request.emit.empty() && !plan.maxShardSize; }
 
   /// The standard input will not be there to refer to.
   Payloads payloadsToPrint() const {
-    return request.input == "-" ? Payloads::Embedded : Payloads::Referenced;
+    return input == "-" ? Payloads::Embedded : Payloads::Referenced;
   }
 
   Error inspect(StringRef written) {
-    TRY(check(request.input, written, plan, registry, report));
+    TRY(check(input, written, plan, registry, report));
     return report.has(Severity::Error) ? llvm::make_error<Refusal>() : Error::success();
   }
 
@@ -103,29 +101,37 @@ private:
     return !report.has(Severity::Error);
   }
 
-  /// Loaders tell the format of a file by its name.
-  void checkOutputName() {
-    StringRef extension = llvm::sys::path::extension(request.output);
-    bool safetensors = graph->saves[0]->container == Container::Safetensors;
-    if (StringRef(request.output).ends_with(indexSuffix))
+  Error checkOutput() const {
+    std::vector<std::string> parts;
+    for (const MappedFile *file : graph->inputs())
+      if (!graph->shards.empty())
+        parts.push_back(file->path().str());
+    TRY(checkNotReplaced(output, parts, "a part of the input"));
+    TRY(checkNotReplaced(output, registry.pathsRead(), "a rule file in use"));
+    if (!isOneCheckpoint())
+      return Error::success();
+    // Loaders tell the format of a file by its name.
+    if (output.ends_with(indexSuffix))
       report.error("-o names an index, but the result is one file").help =
           "for a sharded set, add --max-shard-size=5GB and name a new folder";
-    else if (!safetensors && extension == ".safetensors")
+    else if (!plan.writesSafetensors(*graph) && output.ends_with(".safetensors"))
       report
           .error("the result is a checkpoint, which loaders would take for safetensors by its name")
           .help = "choose another name, or --target=safetensors";
-    else if (safetensors && llvm::is_contained({".pth", ".pt", ".bin", ".ckpt"}, extension))
+    else if (plan.safetensors && plan.forTorchLoad)
       report
-          .warning("the result is safetensors, which torch.load does not read from a " + extension +
-                   " file")
+          .error("the result is safetensors, which torch.load does not read from a " +
+                 suffixOf(output) + " file")
           .help = "end the name in .safetensors, or choose a release, as with --target=latest";
+    return report.has(Severity::Error) ? llvm::make_error<Refusal>() : Error::success();
   }
 
   Error emit() {
     auto verifier = [&](StringRef written) { return inspect(written); };
-    Inspector inspector = check ? Inspector(verifier) : nullptr;
-    if (plan.maxShardSize && (request.dryRun || !request.output.empty()))
-      return emitShards(inspector);
+    OutputTerms terms{Readers(graph->pathsRead(), output), replaced,
+                      check ? Inspector(verifier) : nullptr, destination.announce};
+    if (plan.maxShardSize && (request.dryRun || !output.empty()))
+      return emitShards(terms);
     auto produce = [&](raw_ostream &out) {
       return write([&](Progress &progress) {
         if (request.emit == "ckir")
@@ -135,9 +141,14 @@ private:
       });
     };
     if (request.dryRun)
-      return check ? writeFile("/dev/null", produce, inspector) : measure(produce).takeError();
-    if (!request.output.empty())
-      return writeFile(request.output, produce, inspector);
+      return check ? writeFile("/dev/null", produce, {.inspect = terms.inspect})
+                   : measure(produce).takeError();
+    if (isTaken()) {
+      TRY(confirm(output, produce));
+      return check ? inspect(output) : Error::success();
+    }
+    if (!output.empty())
+      return writeFile(output, produce, terms);
     if (plan.maxShardSize)
       report.note("-o FOLDER writes the shards");
     else if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
@@ -149,17 +160,30 @@ private:
                      [&](raw_ostream &out) { return printGraph(out, *graph, payloadsToPrint()); });
   }
 
-  Error emitShards(Inspector inspector) {
+  Error emitShards(const OutputTerms &terms) {
     std::optional<OutputFolder> folder;
-    if (!request.dryRun)
-      TRY(folder.emplace().create(request.output));
+    if (!request.dryRun && !isTaken())
+      TRY(folder.emplace(terms).create(output));
     TRY(write([&](Progress &progress) {
       return writeShards(*graph, *plan.maxShardSize, report, [&](StringRef name, Producer produce) {
         auto shown = [&](raw_ostream &out) { return writeWithProgress(out, progress, produce); };
-        return folder ? folder->add(name, shown) : measure(produce).takeError();
+        return folder           ? folder->add(name, shown)
+               : request.dryRun ? measure(produce).takeError()
+                                : confirm((output + "/" + name).str(), produce);
       });
     }));
-    return folder ? folder->commit(inspector) : Error::success();
+    return folder ? folder->commit() : check ? inspect(output) : Error::success();
+  }
+
+  bool isTaken() const { return !destination.mayReplace && !replaced.empty(); }
+
+  /// An output that is there already, and is this very result, counts as written.
+  Error confirm(StringRef path, Producer produce) const {
+    if (TRY(holdsAlready(path, produce)))
+      return Error::success();
+    return fail(
+        "{0} is there already and holds something else; remove it, or choose another --output-dir",
+        quote(output));
   }
 
   /// The tensor bytes that will be written. So few that they take no time are not worth a walk.
@@ -176,71 +200,22 @@ private:
 
   /// Runs `writer`, and then judges what its casts have met.
   Error write(function_ref<Error(Progress &)> writer) {
-    // Only writing evaluates a cast, and writing leaves no paths to name.
-    Report overflows;
-    std::vector<std::pair<const Data *, Finding *>> edited;
-    for (Storage *storage : graph->storages())
-      if (storage->data && !isa<SourceData>(storage->data))
-        edited.emplace_back(storage->data, &overflows.note(Twine(edited.size()), storage));
-    overflows.locate(*graph);
-
     {
       Progress progress("writing", bytesToShow(), Progress::Unit::Bytes);
       TRY(writer(progress));
     }
     TRY(payloads->checkUnread());
-    llvm::DenseSet<const Data *> seen;
-    for (auto [data, place] : edited)
-      if (const CastData *converted = place->path ? findOverflow(data, seen) : nullptr) {
-        Finding &finding = report.warning("some elements are beyond the range of " +
-                                          converted->to.name + ", and lost their values");
-        finding.path = finding.path ? finding.path : place->path;
-      }
+    TRY(judgeCasts(*graph, report, /*written=*/true));
     return passesStrictness() ? Error::success() : llvm::make_error<Refusal>();
-  }
-
-  bool worksFor(const Profile &profile) const {
-    Plan trial = plan;
-    trial.aimAt({profile.release(), &profile});
-    Graph scratch;
-    Report findings;
-    return !llvm::errorToBool(open(scratch, findings)) &&
-           !llvm::errorToBool(runPlan(scratch, trial, registry, findings)) &&
-           !findings.has(Severity::Error);
-  }
-
-  /// Tries other releases for real, nearest first, so that the advice is known to work.
-  void suggestRelease() {
-    auto isTargets = [&](const Finding &finding) {
-      return finding.severity != Severity::Error ||
-             llvm::none_of(plan.passes, [&](const Invocation &named) {
-               return named.pass->name == finding.pass;
-             });
-    };
-    if (!plan.target || !llvm::all_of(report.findings(), isTargets))
-      return;
-    constexpr auto patience = std::chrono::seconds(3);
-    auto deadline = std::chrono::steady_clock::now() + patience;
-    ArrayRef<Profile> profiles = registry.profiles().all();
-    ptrdiff_t from = plan.target->profile - profiles.begin();
-    for (ptrdiff_t step = 2;
-         step < 2 * std::ssize(profiles) && std::chrono::steady_clock::now() < deadline; ++step) {
-      ptrdiff_t index = from + (step % 2 ? -step : step) / 2;
-      if (index < 0 || index >= std::ssize(profiles) || !worksFor(profiles[index]))
-        continue;
-      Finding &last = *llvm::find_if(llvm::reverse(report.findings()), [](const Finding &f) {
-        return f.severity == Severity::Error;
-      });
-      last.help +=
-          formatted("{0}the nearest release that can load this file is --target=torch-{1}",
-                    last.help.empty() ? "" : "; ", profiles[index].release().getAsString());
-      return;
-    }
   }
 
   const Request &request;
   const Registry &registry;
-  const Plan &plan;
+  Plan plan;
+  StringRef input, output;
+  const Destination &destination;
+  /// Taken before the input is opened, which may be the same file.
+  std::string replaced = stateOfFile(output);
   const OutputCheck &check;
   Report &report;
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
@@ -249,13 +224,11 @@ private:
 
 } // namespace
 
-ExitStatus Converter::convert(StringRef input, StringRef output, Report &report) const {
-  Request single = request;
-  single.input = input;
-  single.output = output;
+ExitStatus Converter::convert(StringRef input, const Destination &destination,
+                              Report &report) const {
   auto run = [&]() -> Error {
     OutputCheck check = request.verify.empty() ? nullptr : TRY(makeCheck(request.verify));
-    return Conversion(single, registry, plan, check, report).run();
+    return Conversion(*this, input, destination, check, report).run();
   };
   bool unchecked = false;
   llvm::handleAllErrors(

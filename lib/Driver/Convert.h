@@ -11,10 +11,20 @@ using OutputCheck = std::function<Error(StringRef input, StringRef written, cons
                                         const Registry &, Report &)>;
 using CheckMaker = Expected<OutputCheck> (*)(StringRef device);
 
+/// Where one result goes.
+struct Destination {
+  /// Empty for none.
+  StringRef path;
+  /// If not, what is at `path` already must be the very result, and stays.
+  bool mayReplace = true;
+  /// Runs once all has gone well, just before the result appears, which it can still prevent.
+  function_ref<Error()> announce;
+};
+
 /// All that the conversions of one run share.
 struct Converter {
   /// What goes wrong goes into `report`. It keeps the file's memory, for the process to end soon.
-  ExitStatus convert(StringRef input, StringRef output, Report &report) const;
+  ExitStatus convert(StringRef input, const Destination &destination, Report &report) const;
 
   const Request &request;
   const Registry &registry;

@@ -4,6 +4,7 @@
 #include "IR/Paths.h"
 #include "IR/Verifier.h"
 #include "Passes/Invocation.h"
+#include "Passes/TrainingWatch.h"
 #include "Support/Text.h"
 #include "Text/Format.h"
 #include "Torch/Encodings.h"
@@ -90,7 +91,9 @@ private:
       RuleSettings settings;
       Workspace workspace(graph, report, registry.profiles(), settings, registry.programs());
       NativeEncodings encodings(graph);
-      invocation->run(workspace);
+      TrainingWatch watch(workspace);
+      TRY(watch.run(*invocation));
+      watch.finish();
       encodings.applyToNewTensors(graph, report);
     }
     for (const Finding &finding : report.findings())

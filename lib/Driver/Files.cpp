@@ -8,6 +8,7 @@
 #include "IR/Verifier.h"
 #include "Support/Errors.h"
 #include "Support/StandardInput.h"
+#include "Support/Text.h"
 #include "Text/Format.h"
 #include "Torch/Lower.h"
 #include "Torch/Raise.h"
@@ -56,7 +57,7 @@ Error openGraph(Graph &graph, StringRef path, Report &report) {
     TRY(openShards(graph, report));
     return checkOpened(graph);
   }
-  auto saves = readSaves(graph, file.bytes(), report);
+  auto saves = readSaves(graph, file.bytes());
   if (!saves)
     return nameLosses(saves.takeError(), graph, report);
   graph.saves = *saves;
@@ -83,6 +84,14 @@ bool isScriptFile(StringRef path) {
 Error openFor(const Plan &plan, Graph &graph, StringRef path, Report &report) {
   bool forWeights = !plan.passes.empty() && plan.passes[0].pass->name == "state-dict";
   return (forWeights && isScriptFile(path) ? openScriptWeights : openGraph)(graph, path, report);
+}
+
+Error checkNotReplaced(StringRef output, ArrayRef<std::string> paths, StringRef role) {
+  for (const std::string &path : paths)
+    if (llvm::sys::fs::equivalent(path, output))
+      return fail("the output would replace {0}, which is {1}; choose another name", quote(path),
+                  role);
+  return Error::success();
 }
 
 Error writeCheckpoint(raw_ostream &out, Graph &graph) {

@@ -28,6 +28,9 @@ Error openText(Graph &graph, StringRef text, Report &report, StringRef path = ""
 /// Completes an error of readSaves, if the file is cut short, with the tensors that it has lost.
 Error nameLosses(Error error, Graph &graph, Report &report);
 
+/// Fails if `output` is one of `paths`, which the command reads as `role`.
+Error checkNotReplaced(StringRef output, ArrayRef<std::string> paths, StringRef role);
+
 /// Lowers the graph, which is of no further use, and writes it as a checkpoint.
 Error writeCheckpoint(raw_ostream &out, Graph &graph);
 

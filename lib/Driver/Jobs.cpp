@@ -1,30 +1,12 @@
 #include "Driver/Jobs.h"
 
-#include "Container/ShardIndex.h"
-#include "Support/Errors.h"
+#include "Driver/Names.h"
 #include "Support/Text.h"
 
-#include "llvm/ADT/StringSet.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-
-#include <set>
 
 namespace ckpt {
 namespace {
-
-namespace fs = llvm::sys::fs;
-namespace path = llvm::sys::path;
-
-/// ckpt_opt.convert_many has the same list.
-constexpr StringRef suffixes[] = {".pth.tar", ".pt.tar", ".pth",         ".pt",      ".bin",
-                                  ".ckpt",    ".pkl",    ".safetensors", indexSuffix};
-
-StringRef suffixOf(StringRef name) {
-  const StringRef *found =
-      llvm::find_if(suffixes, [&](StringRef suffix) { return name.ends_with_insensitive(suffix); });
-  return name.take_back(found == std::end(suffixes) ? 0 : found->size());
-}
 
 /// Loaders tell the format of a file by its name. A sharded set becomes one file, or a folder.
 std::string outputName(StringRef name, const Request &request) {
@@ -40,96 +22,94 @@ std::string outputName(StringRef name, const Request &request) {
   return (forTorch && suffix == ".safetensors" ? stem + ".pth" : Twine(name)).str();
 }
 
-/// An index that cannot be read lists nothing here, and is refused in its turn.
-std::vector<std::string> shardsOf(StringRef index) {
-  auto file = llvm::expectedToOptional(MappedFile::open(index));
-  auto weights = file ? llvm::expectedToOptional(readShardIndex((*file)->bytes())) : std::nullopt;
-  std::set<std::string> paths;
-  for (const auto &[key, name] : weights.value_or(WeightMap()))
-    paths.insert(index.drop_back(path::filename(index).size()).str() + name);
-  return {paths.begin(), paths.end()};
-}
-
 class Finder {
 public:
-  Finder(StringRef outputFolder, const Request &request)
-      : outputFolder(outputFolder), request(request) {}
+  Finder(const Listing &listing, StringRef outputFolder, const Request &request)
+      : listing(listing), outputFolder(outputFolder), outputPlace(listing.placeOf(outputFolder)),
+        request(request) {}
 
   void addFile(StringRef input, StringRef name) {
+    if (!added.emplace(input, name).second)
+      return;
     jobs.all.push_back({input.str(), outputName(name, request)});
     if (input.ends_with(indexSuffix))
       jobs.all.back().shards = shardsOf(input);
   }
 
   /// Hidden files, and links to folders, are passed over.
-  void addFolder(const std::string &folder, const std::string &prefix) {
-    std::set<std::string> names;
-    std::error_code code;
-    for (fs::directory_iterator entry(folder, code), end; !code && entry != end;
-         entry.increment(code))
-      names.insert(path::filename(entry->path()).str());
-    if (code)
-      jobs.all.push_back({folder, prefix, {}, "cannot read the folder: " + code.message()});
-    for (const std::string &name : names) {
-      std::string input = StringRef(folder).rtrim('/').str() + "/" + name;
-      if (name[0] == '.' || fs::equivalent(input, outputFolder))
+  void addFolder(StringRef folder, const std::string &prefix) {
+    auto names = listing.namesIn(folder);
+    if (!names) {
+      jobs.all.push_back({folder.str(), prefix, {}, llvm::toString(names.takeError())});
+      return;
+    }
+    for (const std::string &name : *names) {
+      std::string input = pathIn(folder, StringRef(name).rtrim('/'));
+      if (name[0] == '.')
         continue;
-      if (fs::is_directory(input) && !fs::is_symlink_file(input))
-        addFolder(input, prefix + name + "/");
-      else if (suffixOf(name).empty())
+      if (name.ends_with('/')) {
+        if (outputPlace.empty() || listing.placeOf(input) != outputPlace)
+          addFolder(input, prefix + name);
+      } else if (suffixOf(name).empty()) {
         jobs.ignored.push_back(input);
-      else
+      } else {
         addFile(input, prefix + name);
+      }
     }
   }
 
   Jobs finish() {
-    llvm::StringSet<> shards;
-    std::set<fs::UniqueID> inputs;
+    llvm::StringSet<> shards, inputs;
     for (const Job &job : jobs.all) {
       shards.insert_range(job.shards);
-      if (fs::UniqueID id; !fs::getUniqueID(job.input, id))
-        inputs.insert(id);
+      inputs.insert(listing.placeOf(job.input));
     }
+    for (StringRef shard : shards.keys())
+      inputs.insert(listing.placeOf(shard));
+    inputs.erase("");
     std::erase_if(jobs.all, [&](const Job &job) { return shards.contains(job.input); });
-
     llvm::StringMap<StringRef> owners;
     for (Job &job : jobs.all) {
       auto [owner, fresh] = owners.try_emplace(job.name, job.input);
-      fs::UniqueID id;
       if (!fresh)
         job.obstacle = formatted("its output {0} would replace that of {1}", quote(job.name),
-                                 quote(path::filename(owner->second)));
-      else if (!outputFolder.empty() && !fs::getUniqueID(outputFolder + "/" + job.name, id) &&
-               inputs.contains(id))
-        job.obstacle = "its output would replace an input; choose another --output-dir";
+                                 quote(llvm::sys::path::filename(owner->second)));
+      else if (!outputFolder.empty() &&
+               inputs.contains(listing.placeOf(pathIn(outputFolder, job.name))))
+        job.obstacle = "its output would replace an input; choose another output folder";
     }
     return std::move(jobs);
   }
 
 private:
+  /// An index that cannot be read lists nothing here, and is refused in its turn.
+  std::vector<std::string> shardsOf(StringRef index) const {
+    auto weights = llvm::expectedToOptional(readShardIndex(listing.textOf(index)));
+    std::set<std::string> paths;
+    for (const auto &[key, name] : weights.value_or(WeightMap()))
+      paths.insert(index.drop_back(llvm::sys::path::filename(index).size()).str() + name);
+    return {paths.begin(), paths.end()};
+  }
+
+  const Listing &listing;
   StringRef outputFolder;
+  std::string outputPlace;
   const Request &request;
   Jobs jobs;
+  std::set<std::pair<std::string, std::string>> added;
 };
 
 } // namespace
 
-Expected<Jobs> findJobs(ArrayRef<std::string> inputs, StringRef outputFolder,
-                        const Request &request) {
-  Finder finder(outputFolder, request);
-  for (const std::string &input : inputs)
-    if (input == "-")
-      return misuse("the standard input has no name for --output-dir; use -o");
-    else if (fs::is_directory(input))
-      finder.addFolder(input, "");
+Jobs findJobs(const Listing &listing, ArrayRef<BatchInput> inputs, StringRef outputFolder,
+              const Request &request) {
+  Finder finder(listing, outputFolder, request);
+  for (const auto &[path, name] : inputs)
+    if (listing.isFolder(path))
+      finder.addFolder(path, name.empty() ? "" : name + "/");
     else
-      finder.addFile(input, path::filename(input));
-  Jobs jobs = finder.finish();
-  if (jobs.all.empty())
-    return fail("found no checkpoint: in a folder, their names end in {0}",
-                llvm::make_range(std::begin(suffixes), std::end(suffixes)));
-  return jobs;
+      finder.addFile(path, name);
+  return finder.finish();
 }
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 // Finds the files of a batch, and names their outputs.
 #pragma once
 
+#include "Driver/Listing.h"
 #include "Driver/Request.h"
 
 namespace ckpt {
@@ -21,9 +22,16 @@ struct Jobs {
   std::vector<std::string> ignored;
 };
 
+/// A file or folder that the user has named.
+struct BatchInput {
+  std::string path;
+  /// What it is called inside the output folder. Empty for a folder whose files go straight there.
+  std::string name;
+};
+
 /// Files keep their order. A folder gives its checkpoints at any depth, in the order of their
 /// names.
-Expected<Jobs> findJobs(ArrayRef<std::string> inputs, StringRef outputFolder,
-                        const Request &request);
+Jobs findJobs(const Listing &listing, ArrayRef<BatchInput> inputs, StringRef outputFolder,
+              const Request &request);
 
 } // namespace ckpt

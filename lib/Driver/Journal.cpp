@@ -1,35 +1,17 @@
 #include "Driver/Journal.h"
 
-#include "Support/Errors.h"
-#include "Support/Text.h"
+#include "Driver/Names.h"
+#include "Support/OutputFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
 
-#include <set>
-
 namespace ckpt {
 namespace {
 
-std::string stateOf(const Twine &path) {
-  llvm::sys::fs::file_status status;
-  if (llvm::sys::fs::status(path, status))
-    return "absent;";
-  return formatted("{0} {1};", status.getSize(),
-                   status.getLastModificationTime().time_since_epoch().count());
-}
-
-/// Of a file, or of the files of a sharded set.
-std::string stateOfOutput(const std::string &path) {
-  std::set<std::string> parts;
-  std::error_code code;
-  for (llvm::sys::fs::directory_iterator entry(path, code), end; !code && entry != end;
-       entry.increment(code))
-    parts.insert(llvm::sys::path::filename(entry->path()).str() + stateOf(entry->path()));
-  return parts.empty() ? stateOf(path) : llvm::join(parts, "");
-}
+namespace json = llvm::json;
 
 std::string digest(StringRef text) {
   return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(text)), true).substr(0, 32);
@@ -46,44 +28,56 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
                             r.assumeAt,
                             r.accept})
     text += llvm::join(words, "\n") + ";";
-  for (StringRef pack : registry.loadedPacks())
-    text += pack;
+  for (const CompiledRules &rules : registry.loaded())
+    text += rules.portablePack;
   return digest(text);
 }
 
 } // namespace
 
-Journal::Journal(StringRef folder, const Request &request, const Plan &plan,
+Journal::Journal(const Listing &listing, StringRef folder, const Request &request, const Plan &plan,
                  const Registry &registry)
-    : folder(folder), path((folder + "/.ckpt-opt-done").str()),
-      settings(settingsOf(request, plan, registry)) {
-  if (auto file = llvm::expectedToOptional(MappedFile::open(path)))
-    finished.insert_range(llvm::split((*file)->bytes(), '\n'));
+    : listing(listing), folder(folder), settings(settingsOf(request, plan, registry)) {}
+
+Standing Journal::standingOf(const Job &job) const {
+  std::string origin = digest(listing.placeOf(job.input)), stamp = settings;
+  for (const std::string &input : llvm::concat<const std::string>(ArrayRef(job.input), job.shards))
+    stamp += listing.versionOf(input).value_or("") + ";";
+  Standing standing{.receipt = ".ckpt-opt/" + digest(job.name) + ".json",
+                    .record = json::Object{{"origin", origin}, {"stamp", digest(stamp)}}};
+  auto last =
+      llvm::expectedToOptional(json::parse(listing.textOf(pathIn(folder, standing.receipt))));
+  const json::Object *record = last ? last->getAsObject() : nullptr;
+  const json::Object *files = record ? record->getObject("files") : nullptr;
+  if (!files || record->getString("origin") != origin)
+    return standing;
+  for (const auto &[name, version] : *files)
+    if (auto now = listing.versionOf(pathIn(folder, name)); now && version.getAsString() == *now)
+      standing.own[name.str()] = *now;
+  standing.done = record->getString("stamp") == digest(stamp) && !files->empty() &&
+                  standing.own.size() == files->size();
+  return standing;
 }
 
-std::string Journal::stateOfInputs(const Job &job) {
-  llvm::SmallString<128> place;
-  std::ignore = llvm::sys::fs::real_path(job.input, place);
-  std::string state = place.str().str() + stateOf(job.input);
-  for (const std::string &shard : job.shards)
-    state += stateOf(shard);
-  return state;
-}
-
-std::string Journal::digestOf(const Job &job, StringRef inputs) const {
-  return digest(settings + inputs.str() + job.name + stateOfOutput(folder + "/" + job.name));
-}
-
-Error Journal::add(const Job &job, StringRef inputs) const {
-  std::error_code code;
-  llvm::raw_fd_ostream out(path, code, llvm::sys::fs::OF_Append);
-  if (!code) {
-    out << digestOf(job, inputs) << '\n';
-    out.close();
-    code = out.error();
-    out.clear_error();
+Error Journal::add(const Job &job, Standing standing) const {
+  std::vector<std::string> names{job.name};
+  if (std::string output = pathIn(folder, job.name); listing.isFolder(output)) {
+    names.clear();
+    for (const std::string &name : TRY(listing.namesIn(output)))
+      if (!suffixOf(name).empty())
+        names.push_back(pathIn(job.name, name));
   }
-  return code ? fail("cannot write {0}: {1}", quote(path), code.message()) : Error::success();
+  json::Object files;
+  for (const std::string &name : names)
+    files[json::fixUTF8(name)] = listing.versionOf(pathIn(folder, name)).value_or("");
+  standing.record["files"] = std::move(files);
+  std::string path = pathIn(folder, standing.receipt);
+  // A failure to make the folder shows when the file is written.
+  std::ignore = llvm::sys::fs::create_directories(llvm::sys::path::parent_path(path));
+  return writeFile(path, [&](raw_ostream &out) {
+    out << json::Value(std::move(standing.record)) << '\n';
+    return Error::success();
+  });
 }
 
 } // namespace ckpt

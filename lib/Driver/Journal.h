@@ -1,28 +1,41 @@
-// Remembers, in the output folder, which conversions of a batch are done.
+// Remembers, in the output folder, which outputs of a batch are its own and which are up to date.
 #pragma once
 
 #include "Driver/Jobs.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
+
+#include <map>
 
 namespace ckpt {
 
-/// A line for each finished job: a digest of the options, the rules, and the size and time of its
-/// input and its output. If any of those changes, the job is done again.
+/// What the journal knows of one job.
+struct Standing {
+  /// The options, the rules, the input and the output are as they were when it was last done.
+  bool done = false;
+  /// The files that it wrote before, from this input, and that nothing has changed since: their
+  /// names in the output folder, and their versions. It may replace these and no others.
+  std::map<std::string, std::string> own;
+  /// The name of its receipt in the output folder.
+  std::string receipt;
+  /// What the receipt is to say, but for `files`, which is like `own`.
+  llvm::json::Object record;
+};
+
+/// Each finished job has a receipt of its own, so jobs on many machines need no lock.
 class Journal {
 public:
-  Journal(StringRef folder, const Request &request, const Plan &plan, const Registry &registry);
+  Journal(const Listing &listing, StringRef folder, const Request &request, const Plan &plan,
+          const Registry &registry);
 
-  bool lists(const Job &job) const { return finished.contains(digestOf(job, stateOfInputs(job))); }
   /// Take this before the job starts, so that an input that changes meanwhile is not recorded.
-  static std::string stateOfInputs(const Job &job);
-  Error add(const Job &job, StringRef inputs) const;
+  Standing standingOf(const Job &job) const;
+  /// Writes the receipt of a job whose output is on this machine.
+  Error add(const Job &job, Standing standing) const;
 
 private:
-  std::string digestOf(const Job &job, StringRef inputs) const;
-
-  std::string folder, path, settings;
-  llvm::StringSet<> finished;
+  const Listing &listing;
+  std::string folder, settings;
 };
 
 } // namespace ckpt

@@ -1,5 +1,6 @@
 #include "Driver/Messages.h"
 
+#include "IR/Losses.h"
 #include "Support/CannotCheck.h"
 #include "Support/Text.h"
 
@@ -24,6 +25,11 @@ std::string placeOf(const Finding &finding) {
   return finding.count > 1 ? formatted("{0}, and {1} more", place, finding.count - 1) : place;
 }
 
+void printHelp(raw_ostream &out, StringRef text) {
+  WithColor(out, llvm::HighlightColor::Remark) << "help: ";
+  out << printable(text) << '\n';
+}
+
 void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
   if (finding.severity == Severity::Change) {
     out << printable(oneLine(finding)) << '\n';
@@ -35,15 +41,14 @@ void printFinding(raw_ostream &out, StringRef file, const Finding &finding) {
       << printable(finding.message) << '\n';
   if (finding.path)
     out << "  " << printable(placeOf(finding)) << '\n';
-  if (finding.severity >= Severity::Warning && !finding.pass.empty())
+  if (finding.severity >= Severity::Warning && !finding.pass.empty() &&
+      !llvm::is_contained(losses::all, finding.pass))
     WithColor::note(out << "  ") << printable(finding.rule.empty()
                                                   ? "pass " + finding.pass
                                                   : "rule " + finding.pass + ", " + finding.rule)
                                  << '\n';
-  if (!finding.help.empty()) {
-    WithColor(out << "  ", llvm::HighlightColor::Remark) << "help: ";
-    out << printable(finding.help) << '\n';
-  }
+  if (!finding.help.empty())
+    printHelp(out << "  ", finding.help);
 }
 
 } // namespace
@@ -64,10 +69,19 @@ void printFindings(raw_ostream &out, StringRef file, const Report &report, Sever
   out << text;
 }
 
+void printWayOn(StringRef commandLine, ArrayRef<std::string> toAccept) {
+  if (toAccept.empty())
+    return;
+  std::string command = commandLine.str();
+  for (const std::string &name : toAccept)
+    command += " " + shellWord("--accept=" + name);
+  printHelp(llvm::errs(), "if you can live with all of this, run: " + command);
+}
+
 llvm::json::Value textOrNull(StringRef text) {
   if (text.empty())
     return nullptr;
-  return llvm::json::isUTF8(text) ? text.str() : printable(text);
+  return llvm::json::isUTF8(text) ? withoutPasswords(text) : printable(text);
 }
 
 llvm::json::Value toJson(const Report &report) {
@@ -90,11 +104,10 @@ void writeJson(raw_ostream &out, const llvm::json::Value &value) {
 
 llvm::json::Object reportAsJson(StringRef input, StringRef output, const Report &report) {
   bool refused = report.has(Severity::Error);
-  return llvm::json::Object{{"schema_version", jsonSchema},
-                            {"status", refused ? "refused" : "done"},
-                            {"input", textOrNull(input)},
-                            {"output", textOrNull(refused ? "" : output)},
-                            {"findings", toJson(report)}};
+  return llvm::json::Object{
+      {"schema_version", jsonSchema}, {"status", refused ? "refused" : "done"},
+      {"input", textOrNull(input)},   {"output", textOrNull(refused ? "" : output)},
+      {"findings", toJson(report)},   {"accept", llvm::json::Array(report.toAccept)}};
 }
 
 ExitStatus printFailure(StringRef program, Error error) {

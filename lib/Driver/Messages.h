@@ -18,6 +18,9 @@ std::string oneLine(const Finding &finding);
 /// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
 
+/// Ends the messages of a refusal with the command that overrides it, if there are names to accept.
+void printWayOn(StringRef commandLine, ArrayRef<std::string> toAccept);
+
 /// Null for empty text. JSON holds only UTF-8, so other bytes are escaped.
 llvm::json::Value textOrNull(StringRef text);
 llvm::json::Value toJson(const Report &report);

@@ -1,5 +1,7 @@
 #include "Container/Container.h"
+#include "Container/Extras.h"
 #include "Driver/Shards.h"
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -18,11 +20,11 @@ namespace {
 
 /// The index's own path is not resolved: in Hugging Face's cache, it and its shards are links into
 /// a folder where they have other names.
-Expected<Archive *> readShard(Graph &graph, StringRef name, Report &report) {
+Expected<Archive *> readShard(Graph &graph, StringRef name) {
   llvm::SmallString<128> path = llvm::sys::path::parent_path(graph.input->path());
   llvm::sys::path::append(path, name);
   graph.shards.push_back(&graph.keep(TRY(MappedFile::open(path))));
-  auto saves = TRY(readSaves(graph, graph.shards.back()->bytes(), report));
+  auto saves = TRY(readSaves(graph, graph.shards.back()->bytes()));
   if (saves.size() > 1)
     return fail("it holds {0} saves, not one", saves.size());
   if (!graph.saves.empty() && saves[0]->container != graph.saves[0]->container)
@@ -51,10 +53,10 @@ public:
     }
     for (auto [key, value] : shard.metadata)
       if (metadata.insert({key, value}).first->second != value)
-        report.warning("the shards differ in the __metadata__ " + quote(key) +
-                       ", and the first value is kept");
-    for (const Archive::Record &record : shard.extraRecords)
-      report.warning("the zip record " + record.name + " is left out");
+        graph.unkept.push_back(
+            {losses::fileMetadata,
+             "a second value of the __metadata__ " + quote(key) + ", in which the shards differ"});
+    takeExtras(graph, shard);
     return Error::success();
   }
 
@@ -118,11 +120,14 @@ Expected<std::string> findIndex(StringRef folder) {
 
 Error openShards(Graph &graph, Report &report) {
   WeightMap weights = TRY(within("the index", readShardIndex(graph.input->bytes())));
+  if (auto notes = TRY(within("the index", notesInShardIndex(graph.input->bytes())));
+      !notes.empty())
+    graph.unkept.push_back({losses::fileMetadata, "the index's " + listSome(notes, quote)});
   std::set<StringRef> names;
   for (const auto &[key, file] : weights)
     names.insert(file);
   for (StringRef name : names)
-    graph.saves.push_back(TRY(within("shard " + quote(name), readShard(graph, name, report))));
+    graph.saves.push_back(TRY(within("shard " + quote(name), readShard(graph, name))));
   TRY(raise(graph, report));
   Joiner joiner(graph, weights, report);
   for (auto [name, shard] : llvm::zip(names, graph.saves))

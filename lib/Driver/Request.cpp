@@ -1,6 +1,8 @@
 #include "Driver/Request.h"
 
 #include "Driver/Environment.h"
+#include "IR/Losses.h"
+#include "Passes/History.h"
 #include "Support/Text.h"
 #include "Torch/Devices.h"
 
@@ -48,20 +50,52 @@ Error readAssumptions(StringRef option, ArrayRef<std::string> given, const Profi
   return Error::success();
 }
 
+Expected<StringRef> acceptableName(StringRef name, const Registry &registry) {
+  if (llvm::is_contained(losses::all, name))
+    return name;
+  Expected<const Pass *> pass = registry.find(name);
+  if (pass)
+    return name;
+  return misuse("{0}; --accept also takes {1}", llvm::toString(pass.takeError()),
+                llvm::join(ArrayRef(losses::all), ", "));
+}
+
 Error choosePasses(Plan &plan, const Request &request, const Registry &registry) {
   for (StringRef text : request.passes)
     plan.passes.push_back(TRY(Invocation::parse(text, registry)));
-  if (!request.passes.empty() || request.ruleFiles.empty())
-    return Error::success();
-  bool found = false;
   for (const Pass &pass : registry.passes()) {
-    found |= !pass.builtIn;
     // With a target, a change of history takes its turn among the others.
     bool waits = (plan.target && !pass.product.empty()) || !pass.trigger.empty();
-    if (!pass.builtIn && !waits)
+    if (request.passes.empty() && !pass.builtIn && !waits)
       plan.passes.push_back(TRY(Invocation::of(pass, "")));
   }
-  return found || plan.target ? Error::success() : misuse("the rules hold no pass");
+  return Error::success();
+}
+
+/// A file without passes may still be there for its guesses.
+Error checkRulesRun(const Plan &plan, const Request &request, const Registry &registry) {
+  if (request.ruleFiles.empty())
+    return Error::success();
+  std::vector<Invocation> running = historyFor(registry, plan);
+  llvm::append_range(running, plan.passes);
+  if (!plan.settings.mapLocation.empty())
+    llvm::append_range(running, passesOn(registry, "map_location"));
+  for (auto [path, program] :
+       llvm::zip(request.ruleFiles, llvm::reverse(registry.programs().drop_back()))) {
+    if (llvm::any_of(running,
+                     [&](const Invocation &each) { return each.pass->rule.program == program; }))
+      continue;
+    std::vector<std::string> options;
+    for (const Pass &pass : registry.passes())
+      if (pass.rule.program == program)
+        options.push_back("--pass=" + pass.name.str());
+    if (!options.empty())
+      return misuse("no pass of {0} would run; name those that should, in their order: {1}",
+                    quote(path), listSome(options));
+    if (program->guesses().empty() || running.empty())
+      return misuse("{0} holds no pass", quote(path));
+  }
+  return Error::success();
 }
 
 } // namespace
@@ -112,8 +146,10 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   TRY(readAssumptions("assume", request.assume, profiles, settings.assumedBases));
   TRY(readAssumptions("assume-at", request.assumeAt, profiles, settings.assumedAt));
   for (StringRef name : request.accept)
-    settings.accepted.insert(TRY(registry.find(name))->name);
+    plan.accepted.insert(TRY(acceptableName(name, registry)));
+  plan.spelledOut.insert_range(request.spellOut);
   TRY(choosePasses(plan, request, registry));
+  TRY(checkRulesRun(plan, request, registry));
   return plan;
 }
 

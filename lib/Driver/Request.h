@@ -9,9 +9,11 @@ namespace ckpt {
 struct Request {
   std::string input, output, emit, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
-  std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept;
+  std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
   bool json = false, quiet = false, listPasses = false;
+  /// The whole command, as a shell would take it.
+  std::string commandLine;
 };
 
 /// Prints the mistakes of the request's rule files, if there are any.

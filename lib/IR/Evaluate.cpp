@@ -170,6 +170,18 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data) {
   return crc;
 }
 
+Expected<bool> anyPiece(const Data &data, function_ref<bool(StringRef)> accepts) {
+  Evaluator evaluator;
+  std::vector<char> piece;
+  for (uint64_t offset = 0; offset < data.size; offset += piece.size()) {
+    piece.resize(std::min(std::clamp<uint64_t>(offset, 256, smallPieceBytes), data.size - offset));
+    TRY(evaluator.read(data, offset, piece));
+    if (accepts({piece.data(), piece.size()}))
+      return true;
+  }
+  return false;
+}
+
 Expected<std::string> readData(const Data &data, uint64_t offset, uint64_t size) {
   std::string bytes(size, '\0');
   TRY(Evaluator().read(data, offset, {bytes.data(), bytes.size()}));

@@ -16,6 +16,9 @@ Error checkCrc(const SourceData &source);
 /// A part of `data`, in memory.
 Expected<std::string> readData(const Data &data, uint64_t offset, uint64_t size);
 
+/// Shows `data` to `accepts` in pieces, small at first, until that returns true for one.
+Expected<bool> anyPiece(const Data &data, function_ref<bool(StringRef)> accepts);
+
 /// As in `record "data/0" at byte 704`.
 std::string placeOf(const SourceData &source);
 

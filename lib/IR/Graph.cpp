@@ -21,6 +21,14 @@ SmallVector<const MappedFile *> Graph::inputs() const {
   return all;
 }
 
+std::vector<std::string> Graph::pathsRead() const {
+  std::vector<std::string> paths;
+  for (const auto &file : files)
+    if (!file->path().empty())
+      paths.push_back(file->path().str());
+  return paths;
+}
+
 Value *Graph::integer(const llvm::APInt &value) {
   if (value.isSignedIntN(64))
     return integer(value.getSExtValue());

@@ -36,8 +36,18 @@ public:
   /// Grows with each input file that is kept.
   Budget budget;
 
+  /// A part of the input that no output has a place for.
+  struct Unkept {
+    StringRef loss; ///< One of `losses`.
+    std::string what;
+  };
+  std::vector<Unkept> unkept;
+
   /// `input`, if there is one, and then `shards`.
   SmallVector<const MappedFile *> inputs() const;
+  /// The paths of all the files that it was read from, a text form included.
+  std::vector<std::string> pathsRead() const;
+
   /// Every node ever made, the unreachable included, oldest first.
   ArrayRef<Node *> nodes() const { return allNodes; }
   /// Every storage, save and name, likewise.

@@ -24,6 +24,14 @@ Finding &Report::add(Severity severity, const Twine &message, Value *subject, St
   return *finding;
 }
 
+Finding &Report::refuse(StringRef name, const Twine &message, Value *subject) {
+  Finding &finding = accepted.contains(name)
+                         ? add(Severity::Warning, acceptedLabel + message, subject, name)
+                         : add(Severity::Error, message, subject, name);
+  finding.acceptable = true;
+  return finding;
+}
+
 void Report::locate(Graph &graph) {
   SmallVector<Value *> subjects;
   for (Finding &finding : all)

@@ -5,10 +5,15 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <deque>
+#include <vector>
 
 namespace ckpt {
+
+struct CastData;
+struct Tensor;
 
 enum class Severity : uint8_t {
   Change,
@@ -27,6 +32,8 @@ struct Finding {
   uint64_t count = 0;
   /// For a change: the file means the same without it, if the release loads it at all.
   bool neutral = false;
+  /// A refusal that `--accept` overrides, or has overridden, with the name in `pass`.
+  bool acceptable = false;
 
   Value *subject = nullptr; ///< The first place.
   std::string key;          ///< An entry of the subject, if the finding is about one.
@@ -35,8 +42,17 @@ struct Finding {
   std::string type;
 };
 
+/// A tensor that a pass has cast. What that costs shows only once the elements are read.
+struct CastTensor {
+  const Tensor *original;
+  const CastData *data;
+  std::string pass, path;
+};
+
 class Report {
 public:
+  static constexpr StringRef acceptedLabel = "accepted: ";
+
   /// Counts one more place for a message. The result is for adding details.
   Finding &add(Severity severity, const Twine &message, Value *subject, StringRef pass = {});
   Finding &error(const Twine &message, Value *subject = nullptr) {
@@ -52,6 +68,9 @@ public:
     return add(Severity::Change, message, subject, pass);
   }
 
+  /// An error, unless `name` is accepted: then it is a warning, and the work goes on.
+  Finding &refuse(StringRef name, const Twine &message, Value *subject = nullptr);
+
   /// Finds the paths of the subjects that still lack one. Call it before they leave the graph.
   void locate(Graph &graph);
 
@@ -60,6 +79,14 @@ public:
   bool refuses(Value *subject) const { return refused.contains(subject); }
   std::deque<Finding> &findings() { return all; }
   const std::deque<Finding> &findings() const { return all; }
+
+  /// The passes and losses whose refusals become warnings.
+  llvm::StringSet<> accepted;
+  /// After a refusal: the names to accept, if that is all that the conversion needs.
+  std::vector<std::string> toAccept;
+  std::vector<CastTensor> casts;
+  /// The optimizers whose state has followed an edit of their parameters.
+  llvm::DenseSet<Value *> portedOptimizers;
 
 private:
   std::deque<Finding> all;

@@ -23,6 +23,8 @@ struct Archive : OfKind<Kind::Archive, Node> {
   Container container = Container::Zip;
   unsigned zipVersion = 3;
   ArrayRef<Record> extraRecords;
+  /// What follows a stream or a pickle, and is no save itself; or null.
+  const Data *trailer = nullptr;
   /// The `__metadata__` of a safetensors file.
   ArrayRef<std::pair<StringRef, StringRef>> metadata;
 };

@@ -68,9 +68,9 @@ std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer) {
   return states;
 }
 
-Stepper::Stepper(Run &run, StringRef kind, Saved saved, Saved twin, uint64_t count)
-    : run(run), kind(kind), options(run, saved.group), state(run, saved.state), twin(twin),
-      count(count), steps(state.real("step", 0)) {
+Stepper::Stepper(Run &run, StringRef kind, Saved saved, uint64_t count)
+    : run(run), kind(kind), options(run, saved.group), state(run, saved.state), count(count),
+      steps(state.real("step", 0)) {
   muProduct = scalar("mu_product", 1);
   if (kind == "ASGD")
     eta = scalar("eta", options.real("lr"));
@@ -87,15 +87,12 @@ Array &Stepper::moment(StringRef name, double initial) {
     return held;
   if (!state.has(name))
     return held = run.loader.engine.zeros({static_cast<int64_t>(count)}) + initial;
-  Tensor *stored = tensorOf(state.find(name)), *narrow = tensorOf(twin.state.get(name));
+  Tensor *stored = tensorOf(state.find(name));
   if (!stored || !stored->storage() || !stored->dtype->isReal()) {
     run.giveUp("its " + name + " is not a plain tensor of real numbers");
     return held = run.loader.engine.zeros({1});
   }
-  held = run.loader.numbers(*stored, 0, std::min(count, stored->elementCount()));
-  if (narrow && narrow->dtype != stored->dtype && narrow->dtype->isFloat())
-    held = held("to.dtype", *narrow->dtype)("to.dtype", wideType());
-  return held;
+  return held = run.loader.numbers(*stored, 0, std::min(count, stored->elementCount()));
 }
 
 Array Stepper::average(StringRef name, double keep, const Array &sample) {

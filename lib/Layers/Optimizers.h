@@ -19,8 +19,8 @@ public:
     Table group, state;
   };
 
-  /// It steps the first `count` elements. `twin` is as for a Layer.
-  Stepper(Run &run, StringRef kind, Saved saved, Saved twin, uint64_t count);
+  /// It steps the first `count` elements.
+  Stepper(Run &run, StringRef kind, Saved saved, uint64_t count);
 
   /// The parameter, flat, after one more step.
   Array step(Array parameter, Array gradient);
@@ -44,7 +44,6 @@ private:
   Run &run;
   StringRef kind;
   Options options, state;
-  Saved twin;
   uint64_t count;
   llvm::StringMap<Array> moments;
   double steps, muProduct, eta = 0;

@@ -143,15 +143,16 @@ Trial tryLayers(Subject a, Subject b) {
   return trial;
 }
 
-Trial tryOptimizers(Subject a, Subject b) {
+Trial tryOptimizers(Subject a, Subject b, Value *ported) {
   Engine &engine = a.blank.loader.engine;
   auto [kindA, kindB] = kindsOfOptimizers(a.value, b.value, b.blank);
   Trial trial{.message = "the evaluator cannot step this optimizer"};
   if (kindA.empty() || kindB.empty())
     return trial;
   OptimizerView viewA = *OptimizerView::of(a.value), viewB = *OptimizerView::of(b.value);
-  auto statesA = statesOf(viewA), statesB = statesOf(viewB);
-  for (size_t group = 0; group < std::min(statesA.size(), statesB.size()); ++group)
+  auto statesA = statesOf(ported ? *OptimizerView::of(ported) : viewA), statesB = statesOf(viewB);
+  for (size_t group = 0; group < std::min({viewA.groups.size(), statesA.size(), statesB.size()});
+       ++group)
     for (size_t i = 0; i < std::min(statesA[group].size(), statesB[group].size()); ++i) {
       Stepper::Saved savedA{viewA.groups[group], statesA[group][i]};
       Stepper::Saved savedB{viewB.groups[group], statesB[group][i]};
@@ -159,8 +160,8 @@ Trial tryOptimizers(Subject a, Subject b) {
         continue;
       Run runA = a.blank, runB = b.blank;
       Shape shape{static_cast<int64_t>(elementsToStep(savedA.state))};
-      Stepper stepperA(runA, kindA, savedA, savedB, shape[0]);
-      Stepper stepperB(runB, kindB, savedB, {}, shape[0]);
+      Stepper stepperA(runA, kindA, savedA, shape[0]);
+      Stepper stepperB(runB, kindB, savedB, shape[0]);
       engine.call("seed", {0});
       Array start = engine.noise(shape), mine = start, theirs = start;
       Results expected, found;

@@ -27,6 +27,8 @@ struct Subject {
 Trial tryLayers(Subject a, Subject b);
 
 /// Two steps from seeded parameters and gradients, for each parameter that has a state.
-Trial tryOptimizers(Subject a, Subject b);
+/// If the parameters were edited, `ported` is the first optimizer with its state edited likewise.
+/// That state is then stepped under the first one's own options.
+Trial tryOptimizers(Subject a, Subject b, Value *ported);
 
 } // namespace ckpt

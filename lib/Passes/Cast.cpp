@@ -1,26 +1,20 @@
 // cast: converts whole storages, so that every view and tie survives.
+#include "IR/Paths.h"
 #include "IR/Walk.h"
 #include "Passes/General.h"
+#include "Rules/Casts.h"
 #include "Support/Text.h"
 
 namespace ckpt {
 namespace {
 
-/// Tensors that count, or that scale integers, need their precision.
-SideTable<bool> storagesToKeep(Workspace &workspace) {
-  SideTable<bool> kept;
-  auto keep = [&](Value *value) {
-    if (Tensor *tensor = tensorOf(value); tensor && tensor->storage())
-      kept[tensor->storage()] = true;
-  };
-  for (auto subjects = workspace.subjects(); Node *node : subjects->optimizers)
-    if (auto optimizer = OptimizerView::of(node))
-      for (Mutation &entry : optimizer->state.entries())
-        keep(Table::of(entry.value).get("step"));
-  for (Tensor *tensor : collect<Tensor>(workspace.graph))
+/// The scales of a quantized tensor need their precision.
+SideTable<bool> storagesOfScales(ArrayRef<Tensor *> tensors) {
+  SideTable<bool> found;
+  for (Tensor *tensor : tensors)
     if (tensor->quantizer())
-      walk(tensor->quantizer(), [&](Node &part) { keep(&part); });
-  return kept;
+      walk(tensor->quantizer(), [&](Node &part) { found[&part] = isa<Storage>(part); });
+  return found;
 }
 
 } // namespace
@@ -32,13 +26,16 @@ Error castFloats(Voice &voice, StringRef type) {
   if (!to || !to->isFloat())
     return fail("{0} is not a floating-point type, such as float16, bfloat16 or float32",
                 quote(type));
-  SideTable<bool> kept = storagesToKeep(voice.workspace);
+  Casts casts = TRY(Casts::prepare(voice));
+  std::vector<Tensor *> tensors = collect<Tensor>(graph);
+  SideTable<bool> isScale = storagesOfScales(tensors);
+  Paths paths(graph);
   llvm::DenseMap<std::pair<Storage *, const DType *>, Storage *> converted;
   SideTable<Value *> replacements;
-  for (Tensor *tensor : collect<Tensor>(graph)) {
+  for (Tensor *tensor : tensors) {
     const DType &from = *tensor->dtype;
     Storage *old = tensor->storage();
-    if (!from.isFloat() || &from == to || (old && kept[old]))
+    if (!from.isFloat() || &from == to || (old && isScale[old]) || casts.spares(*tensor))
       continue;
     Storage *&storage = converted[{old, &from}];
     if (old && !storage) {
@@ -49,10 +46,11 @@ Error castFloats(Voice &voice, StringRef type) {
     Tensor *made = graph.tensor(storage, *to, tensor->offset, tensor->shape, tensor->strides);
     made->takeTraitsOf(*tensor);
     replacements[tensor] = made;
+    casts.record(*tensor, *made, paths.to(tensor).value_or(""));
     voice.change("cast " + from.name + " to " + to->name, made);
   }
   replaceAll(graph, replacements);
-  return Error::success();
+  return casts.finish();
 }
 
 } // namespace ckpt

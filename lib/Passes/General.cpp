@@ -66,7 +66,8 @@ std::vector<Pass> generalPasses() {
       {"cast",
        "Casts every floating-point tensor to another such type: `float16`, `bfloat16`, "
        "`float8_e4m3fn`.\n"
-       "Views stay views, and an optimizer's step counts keep their type.\n",
+       "Views stay views, and an optimizer's state keeps its type. It refuses to make a finite "
+       "value\ninfinite, or a whole tensor zero.\n",
        {text("to")},
        false,
        [](Voice &voice, Options options, Direction) {

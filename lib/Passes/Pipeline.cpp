@@ -1,9 +1,14 @@
 #include "Passes/Pipeline.h"
 
+#include "Container/Extras.h"
 #include "IR/Verifier.h"
+#include "Passes/CastLosses.h"
 #include "Passes/History.h"
+#include "Passes/Leftovers.h"
 #include "Passes/PlainData.h"
+#include "Passes/SpellOut.h"
 #include "Passes/Strings.h"
+#include "Passes/TrainingWatch.h"
 #include "Passes/Weights.h"
 #include "Passes/WeightsOnly.h"
 #include "Target/Legality.h"
@@ -22,35 +27,39 @@ public:
         workspace(graph, report, registry.profiles(), plan.settings, registry.programs()) {}
 
   Error run() {
+    report.accepted = plan.accepted;
     if (plan.target || !plan.settings.mapLocation.empty())
       TRY(raiseEmbeddedSaves(graph, report));
     std::optional<NativeEncodings> encodings;
     if (!plan.target)
       encodings.emplace(graph);
-    for (const Invocation &invocation : plan.passes) {
-      TRY(invoke(invocation));
-      // A later pass would only trip over what this one left undone.
-      if (report.has(Severity::Error))
-        return Error::success();
-      report.locate(graph);
-    }
+    TRY(invokeUsersPasses(plan.passes));
+    if (report.has(Severity::Error))
+      return Error::success();
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
     TRY(invokeAll(historyFor(registry, plan)));
     if (plan.target) {
       if (plan.weightsOnly)
-        TRY(step("plain-data",
-                 [&] { return convertToPlainData(graph, restrictedLoader(), report); }));
+        TRY(step("plain-data", [&] {
+          return convertToPlainData(graph, restrictedLoader(), report, plan.spelledOut);
+        }));
       TRY(step("encode", [&] { return encode(*plan.target); }));
       checkLegality(graph, *plan.target, registry.profiles(), report);
-    } else if (plan.safetensors || graph.saves[0]->container == Container::Safetensors) {
+    } else if (plan.writesSafetensors(graph)) {
       TRY(step("encode", [&] {
         encodeAsSafetensors(graph, report);
         return Error::success();
       }));
     } else if (encodings) {
+      if (Archive &save = *graph.saves[0]; save.container == Container::Safetensors) {
+        leaveSafetensors(save, report);
+        save.container = Container::Zip;
+        report.change("encode", "container safetensors became zip, as the output's name says");
+      }
       encodings->applyToNewTensors(graph, report);
     }
+    reportUnkept(graph, report, /*asked=*/plan.safetensors);
     if (plan.maxShardSize && !report.has(Severity::Error))
       checkShardable(graph, report);
     if (auto python = plan.loadingPython())
@@ -60,6 +69,9 @@ public:
       }));
     judgeRestrictedLoading();
     report.locate(graph);
+    keepLiveCasts(graph, report);
+    if (!plan.spelledOut.empty())
+      spellOut(graph, plan.spelledOut);
     return Error::success();
   }
 
@@ -89,6 +101,37 @@ private:
     });
   }
 
+  /// Passes that the user names or writes can do anything, so what they have done is checked.
+  Error invokeUsersPasses(ArrayRef<Invocation> invocations) {
+    TrainingWatch watch(workspace);
+    for (const Invocation &invocation : invocations) {
+      TRY(step(invocation.pass->name, [&] { return runChecked(invocation, watch); }));
+      // A later pass would only trip over what this one left undone.
+      if (report.has(Severity::Error))
+        return Error::success();
+      report.locate(graph);
+    }
+    watch.finish();
+    return Error::success();
+  }
+
+  Error runChecked(const Invocation &invocation, TrainingWatch &watch) {
+    const Pass &pass = *invocation.pass;
+    StorageUsers before(graph);
+    TRY(watch.run(invocation));
+    if (report.has(Severity::Error))
+      return Error::success();
+    StorageUsers after(graph);
+    if (before.anyTensor && !after.anyTensor && !(pass.builtIn && pass.name == "select"))
+      report
+          .add(Severity::Error, "the result would hold none of the file's tensors", nullptr,
+               pass.name)
+          .help = "if that is meant, say what to keep with --pass='select{path=...}'";
+    // In safetensors each tensor is written by itself.
+    return plan.writesSafetensors(graph) ? Error::success()
+                                         : removeLeftovers(graph, before, after, report);
+  }
+
   /// A pass that the user has named has run as they asked, and does not run again.
   bool isAutomatic(const Pass &pass) const {
     return pass.builtIn ||
@@ -106,7 +149,7 @@ private:
   Error invokeAll(ArrayRef<Invocation> invocations) {
     for (const Invocation &invocation : invocations)
       if (isAutomatic(*invocation.pass))
-        TRY(invoke(invocation));
+        TRY(invocation.pass->builtIn ? invoke(invocation) : invokeUsersPasses(invocation));
     return Error::success();
   }
 
@@ -133,7 +176,7 @@ private:
         plan.target ? plan.target->profile->restrictedLoader() : nullptr;
     if (plan.weightsOnly) {
       bool refusedAlready = report.has(Severity::Error);
-      checkWeightsOnly(graph, restrictedLoader(), report);
+      checkWeightsOnly(graph, restrictedLoader(), report, plan.spelledOut);
       if (refusedAlready || !report.has(Severity::Error))
         return;
       if (std::string advice = adviceForWeights(graph, Subjects(graph)); !advice.empty())

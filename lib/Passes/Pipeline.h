@@ -9,6 +9,10 @@ namespace ckpt {
 /// What one run is to do to a graph.
 struct Plan {
   std::optional<Version> loadingPython() const { return target && !python ? Version(3) : python; }
+  bool writesSafetensors(const Graph &graph) const {
+    return safetensors ||
+           (!target && !forTorchLoad && graph.saves[0]->container == Container::Safetensors);
+  }
   void aimAt(Release release) {
     target = release;
     settings.target = release.version;
@@ -21,8 +25,14 @@ struct Plan {
   bool weightsOnly = false;
   /// The target is safetensors, and no release.
   bool safetensors = false;
+  /// The result is for torch.load, even if the input is safetensors and there is no target.
+  bool forTorchLoad = false;
+  /// With `weightsOnly`: the classes and functions to spell out, rather than make plain or refuse.
+  llvm::StringSet<> spelledOut;
   /// In bytes of tensors, if the result is to be a sharded set.
   std::optional<uint64_t> maxShardSize;
+  /// The passes and losses whose refusals become warnings.
+  llvm::StringSet<> accepted;
   RuleSettings settings;
 };
 

@@ -1,5 +1,6 @@
 #include "Passes/PlainData.h"
 
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Passes/NumPy.h"
@@ -9,18 +10,21 @@
 namespace ckpt {
 namespace {
 
-constexpr StringRef passName = "plain-data";
+constexpr StringRef passName = losses::plainData;
 
-bool isBoundMethod(Value *value) {
+bool isTorchsMethod(Value *value) {
   Object *call = asCallOf(resultOf(value), "builtins", "getattr");
-  return call && call->arguments().size() == 2 && isa<Object>(call->arguments()[0]);
+  Global *owner =
+      call && call->arguments().size() == 2 ? classOf(resultOf(call->arguments()[0])) : nullptr;
+  return owner && owner->isUnder("torch.optim");
 }
 
 class Converter {
 public:
-  Converter(Graph &graph, const fb::RestrictedLoader &loader, Report &report)
-      : graph(graph), loader(loader), report(report),
-        hasSets(lists(loader.globals(), "builtins.set")) {}
+  Converter(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
+            const llvm::StringSet<> &spelledOut)
+      : graph(graph), loader(loader), report(report), spelledOut(spelledOut),
+        hasSets(lists(loader.globals(), "builtins.set") || spelledOut.contains("builtins.set")) {}
 
   Error run() {
     walk(graph, [&](Node &node) {
@@ -38,7 +42,11 @@ public:
         was = classOf(node)->name == "scalar" ? "a NumPy scalar" : "a NumPy array";
       if (Value *plain = TRY(equivalentOf(*node))) {
         replacements[node] = plain;
-        report.add(Severity::Warning, was + " became " + kindOf(plain), node, passName);
+        if (spelledOut.empty())
+          report.add(Severity::Warning, was + " became " + kindOf(plain), node, passName);
+        else
+          report.refuse(passName, "weights_only=True can load " + was + " only as " + kindOf(plain),
+                        node);
       }
     }
     report.locate(graph);
@@ -73,7 +81,7 @@ private:
     if (!isa<Dict>(node))
       return;
     llvm::erase_if(node.mutations, [&](const Mutation &entry) {
-      if (!entry.key || !isBoundMethod(entry.value))
+      if (!entry.key || !isTorchsMethod(entry.value))
         return false;
       report.add(Severity::Warning,
                  "the entry " + describe(entry.key) + ", a bound method, is left out", &node,
@@ -104,6 +112,13 @@ private:
     if (!name || lists(loader.globals(), name->fullName()))
       return nullptr;
     auto &call = cast<Object>(node);
+    auto isLoaded = [&](Value *part) {
+      auto *global = dyn_cast<Global>(part);
+      return !global || spelledOut.contains(global->fullName()) ||
+             lists(loader.globals(), global->fullName());
+    };
+    if (spelledOut.contains(name->fullName()) && llvm::all_of(call.operands, isLoaded))
+      return nullptr;
     if (name->isUnder("numpy"))
       return plainFromNumPy(graph, call);
     if (name->is("argparse", "Namespace") || name->is("types", "SimpleNamespace"))
@@ -176,6 +191,7 @@ private:
   Graph &graph;
   const fb::RestrictedLoader &loader;
   Report &report;
+  const llvm::StringSet<> &spelledOut;
   bool hasSets;
   /// Keys of dicts and members of sets, whose replacements must be hashable too.
   SideTable<bool> isHashed;
@@ -184,8 +200,9 @@ private:
 
 } // namespace
 
-Error convertToPlainData(Graph &graph, const fb::RestrictedLoader &loader, Report &report) {
-  return Converter(graph, loader, report).run();
+Error convertToPlainData(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
+                         const llvm::StringSet<> &spelledOut) {
+  return Converter(graph, loader, report, spelledOut).run();
 }
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 // strip-prefix and add-prefix.
 #include "Passes/General.h"
 #include "Rules/KeySpace.h"
+#include "Rules/Moments.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -21,17 +22,19 @@ Expected<std::string> withDot(StringRef prefix) {
 Expected<bool> renameKeys(Voice &voice, ArrayRef<KeySpace> spaces, const Twine &summary,
                           function_ref<std::optional<std::string>(StringRef)> rename) {
   bool changed = false;
+  std::vector<SpaceEdit> edits;
   for (const KeySpace &space : spaces) {
-    std::vector<KeyChange> changes;
+    SpaceEdit &edit = edits.emplace_back(&space);
     for (auto [position, entry] : llvm::enumerate(space.entries))
       if (auto key = rename(entry.key)) {
-        changes.push_back({{position}, {{*key, entry.value}}});
+        edit.changes.push_back({{position}, {{*key, entry.value}}});
         voice.change(summary, space.owner, *key);
       }
-    if (!changes.empty())
-      TRY(space.apply(voice, changes));
-    changed |= !changes.empty();
+    if (!edit.changes.empty())
+      edit.order = TRY(space.apply(voice, edit.changes));
+    changed |= !edit.changes.empty();
   }
+  TRY(followInTrainingState(voice, edits));
   return changed;
 }
 

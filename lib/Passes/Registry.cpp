@@ -1,7 +1,6 @@
 #include "Passes/Registry.h"
 
 #include "Passes/General.h"
-#include "Rules/Compile.h"
 #include "Support/Text.h"
 
 // Packs.s defines these.
@@ -40,7 +39,8 @@ void Registry::add(StringRef pack, bool builtIn) {
 }
 
 Error Registry::load(StringRef path, RuleDiagnostics &diagnostics) {
-  add(packs.emplace_back(TRY(compileRules(path.str(), &releases, diagnostics))), /*builtIn=*/false);
+  add(packs.emplace_back(TRY(compileRules(path.str(), &releases, diagnostics))).pack,
+      /*builtIn=*/false);
   // A file that two others include would otherwise run twice.
   llvm::StringSet<> names;
   for (const Pass &pass : all)
@@ -48,6 +48,13 @@ Error Registry::load(StringRef path, RuleDiagnostics &diagnostics) {
       return fail("{0}: the pass {1} is loaded already; include the files from one instead", path,
                   quote(pass.name));
   return Error::success();
+}
+
+std::vector<std::string> Registry::pathsRead() const {
+  std::vector<std::string> paths;
+  for (const CompiledRules &rules : packs)
+    llvm::append_range(paths, rules.paths);
+  return paths;
 }
 
 Expected<const Pass *> Registry::find(StringRef name) const {

@@ -1,6 +1,7 @@
 // Every pass that a run can name: native, built from rules/, or loaded from a user's file.
 #pragma once
 
+#include "Rules/Compile.h"
 #include "Rules/Diagnostics.h"
 #include "Rules/Types.h"
 #include "Rules/Voice.h"
@@ -47,13 +48,15 @@ public:
   /// Users' first.
   ArrayRef<const Program *> programs() const { return programOrder; }
   /// The compiled form of each file that was loaded.
-  const std::deque<std::string> &loadedPacks() const { return packs; }
+  const std::deque<CompiledRules> &loaded() const { return packs; }
+  /// Those files, and all that they include.
+  std::vector<std::string> pathsRead() const;
 
 private:
   void add(StringRef pack, bool builtIn);
 
   Profiles releases;
-  std::deque<std::string> packs;
+  std::deque<CompiledRules> packs;
   std::deque<Program> compiled;
   SmallVector<const Program *> programOrder;
   std::deque<Pass> all;

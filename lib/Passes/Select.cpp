@@ -1,4 +1,5 @@
 // select: keeps one part of a checkpoint.
+#include "Container/Extras.h"
 #include "IR/Paths.h"
 #include "Passes/General.h"
 #include "Support/Text.h"
@@ -46,8 +47,10 @@ Error selectPath(Voice &voice, StringRef path) {
       value = *child;
     }
     save->root() = value;
+    takeExtras(voice.workspace.graph, *save);
     voice.change("kept only " + quote(path), nullptr);
   }
+  reportUnkept(voice.workspace.graph, voice.workspace.report, /*asked=*/true);
   voice.workspace.forgetSubjects();
   return Error::success();
 }

@@ -17,27 +17,37 @@ Value *detached(Graph &graph, Value *value) {
   return copy;
 }
 
+/// Why the module's `state_dict()` may hold more than its tables do; empty if it does not.
+std::string obstacleIn(Workspace &workspace, const ModuleView &module,
+                       ArrayRef<std::string> plain) {
+  for (Table hooks = Table::of(module.attributes.get("_state_dict_hooks"));
+       Mutation &hook : hooks.entries())
+    if (Global *name = isa<Global>(hook.value) ? cast<Global>(hook.value) : classOf(hook.value);
+        !name || !name->isUnder("torch.nn"))
+      return "a hook of this module changes its state dict, and cannot be run";
+  if (Global *name = classOf(module.object); name && name->isUnder("torch") &&
+                                             !workspace.ancestry.baseOf(*name) &&
+                                             !workspace.ancestry.is(*name, plain))
+    return name->fullName() +
+           " may save more than its parameters and buffers, which the state dict would lack";
+  return "";
+}
+
 /// A module's version is in its code, not in the file. Without `_metadata` PyTorch takes every
 /// module for the oldest, and converts its keys by what they are.
 Expected<Value *> stateDictOf(Voice &voice, const ModuleView &root) {
   Graph &graph = voice.workspace.graph;
+  // rules/torch/plain-state.rules names this set.
+  const Program &rules = *voice.workspace.programs.back();
+  auto plain = rules.expand(child(*rules.findClasses("SavesPlainState"), 0));
   Object *dict = graph.orderedDict();
   TRY(forEachModule(root, [&](StringRef path, const ModuleView &module) {
     forEachState(module, [&](Table, Mutation &entry) {
       dict->setItem(graph.text(joinPath(path, Step{.key = entry.key}.str())),
                     detached(graph, entry.value));
     });
-    for (Table hooks = Table::of(module.attributes.get("_state_dict_hooks"));
-         Mutation &hook : hooks.entries())
-      if (Global *name = isa<Global>(hook.value) ? cast<Global>(hook.value) : classOf(hook.value);
-          !name || !name->isUnder("torch.nn"))
-        voice.say(Severity::Warning,
-                  "a hook of this module changes its state dict, and was not run", module.object);
-    if (Global *name = classOf(module.object);
-        name && name->isUnder("torch") && !voice.workspace.ancestry.baseOf(*name))
-      voice.say(Severity::Warning,
-                "no profile covers " + name->fullName() + ", which may save more than its tensors",
-                module.object);
+    if (std::string obstacle = obstacleIn(voice.workspace, module, plain); !obstacle.empty())
+      voice.absorb(voice.refuse(obstacle, module.object), module.object);
   }));
   return dict;
 }

@@ -1,6 +1,8 @@
 #include "Passes/Weights.h"
 
+#include "Container/Extras.h"
 #include "Container/Safetensors.h"
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "Rules/ModuleState.h"
 #include "Rules/Subjects.h"
@@ -174,6 +176,8 @@ void keepTensors(Graph &graph, Node *dict, Report &report) {
   if (!lost.empty())
     report.warning("safetensors holds the tensors alone; left out of the state dict: " +
                    listSome(lost));
+  if (items.empty() && holdsTensor[graph.saves[0]->root()] && !report.has(Severity::Error))
+    report.error("the state dict holds none of the file's tensors", dict);
   reportTies(items, report);
   report.locate(graph);
   graph.saves[0]->root() = graph.orderedDict();
@@ -209,8 +213,7 @@ void encodeAsSafetensors(Graph &graph, Report &report) {
   if (dict != save.root())
     reportSurroundings(graph, dict, report);
   keepTensors(graph, dict, report);
-  for (const Archive::Record &record : std::exchange(save.extraRecords, {}))
-    report.warning("the zip record " + record.name + " is left out");
+  takeExtras(graph, save);
   if (save.container == Container::Safetensors)
     return;
   report.change("encode", "container " + nameOf(save.container) + " became safetensors");
@@ -234,10 +237,14 @@ void leaveSafetensors(Archive &save, Report &report) {
       lost.push_back(quote(key));
   }
   if (!ties.empty())
-    report.warning("only one name of each tie was saved, says __metadata__: " + listSome(ties))
+    report
+        .refuse(losses::fileMetadata, "a checkpoint has no __metadata__, which says that only one "
+                                      "name of each tie was saved: " +
+                                          listSome(ties))
         .help = "load with strict=False, into a model that ties them in its own code";
   if (!lost.empty())
-    report.warning("a checkpoint has no __metadata__; left out: " + listSome(lost));
+    report.refuse(losses::fileMetadata,
+                  "a checkpoint has no __metadata__, and so no place for " + listSome(lost));
 }
 
 void checkShardable(Graph &graph, Report &report) {

@@ -10,8 +10,9 @@ using Op = Mutation::Op;
 
 class Judge {
 public:
-  Judge(Graph &graph, const fb::RestrictedLoader &loader, Report &report)
-      : graph(graph), loader(loader), report(report) {}
+  Judge(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
+        const llvm::StringSet<> &spelledOut)
+      : graph(graph), loader(loader), report(report), spelledOut(spelledOut) {}
 
   void run() {
     walk(graph, [&](Node &node) {
@@ -25,10 +26,15 @@ private:
     report.error("weights_only=True does not load " + what, &where);
   }
 
+  bool isSpelledOut(Global *global) const {
+    return global && spelledOut.contains(global->fullName());
+  }
+
   bool allows(Global *global) {
     auto [known, isNew] = allowed.try_emplace(global);
     if (isNew)
-      known->second = lists(loader.globals(), global->fullName()) && !global->name.contains('.');
+      known->second = isSpelledOut(global) ||
+                      (lists(loader.globals(), global->fullName()) && !global->name.contains('.'));
     return known->second;
   }
 
@@ -53,9 +59,9 @@ private:
       reject("long Python 2 strings", where);
   }
 
-  static bool isPlain(Node &node, const Mutation &mutation) {
+  bool isPlain(Node &node, const Mutation &mutation) const {
     if (mutation.op == Op::Append)
-      return isa<List>(node);
+      return isa<List>(node) || isSpelledOut(classOf(&node));
     if (mutation.op == Op::SetItem)
       return static_cast<bool>(Table::of(&node));
     return mutation.op == Op::SetState || (mutation.op == Op::Add && !mutation.barrier);
@@ -84,13 +90,15 @@ private:
   Graph &graph;
   const fb::RestrictedLoader &loader;
   Report &report;
+  const llvm::StringSet<> &spelledOut;
   llvm::DenseMap<Global *, bool> allowed;
 };
 
 } // namespace
 
-void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report) {
-  Judge(graph, loader, report).run();
+void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
+                      const llvm::StringSet<> &spelledOut) {
+  Judge(graph, loader, report, spelledOut).run();
 }
 
 } // namespace ckpt

@@ -6,6 +6,8 @@
 namespace ckpt {
 
 /// Reports as errors all that `loader` would turn away. Encodings must have been chosen.
-void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report);
+/// The names in `spelledOut` pass, since the loader will not see them.
+void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
+                      const llvm::StringSet<> &spelledOut = {});
 
 } // namespace ckpt

@@ -63,6 +63,7 @@ Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits) {
   llvm::DenseMap<Storage *, SmallVector<Tensor *, 1>> sharers;
   for (Tensor *tensor : collect<Tensor>(voice.workspace.graph))
     sharers[tensor->storage()].push_back(tensor);
+  SmallVector<std::pair<Node *, StringRef>> parted;
   for (const SpaceEdit &edit : edits)
     forEachUntied(edit, [&](const KeyEntry &entry, Tensor &tensor, bool copies) {
       auto losesIt = [&](Tensor *other) {
@@ -70,10 +71,11 @@ Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits) {
                !(inSpaces.contains(other) && viewOf(*other) == viewOf(tensor));
       };
       if (copies && llvm::any_of(sharers[tensor.storage()], losesIt))
-        voice.say(Severity::Warning,
-                  "the edited tensor is a copy, and no longer shares its elements with another",
-                  edit.space->owner, entry.key);
+        parted.emplace_back(edit.space->owner, entry.key);
     });
+  for (auto [owner, key] : parted)
+    TRY(voice.refuse("the edited tensor is a copy, and no longer shares its elements with another",
+                     owner, key));
   return Error::success();
 }
 

@@ -1,7 +1,7 @@
 // Keeps tied tensors tied through an edit, and reports the sharing that an edit ends.
 #pragma once
 
-#include "Rules/Moments.h"
+#include "Rules/KeySpace.h"
 
 namespace ckpt {
 
@@ -10,8 +10,8 @@ using View = std::tuple<Storage *, const DType *, int64_t, std::vector<int64_t>,
                         std::vector<int64_t>, bool, bool>;
 View viewOf(const Tensor &tensor);
 
-/// Refuses an edit that copies a tensor whose tied twin it does not match, and warns of any other
-/// tensor that shared elements with it. Call it before the changes are applied.
+/// Refuses an edit that copies a tensor away from its tied twin, or from any other tensor that
+/// shared elements with it. Call it before the changes are applied.
 Error checkAliasing(Voice &voice, ArrayRef<SpaceEdit> edits);
 
 } // namespace ckpt

@@ -10,6 +10,7 @@
 #include "Support/Text.h"
 
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
@@ -22,7 +23,7 @@ namespace {
 class Compiler {
 public:
   explicit Compiler(RuleDiagnostics &diagnostics) : diagnostics(diagnostics) {
-    pack.version = rulePackVersion;
+    pack.version = portable.version = rulePackVersion;
   }
 
   /// `folder` is that of the file which the user named, and `name` leads from there.
@@ -37,8 +38,9 @@ public:
     llvm::sys::fs::UniqueID id;
     if (!llvm::sys::fs::getUniqueID(path, id) && !seen.insert(id).second)
       return Error::success();
+    paths.push_back(*inside);
     StringRef bytes = file->bytes();
-    if (bytes.size() >= 8 && fb::RulePackBufferHasIdentifier(bytes.data()))
+    if (isRulePack(bytes))
       return addPack(bytes);
     std::unique_ptr<fb::FileT> parsed = TRY(parse(path, bytes));
     for (const auto &declaration : parsed->declarations) {
@@ -53,17 +55,37 @@ public:
         diagnostics.error(declaration->line, declaration->column, llvm::toString(std::move(error)));
       }
     }
-    pack.files.push_back(std::move(parsed));
+    add(std::move(parsed),
+        llvm::sys::path::is_absolute(name) ? name : path.substr(folder.size()).ltrim('/'));
     return Error::success();
   }
 
-  std::string serialize() {
+  CompiledRules finish() { return {serialize(pack), serialize(portable), std::move(paths)}; }
+
+private:
+  static std::string serialize(const fb::RulePackT &contents) {
     flatbuffers::FlatBufferBuilder builder;
-    fb::FinishRulePackBuffer(builder, fb::RulePack::Pack(builder, &pack));
+    fb::FinishRulePackBuffer(builder, fb::RulePack::Pack(builder, &contents));
     return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
   }
 
-private:
+  static StringRef withoutRoot(StringRef path) {
+    return llvm::sys::path::is_absolute(path) ? llvm::sys::path::filename(path) : path;
+  }
+
+  /// A pack holds what its files include, so nothing follows the paths that they name there.
+  void add(std::unique_ptr<fb::FileT> file, StringRef name) {
+    fb::FileT &copy = *portable.files.emplace_back(std::make_unique<fb::FileT>());
+    copy.name = withoutRoot(name);
+    copy.source = file->source;
+    for (const auto &declaration : file->declarations)
+      if (StringRef path = declaration->text; declaration->kind == SyntaxKind::Include)
+        copy.source = llvm::join(llvm::split(copy.source, ("\"" + path + "\"").str()),
+                                 ("\"" + withoutRoot(path) + "\"").str());
+    copy.crc = updateCrc(0, copy.source);
+    pack.files.push_back(std::move(file));
+  }
+
   Expected<std::unique_ptr<fb::FileT>> parse(StringRef name, StringRef text) {
     if (sourceBytes += name.size() + text.size() + 1; sourceBytes > limits::ruleBytes)
       return fail("the rules are longer than the limit of {0} bytes", limits::ruleBytes);
@@ -75,7 +97,6 @@ private:
     auto file = std::make_unique<fb::FileT>();
     file->name = name;
     file->source = text;
-    file->crc = updateCrc(0, text);
     diagnostics.setFile(file->name, file->source);
     parseRules(*file, diagnostics);
     return file;
@@ -94,35 +115,40 @@ private:
       return fail("this rule pack is damaged: it holds no file");
     for (const fb::File *file : files) {
       StringRef name = str(file->name()), source = str(file->source());
-      if (file->crc() && file->crc() != updateCrc(0, source))
+      if (file->crc() != updateCrc(0, source))
         return fail("this rule pack is damaged: the source of {0}{1} fails its CRC", quote(name),
                     atByte(source));
-      pack.files.push_back(TRY(parse(name, source)));
+      add(TRY(parse(name, source)), name);
     }
     return Error::success();
   }
 
   RuleDiagnostics &diagnostics;
-  fb::RulePackT pack;
+  fb::RulePackT pack, portable;
+  std::vector<std::string> paths;
   std::set<llvm::sys::fs::UniqueID> seen;
   uint64_t sourceBytes = 0;
 };
 
 } // namespace
 
-Expected<std::string> compileRules(ArrayRef<std::string> paths, const Profiles *profiles,
-                                   RuleDiagnostics &diagnostics) {
+bool isRulePack(StringRef bytes) {
+  return bytes.size() >= 8 && fb::RulePackBufferHasIdentifier(bytes.data());
+}
+
+Expected<CompiledRules> compileRules(ArrayRef<std::string> paths, const Profiles *profiles,
+                                     RuleDiagnostics &diagnostics) {
   Compiler compiler(diagnostics);
   for (const std::string &path : paths)
     TRY(within(path, compiler.addPath(llvm::sys::path::parent_path(path),
                                       llvm::sys::path::filename(path), 0)));
-  std::string pack = compiler.serialize();
+  CompiledRules compiled = compiler.finish();
   if (diagnostics.errors == 0)
-    checkRules(Program(pack), profiles, diagnostics);
+    checkRules(Program(compiled.pack), profiles, diagnostics);
   if (diagnostics.errors > 0)
     return fail("{0} error{1} in the rules", diagnostics.errors,
                 diagnostics.errors == 1 ? "" : "s");
-  return pack;
+  return compiled;
 }
 
 } // namespace ckpt

@@ -6,24 +6,52 @@
 #include "Rules/ModuleState.h"
 #include "Support/Text.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace ckpt {
 namespace {
 
-/// Brings the keys of each module together, as `state_dict()` has them, and otherwise keeps their
-/// order.
-void groupByModule(std::vector<const KeyEntry *> &entries) {
-  llvm::StringMap<size_t> firstSeen;
-  std::vector<std::pair<SmallVector<size_t>, const KeyEntry *>> ranked;
-  for (const KeyEntry *entry : entries) {
-    StringRef key = entry->key;
-    SmallVector<size_t> ranks;
-    for (size_t end = 0; end <= key.size(); ++end)
-      if (end == key.size() || key[end] == '.')
-        ranks.push_back(firstSeen.try_emplace(key.take_front(end), firstSeen.size()).first->second);
-    ranked.emplace_back(std::move(ranks), entry);
+/// The modules among which a split deals out its parts: each output's path, up to the first
+/// segment in which the outputs differ.
+llvm::StringSet<> modulesOfParts(ArrayRef<KeyChange> changes) {
+  llvm::StringSet<> modules;
+  for (const KeyChange &change : changes) {
+    if (change.outputs.size() < 2)
+      continue;
+    const std::string &first = change.outputs[0].key;
+    ptrdiff_t shared = std::ssize(first);
+    for (const KeyEntry &output : change.outputs)
+      shared = std::min(shared, std::ranges::mismatch(first, output.key).in1 - first.begin());
+    for (const KeyEntry &output : change.outputs)
+      if (size_t dot = output.key.find('.', shared); dot != std::string::npos)
+        modules.insert(StringRef(output.key).take_front(dot));
+  }
+  return modules;
+}
+
+/// Splitting a weight and a bias leaves the keys of the new modules interleaved, which
+/// `state_dict()` never does. This brings them together, and moves none past a key of any other
+/// module: the order of the keys stands for the order of the parameters.
+void gatherParts(std::vector<const KeyEntry *> &result, const KeySpace &space,
+                 ArrayRef<KeyChange> changes) {
+  llvm::StringSet<> modules = modulesOfParts(changes), sources;
+  if (modules.empty())
+    return;
+  for (const KeyChange &change : changes)
+    sources.insert(splitKey(space.entries[change.inputs[0]].key).first);
+  llvm::StringMap<size_t> starts;
+  std::vector<std::pair<size_t, const KeyEntry *>> ranked;
+  for (auto [position, entry] : llvm::enumerate(result)) {
+    StringRef holder = splitKey(entry->key).first, part = holder;
+    while (!part.empty() && !modules.contains(part))
+      part = splitKey(part).first;
+    if (part.empty() && !sources.contains(holder) && !starts.empty())
+      starts = {};
+    ranked.emplace_back(part.empty() ? position : starts.try_emplace(part, position).first->second,
+                        entry);
   }
   llvm::stable_sort(ranked, llvm::less_first());
-  llvm::copy(llvm::make_second_range(ranked), entries.begin());
+  llvm::copy(llvm::make_second_range(ranked), result.begin());
 }
 
 } // namespace
@@ -92,11 +120,7 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
   voice.workspace.places.forgetTables();
   if (isModule())
     return applyToModules(voice, *this, changes, result);
-  if (llvm::any_of(changes, [](const KeyChange &change) {
-        return change.inputs.size() > 1 || change.outputs.size() > 1;
-      }))
-    groupByModule(result);
-
+  gatherParts(result, *this, changes);
   Graph &graph = voice.workspace.graph;
   std::vector<std::string> keys;
   std::vector<std::pair<Value *, Value *>> items;
@@ -107,6 +131,18 @@ Expected<std::vector<std::string>> KeySpace::apply(Voice &voice,
   followInMetadata(graph, *this, changes, keys);
   Table::of(owner).assign(items);
   return keys;
+}
+
+std::vector<size_t> SpaceEdit::untouched() const {
+  std::vector<bool> isInput(space->entries.size());
+  for (const KeyChange &change : changes)
+    for (size_t position : change.inputs)
+      isInput[position] = !change.adds;
+  std::vector<size_t> positions;
+  for (size_t position = 0; position < isInput.size(); ++position)
+    if (!isInput[position])
+      positions.push_back(position);
+  return positions;
 }
 
 } // namespace ckpt

@@ -22,6 +22,8 @@ struct KeyChange {
   bool adds = false;
   /// Set where tensors are edited: does the same to others of their shapes.
   std::function<Expected<SmallVector<Tensor *, 3>>(ArrayRef<Tensor *>)> edit;
+  /// The edit changes elements where they are, which leaves an optimizer's moments as they are.
+  bool keepsLayout = false;
 };
 
 class KeySpace {
@@ -44,6 +46,17 @@ public:
 
 private:
   llvm::StringMap<size_t> positions;
+};
+
+/// The changes that one statement makes in one state dict or module.
+struct SpaceEdit {
+  /// The positions of the entries that stay as they are.
+  std::vector<size_t> untouched() const;
+
+  const KeySpace *space;
+  std::vector<KeyChange> changes;
+  /// The keys once the changes are applied.
+  std::vector<std::string> order;
 };
 
 } // namespace ckpt

@@ -2,6 +2,8 @@
 
 #include "IR/Paths.h"
 #include "Rules/Aliasing.h"
+#include "Rules/Casts.h"
+#include "Rules/Moments.h"
 #include "Rules/ParameterOrder.h"
 #include "Rules/TensorEdits.h"
 #include "Support/Text.h"
@@ -49,6 +51,8 @@ public:
 
   Expected<bool> run(Value *subject, KeysWritten &written) {
     std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.workspace, /*modules=*/true));
+    if (verb == "cast")
+      casts.emplace(TRY(Casts::prepare(voice)));
     std::vector<SpaceEdit> edits;
     for (const KeySpace &space : spaces) {
       SpaceEdit &edit = edits.emplace_back(&space);
@@ -61,14 +65,17 @@ public:
     for (SpaceEdit &edit : edits)
       if (!edit.changes.empty())
         edit.order = TRY(edit.space->apply(voice, edit.changes));
-    TRY(followInOptimizers(voice, edits));
+    TRY(followInTrainingState(voice, edits));
     for (SpaceEdit &edit : edits)
       if (verb == "rename" && edit.space->isModule() && !edit.changes.empty())
-        TRY(checkParameterOrder(voice, *edit.space));
+        if (auto fault = TRY(findReordering(voice.workspace, *edit.space)))
+          TRY(voice.refuse(fault->message, fault->subject));
     for (SpaceEdit &edit : edits)
       for (const KeyChange &change : edit.changes)
         reportChange(*edit.space, change);
     redirectReferences(edits);
+    if (casts)
+      TRY(casts->finish());
     return matched;
   }
 
@@ -190,7 +197,7 @@ private:
       views.push_back(viewOf(*inputs.back()));
     }
     std::string arguments;
-    Edit edit = TRY(makeEdit(arguments));
+    Edit edit = TRY(makeEdit(space.entries[change.inputs[0]].key, arguments));
     Tied untied;
     Tied &tied = inputs[0]->storage() ? results[views] : untied;
     if (!tied.tensors.empty() && tied.arguments != arguments)
@@ -199,8 +206,8 @@ private:
       tied = {arguments, TRY(edit(inputs))};
     for (auto [output, tensor] : llvm::zip(change.outputs, tied.tensors))
       output.value = wrapLike(first, tensor);
-    if (verb != "fill")
-      change.edit = std::move(edit);
+    change.edit = std::move(edit);
+    change.keepsLayout = verb == "fill" || verb == "cast";
     return tied.tensors[0] != inputs[0];
   }
 
@@ -224,23 +231,26 @@ private:
     return fail("unknown element type {0}", quote(name));
   }
 
-  /// As in `Module.half()`, a cast of many keys to a float type leaves counters and masks alone.
+  /// As in `Module.half()`, a cast of many keys to a float type leaves counters and masks alone,
+  /// and an optimizer's state too.
   Expected<bool> isLeftUncast(Value *value) {
     Tensor *tensor = tensorOf(value);
     bool isFloat = tensor ? tensor->dtype->isFloat() : isTensorLike(value);
     const DType *dtype = TRY(castType());
     return (tensor && tensor->dtype == dtype) ||
-           (!reading.from[0].names().empty() && dtype->isFloat() && !isFloat);
+           (!reading.from[0].names().empty() && dtype->isFloat() &&
+            (!isFloat || (tensor && casts->spares(*tensor))));
   }
 
   /// `arguments` becomes a text that differs between edits that differ.
-  Expected<Edit> makeEdit(std::string &arguments) {
+  Expected<Edit> makeEdit(StringRef key, std::string &arguments) {
     const Syntax &value = child(statement, 3);
     if (verb == "cast") {
       const DType *dtype = TRY(castType());
       arguments = dtype->name;
-      return
-          [this, dtype](ArrayRef<Tensor *> in) { return one(castTensor(graph, *in[0], *dtype)); };
+      return [this, dtype, key](ArrayRef<Tensor *> in) {
+        return one(casts->cast(*in[0], *dtype, key));
+      };
     }
     if (verb == "fill") {
       Value *number = TRY(evaluator.evaluate(evaluator.term(value)));
@@ -330,6 +340,7 @@ private:
   const Syntax &statement;
   Reading reading;
   StringRef verb;
+  std::optional<Casts> casts;
   std::map<std::vector<View>, Tied> results;
   llvm::DenseMap<std::pair<Variable *, Tensor *>, Variable *> wrappers;
   /// The path, with its dot, of the module whose keys are being matched.

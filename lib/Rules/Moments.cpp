@@ -2,8 +2,12 @@
 
 #include "IR/Paths.h"
 #include "Rules/Aliasing.h"
+#include "Rules/Averages.h"
+#include "Rules/StateByName.h"
 #include "Support/Text.h"
 #include "Torch/Numbers.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <deque>
 #include <set>
@@ -11,74 +15,74 @@
 namespace ckpt {
 namespace {
 
-using Shape = ArrayRef<int64_t>;
-
-/// One parameter of an optimizer.
-struct Slot {
-  size_t group;
-  Value *id; ///< The parameter itself, or its number.
-  Table state;
-  /// The first and last entries of the space that it can be.
-  size_t first = 0, last = 0;
-  std::string newKey;
-  bool removed = false;
-};
-
-bool isMoment(const Mutation &entry) {
-  return tensorOf(entry.value) && textOf(entry.key) != "step";
-}
-
-/// The shape that a slot's moments agree on, if they have dimensions.
-std::optional<Shape> shapeOf(const Slot &slot) {
-  std::optional<Shape> shape;
-  for (Mutation &entry : slot.state.entries()) {
-    if (!isMoment(entry) || tensorOf(entry.value)->shape.empty())
-      continue;
-    if (shape && *shape != tensorOf(entry.value)->shape)
-      return std::nullopt;
-    shape = tensorOf(entry.value)->shape;
-  }
-  return shape;
-}
-
-bool canBe(const Slot &slot, const KeyEntry &entry) {
-  Tensor *tensor = tensorOf(entry.value);
-  return tensor && shapeOf(slot).value_or(tensor->shape) == tensor->shape;
-}
-
 bool changesCount(const KeyChange &change) {
   return !change.adds && (change.inputs.size() != 1 || change.outputs.size() != 1);
 }
-bool matters(const KeyChange &change) { return change.edit || changesCount(change); }
-
+/// Follows the edits of one statement in one optimizer, or in an average that poses as one.
 class Follower {
 public:
-  Follower(Voice &voice, Node *owner, OptimizerView optimizer)
-      : voice(voice), graph(voice.workspace.graph), owner(owner), optimizer(std::move(optimizer)) {
-    std::map<std::pair<Value *, int64_t>, Table> states;
-    auto identity = [](Value *id) {
-      return std::pair(isa<Int>(id) ? nullptr : id, intOf(id).value_or(0));
-    };
-    for (Mutation &entry : this->optimizer.state.entries())
-      states[identity(entry.key)] = Table::of(entry.value);
-    for (auto [index, group] : llvm::enumerate(this->optimizer.groups))
-      for (Value *id : elementsOf(group.get("params")).value_or(SmallVector<Value *>()))
-        slots.push_back({index, id, states[identity(id)]});
-    positional = llvm::all_of(slots, [](const Slot &slot) { return isa<Int>(slot.id); });
+  Follower(Voice &voice, Node *owner, OptimizerView optimizer, StringRef what)
+      : voice(voice), graph(voice.workspace.graph), owner(owner), optimizer(std::move(optimizer)),
+        what(what), slots(slotsOf(this->optimizer)),
+        holdsParameters(llvm::any_of(slots, [](const Slot &slot) { return isa<Node>(slot.id); })) {
     if (poolsState())
       obstacle = "it keeps one state for all its parameters";
     // The oldest releases key the state of an optimizer saved whole by address.
-    for (const Slot &slot : slots)
-      states.erase(identity(slot.id));
-    if (!positional && llvm::any_of(states, [](const auto &entry) { return !entry.first.first; }))
+    if (holdsParameters && llvm::any_of(this->optimizer.state.entries(),
+                                        [](const Mutation &entry) { return isa<Int>(entry.key); }))
       obstacle = "its state does not say which parameter it is for";
   }
 
   Error run(ArrayRef<SpaceEdit> edits) {
-    return positional ? runByShape(edits) : runByIdentity(edits);
+    if (holdsParameters)
+      return runByIdentity(edits);
+    TRY(checkAdditions(edits));
+    if (llvm::all_of(edits, [&](const SpaceEdit &edit) { return touched(edit).empty(); }))
+      return Error::success();
+    if (auto fits = bestFitsByName(slots, edits); !fits.empty())
+      return runByName(fits);
+    return goesByOrder() ? runByShape(edits) : checkUnaligned(edits);
   }
 
 private:
+  bool goesByOrder() const {
+    return llvm::all_of(slots, [](const Slot &slot) { return isa<Int>(slot.id); });
+  }
+
+  bool matters(const KeyChange &change) const {
+    return changesCount(change) || (change.edit && (!change.keepsLayout || what == movingAverage));
+  }
+
+  /// A new parameter would shift those after it, and a key does not say if it is one.
+  Error checkAdditions(ArrayRef<SpaceEdit> edits) {
+    for (const SpaceEdit &edit : edits)
+      for (const KeyChange &change : edit.changes)
+        if (change.adds && !slots.empty() && canLearn(*edit.space, change.outputs[0]) &&
+            alignByShape(*edit.space))
+          return refuse("it has no place for a new parameter", change.outputs[0].key);
+    return Error::success();
+  }
+
+  Error runByName(ArrayRef<std::pair<const SpaceEdit *, NameFit>> fits) {
+    auto touchedSlots = [&](const SpaceEdit &edit, const NameFit &fit) {
+      llvm::DenseSet<size_t> positions(llvm::from_range, touched(edit));
+      return llvm::map_to_vector(fit, [&](size_t at) { return positions.contains(at); });
+    };
+    const auto &[edit, fit] = fits[0];
+    for (const auto &[otherEdit, otherFit] : fits.drop_front())
+      if (touchedSlots(*otherEdit, otherFit) != touchedSlots(*edit, fit))
+        return refuse("its names fit several models, which the rule does not edit alike", "");
+    for (auto [slot, position] : llvm::zip(slots, fit))
+      slot.first = slot.last = position;
+    byName = true;
+    if (goesByOrder() && llvm::any_of(edit->changes, changesCount) &&
+        !llvm::is_sorted(slots, [](const Slot &a, const Slot &b) {
+          return std::tie(a.group, a.first) < std::tie(b.group, b.first);
+        }))
+      obstacle = outOfOrder;
+    return followAll(*edit);
+  }
+
   Error runByShape(ArrayRef<SpaceEdit> edits) {
     const SpaceEdit *chosen = nullptr;
     bool disputed = false;
@@ -94,23 +98,15 @@ private:
       return refuse("it fits several state dicts, which the rule does not edit alike", "");
     alignByShape(*chosen->space);
     if (namesDisagree(*chosen->space))
-      obstacle = "the names that it lists are not in the order of the keys";
+      obstacle = outOfOrder;
     return followAll(*chosen);
   }
 
   bool namesDisagree(const KeySpace &space) const {
-    auto slot = slots.begin();
-    for (Table group : optimizer.groups) {
-      auto names = elementsOf(group.get("param_names")).value_or(SmallVector<Value *>());
-      for (size_t index = 0;
-           slot != slots.end() && optimizer.groups[slot->group].node() == group.node();
-           ++slot, ++index)
-        if (auto at =
-                index < names.size() ? space.find(textOf(names[index]).value_or("")) : std::nullopt;
-            at && (*at < slot->first || *at > slot->last))
-          return true;
-    }
-    return false;
+    return llvm::any_of(slots, [&](const Slot &slot) {
+      auto at = space.find(slot.name());
+      return at && (*at < slot.first || *at > slot.last);
+    });
   }
 
   /// One optimizer can train several models.
@@ -149,22 +145,27 @@ private:
     llvm::DenseMap<Value *, size_t> byIdentity;
     for (auto [position, entry] : llvm::enumerate(space.entries)) {
       Tensor *tensor = tensorOf(entry.value);
-      twins.push_back(positional && tensor && tensor->storage()
+      twins.push_back(!holdsParameters && tensor && tensor->storage()
                           ? byView.try_emplace(viewOf(*tensor), position).first->second
                           : byIdentity.try_emplace(entry.value, position).first->second);
     }
+    if (byName)
+      for (Slot &slot : slots)
+        slot.first = slot.last = twins[slot.first];
     for (size_t position : edit.untouched())
       survivors.try_emplace(twins[position], position);
     bool regroup = false;
     llvm::DenseSet<size_t> done;
     for (const KeyChange &change : edit.changes)
       if (matters(change) && done.insert(twins[change.inputs[0]]).second &&
-          (positional || followed.insert(space.entries[change.inputs[0]].value).second))
+          (!holdsParameters || followed.insert(space.entries[change.inputs[0]].value).second))
         regroup |= TRY(follow(space, change));
-    return regroup ? rebuild(edit) : Error::success();
+    if (regroup)
+      rebuild(edit);
+    return Error::success();
   }
 
-  static SmallVector<size_t> touched(const SpaceEdit &edit) {
+  SmallVector<size_t> touched(const SpaceEdit &edit) const {
     SmallVector<size_t> positions;
     for (const KeyChange &change : edit.changes)
       if (matters(change))
@@ -173,33 +174,33 @@ private:
   }
 
   Error refuse(StringRef why, StringRef key) {
-    return voice.refuse(
-        formatted("this optimizer's state cannot follow the edit{0}: {1}; to leave it behind, "
-                  "use --pass=select or drop it",
-                  key.empty() ? "" : " of " + quote(key), why),
-        owner);
+    return voice.refuse(cannotFollow(what, key, why), owner);
   }
 
-  /// The entries that can be parameters: tied ones count once, and torch's own buffers not at all.
+  /// Whether an entry can be a parameter, which torch's own buffers cannot.
+  bool canLearn(const KeySpace &space, const KeyEntry &entry) {
+    if (bufferNames.empty()) {
+      for (const fb::Class *facts : voice.workspace.profiles.all().back().classes())
+        for (const flatbuffers::String *name : *facts->buffers())
+          bufferNames.insert(str(name));
+      // A loss keeps its class weights in a buffer of this name.
+      bufferNames.erase("weight");
+    }
+    Tensor *tensor = tensorOf(entry.value);
+    return tensor &&
+           (tensor->dtype->isFloat() || tensor->dtype->category == DType::Category::Complex) &&
+           (space.isModule() ? isa<Variable>(entry.value)
+                             : !bufferNames.contains(splitKey(entry.key).second));
+  }
+
+  /// The entries that can be parameters. Tied ones count once.
   std::vector<size_t> candidates(const KeySpace &space) {
-    llvm::StringSet<> buffers;
-    for (const fb::Class *facts : voice.workspace.profiles.all().back().classes())
-      for (const flatbuffers::String *name : *facts->buffers())
-        buffers.insert(str(name));
-    // A loss keeps its class weights in a buffer of this name.
-    buffers.erase("weight");
     std::vector<size_t> found;
     llvm::DenseSet<std::pair<Storage *, int64_t>> seen;
-    for (auto [position, entry] : llvm::enumerate(space.entries)) {
-      Tensor *tensor = tensorOf(entry.value);
-      bool learns =
-          tensor &&
-          (tensor->dtype->isFloat() || tensor->dtype->category == DType::Category::Complex) &&
-          (space.isModule() ? isa<Variable>(entry.value)
-                            : !buffers.contains(splitKey(entry.key).second));
-      if (learns && seen.insert({tensor->storage(), tensor->offset}).second)
+    for (auto [position, entry] : llvm::enumerate(space.entries))
+      if (Tensor *tensor = tensorOf(entry.value);
+          canLearn(space, entry) && seen.insert({tensor->storage(), tensor->offset}).second)
         found.push_back(position);
-    }
     return found;
   }
 
@@ -237,7 +238,8 @@ private:
         const KeyEntry &entry = edit.space->entries[position];
         auto mayConcern = [&](const Slot &slot) {
           return llvm::any_of(slot.state.entries(), isMoment) &&
-                 (canBe(slot, entry) || !shapes.contains(shapeOf(slot).value_or(Shape()).vec()));
+                 (canBe(slot, entry) ||
+                  !shapes.contains(shapeOf(slot).value_or(ArrayRef<int64_t>()).vec()));
         };
         if (llvm::binary_search(open, position) && llvm::any_of(slots, mayConcern))
           return refuse("its state is not in the order and shapes of any state dict in the file",
@@ -284,7 +286,7 @@ private:
     auto survivor = [&](size_t position) { return survivors.lookup_or(twins[position], SIZE_MAX); };
     bool regroups = changesCount(change) || survivor(change.inputs[0]) != SIZE_MAX;
     if (change.outputs.empty() && survivor(change.inputs[0]) != SIZE_MAX &&
-        (!positional || twins[change.inputs[0]] == survivor(change.inputs[0])))
+        (holdsParameters || twins[change.inputs[0]] == survivor(change.inputs[0])))
       return false;
     SmallVector<Slot *> inputs;
     for (size_t position : change.inputs)
@@ -300,25 +302,35 @@ private:
     }
     if (!obstacle.empty())
       TRY(refuse(obstacle, entry.key));
-    if (positional)
+    if (goesByOrder() && (!byName || regroups))
       voice.say(Severity::Note,
-                "each group of this optimizer is taken to list its parameters in the order of the "
-                "keys, before and after the edit",
+                what + " is taken to be in the order of the keys, before and after the edit",
                 owner);
+    voice.workspace.report.portedOptimizers.insert(owner);
     SmallVector<Table> states = TRY(editStates(space, change, inputs));
     if (!regroups) {
       if (inputs[0]->state)
         inputs[0]->state.node()->mutations = states[0].node()->mutations;
       return false;
     }
+    const Slot model = *inputs[0];
+    auto moveTo = [&](Slot &slot, size_t from, StringRef key) {
+      slot.newKey = key;
+      StringRef old = space.entries[twins[from]].key;
+      return renameSlot(graph, slot, old, key)
+                 ? Error::success()
+                 : refuse("the new key does not tell its new name there", old);
+    };
     for (auto [slot, position] : llvm::zip(inputs, change.inputs)) {
       slot->removed = survivor(position) == SIZE_MAX;
       if (!slot->removed)
-        slot->newKey = space.entries[survivor(position)].key;
+        TRY(moveTo(*slot, position, space.entries[survivor(position)].key));
     }
-    for (auto [output, state] : llvm::zip(change.outputs, states))
-      slots.push_back(
-          {inputs[0]->group, output.value, inputs[0]->state ? state : Table(), 0, 0, output.key});
+    for (auto [output, state] : llvm::zip(change.outputs, states)) {
+      slots.push_back({model.group, holdsParameters ? output.value : model.id,
+                       model.state ? state : Table(), model.listedName});
+      TRY(moveTo(slots.back(), change.inputs[0], output.key));
+    }
     return true;
   }
 
@@ -345,8 +357,7 @@ private:
       for (auto [index, state] : llvm::enumerate(states))
         state.add(field.key, edited.empty() ? separate(field.value) : edited[index]);
       if (!edited.empty())
-        voice.change("the optimizer's " + Step{.key = field.key}.str() + " followed its parameter",
-                     owner);
+        voice.change(whose() + Step{.key = field.key}.str() + " followed its parameter", owner);
     }
     return states;
   }
@@ -368,9 +379,7 @@ private:
     return copy;
   }
 
-  Error rebuild(const SpaceEdit &edit) {
-    if (llvm::any_of(optimizer.groups, [](Table group) { return group.get("param_names"); }))
-      return refuse("it lists the names of its parameters", "");
+  void rebuild(const SpaceEdit &edit) {
     llvm::StringMap<size_t> ranks;
     for (auto [rank, key] : llvm::enumerate(edit.order))
       ranks[key] = rank;
@@ -383,27 +392,25 @@ private:
     llvm::erase_if(slots, [](const Slot &slot) { return slot.removed; });
     llvm::stable_sort(slots, [&](const Slot &a, const Slot &b) { return rank(a) < rank(b); });
 
-    std::vector<std::pair<Value *, Value *>> states;
-    SmallVector<List *> members;
-    for (Table group : optimizer.groups)
-      group.find("params")->value = members.emplace_back(graph.list({}));
-    for (auto [number, slot] : llvm::enumerate(slots)) {
-      Value *id = positional ? graph.integer(static_cast<int64_t>(number)) : slot.id;
-      members[slot.group]->append(id);
-      if (slot.state)
-        states.emplace_back(id, slot.state.node());
-    }
-    optimizer.state.assign(states);
-    voice.change("the optimizer's list of parameters followed the keys", owner);
-    return Error::success();
+    assignSlots(graph, optimizer, slots);
+    voice.change(whose() + "list of parameters followed the keys", owner);
   }
+
+  std::string whose() const {
+    return what == movingAverage ? "the average's " : "the optimizer's ";
+  }
+
+  static constexpr StringRef outOfOrder =
+      "the names that it lists are not in the order of the keys";
 
   Voice &voice;
   Graph &graph;
   Node *owner;
   OptimizerView optimizer;
-  std::deque<Slot> slots;
-  bool positional;
+  StringRef what;
+  Slots slots;
+  bool holdsParameters, byName = false;
+  llvm::StringSet<> bufferNames;
   /// Why no edit of its parameters can be followed, if so.
   StringRef obstacle;
   /// For each entry of the space being followed: the first that is tied to it, or itself.
@@ -413,27 +420,39 @@ private:
   llvm::DenseSet<Value *> followed;
 };
 
-} // namespace
-
-std::vector<size_t> SpaceEdit::untouched() const {
-  std::vector<bool> isInput(space->entries.size());
-  for (const KeyChange &change : changes)
-    for (size_t position : change.inputs)
-      isInput[position] = !change.adds;
-  std::vector<size_t> positions;
-  for (size_t position = 0; position < isInput.size(); ++position)
-    if (!isInput[position])
-      positions.push_back(position);
-  return positions;
+/// A list of copies is like an optimizer with one group, and one moment for each parameter.
+Error followInList(Voice &voice, const Average &average, ArrayRef<SpaceEdit> edits) {
+  Graph &graph = voice.workspace.graph;
+  auto table = [&] { return Table::of(graph.node<Dict>()); };
+  OptimizerView posing{table(), {table()}};
+  posing.groups[0].add(graph.text("params"), graph.none());
+  Slots slots;
+  SmallVector<Value *> copies = listedCopies(average), edited;
+  for (Value *copy : copies)
+    slots.emplace_back(0, graph.integer(0), table()).state.add(graph.text(average.name), copy);
+  assignSlots(graph, posing, slots);
+  TRY(Follower(voice, average.owner, posing, movingAverage).run(edits));
+  for (const Slot &slot : slotsOf(posing))
+    edited.push_back(slot.state.get(average.name));
+  if (edited != copies)
+    average.copies() = isa<Tuple>(average.copies()) ? static_cast<Node *>(graph.tuple(edited))
+                                                    : graph.list(edited);
+  return Error::success();
 }
 
-Error followInOptimizers(Voice &voice, ArrayRef<SpaceEdit> edits) {
-  if (llvm::none_of(edits,
-                    [](const SpaceEdit &edit) { return llvm::any_of(edit.changes, matters); }))
+} // namespace
+
+Error followInTrainingState(Voice &voice, ArrayRef<SpaceEdit> edits) {
+  if (llvm::all_of(edits, [](const SpaceEdit &edit) { return edit.changes.empty(); }))
     return Error::success();
+  TRY(checkFlatOptimizers(voice, edits));
   for (auto subjects = voice.workspace.subjects(); Node *node : subjects->optimizers)
-    if (auto optimizer = OptimizerView::of(node))
-      TRY(Follower(voice, node, std::move(*optimizer)).run(edits));
+    if (auto optimizer = OptimizerView::of(node)) {
+      TRY(followRenaming(voice, node, *optimizer, edits));
+      TRY(Follower(voice, node, std::move(*optimizer), optimizersState).run(edits));
+    }
+  for (const Average &average : findAverages(voice.workspace))
+    TRY((listedCopies(average).empty() ? checkAverageByName : followInList)(voice, average, edits));
   return Error::success();
 }
 

@@ -1,6 +1,8 @@
 #include "Rules/ParameterOrder.h"
 
 #include "IR/Paths.h"
+#include "Rules/Averages.h"
+#include "Rules/Slots.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -68,25 +70,32 @@ const KeyEntry *findOvertaking(const KeySpace &before, const KeySpace &after) {
 
 } // namespace
 
-Error checkParameterOrder(Voice &voice, ArrayRef<KeySpace> before) {
-  std::shared_ptr<const Subjects> subjects = voice.workspace.subjects();
-  auto optimizer = llvm::find_if(subjects->optimizers, isPositional);
-  if (optimizer == subjects->optimizers.end())
-    return Error::success();
-  for (const KeySpace &old : before) {
-    KeySpace space = TRY(KeySpace::of(old.owner));
-    const KeyEntry *entry = findOvertaking(old, space);
-    if (!entry && !space.isModule() && !findImpossible(old))
-      entry = findImpossible(space);
-    if (entry)
-      return voice.refuse(
-          formatted("this optimizer's state cannot follow the edit: it goes by the order of the "
-                    "parameters, in which {0} has moved; to leave it behind, use --pass=select or "
-                    "drop it",
-                    quote(entry->key)),
-          *optimizer);
-  }
-  return Error::success();
+std::optional<std::pair<Node *, StringRef>> findPositionalState(Workspace &workspace) {
+  for (auto subjects = workspace.subjects(); Node *optimizer : subjects->optimizers)
+    if (isPositional(optimizer))
+      return std::pair(optimizer, optimizersState);
+  for (const Average &average : findAverages(workspace))
+    if (!listedCopies(average).empty())
+      return std::pair(average.owner, movingAverage);
+  return std::nullopt;
+}
+
+Expected<std::optional<TrainingFault>> findReordering(Workspace &workspace,
+                                                      const KeySpace &before) {
+  auto state = findPositionalState(workspace);
+  if (!state)
+    return std::nullopt;
+  KeySpace space = TRY(KeySpace::of(before.owner));
+  const KeyEntry *entry = findOvertaking(before, space);
+  if (!entry && !space.isModule() && !findImpossible(before))
+    entry = findImpossible(space);
+  if (!entry)
+    return std::nullopt;
+  return TrainingFault{
+      cannotFollow(state->second, "",
+                   formatted("it goes by the order of the parameters, in which {0} has moved",
+                             quote(entry->key))),
+      state->first};
 }
 
 } // namespace ckpt

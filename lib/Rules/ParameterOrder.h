@@ -5,9 +5,17 @@
 
 namespace ckpt {
 
-/// An optimizer's state dict knows parameters only by their order, and renaming leaves each key in
-/// its place. So the keys must still be in an order in which a model can define them. For state
-/// dicts `before` is from the start of the pass, since a swap takes several statements.
-Error checkParameterOrder(Voice &voice, ArrayRef<KeySpace> before);
+/// Why some state of the training no longer fits its model.
+struct TrainingFault {
+  std::string message;
+  Value *subject;
+};
+
+/// An optimizer's state dict, or a list of averages, that goes by the order of the parameters.
+std::optional<std::pair<Node *, StringRef>> findPositionalState(Workspace &workspace);
+
+/// Renaming leaves each key in its place, so with such state the keys must still be in an order in
+/// which a model can define them.
+Expected<std::optional<TrainingFault>> findReordering(Workspace &workspace, const KeySpace &before);
 
 } // namespace ckpt

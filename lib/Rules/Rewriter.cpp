@@ -5,7 +5,6 @@
 #include "Rules/KeyStatements.h"
 #include "Rules/Matcher.h"
 #include "Rules/Operators.h"
-#include "Rules/ParameterOrder.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -36,9 +35,7 @@ public:
         bool widens = typeNamed(str(option->detail())) == types::real && isa<Int>(value);
         evaluator.bind(nameIn(*option), widens ? graph.real(realOf(value)) : value);
       }
-      TRY(block(evaluator.term(*pass.body())));
-      voice.line = pass.line();
-      return keysAtFirst ? checkParameterOrder(voice, *keysAtFirst) : Error::success();
+      return block(evaluator.term(*pass.body()));
     };
     voice.absorb(body(), nullptr);
     for (const auto &[statement, complaint] : unmatched) {
@@ -138,8 +135,6 @@ private:
   }
 
   Error editKeys(const Term &node) {
-    if (!keysAtFirst)
-      keysAtFirst = TRY(KeySpace::all(workspace, /*modules=*/false));
     Expected<bool> matched = runKeyStatement(evaluator, voice, *node.syntax, subject.value,
                                              reversed, keysWritten[&node]);
     workspace.places.forgetTables();
@@ -340,7 +335,6 @@ private:
   const Term *running = nullptr;
   /// Values from here on are the work of this pass.
   uint32_t firstNewId = graph.make<None>()->id;
-  std::optional<std::vector<KeySpace>> keysAtFirst;
   std::map<const Term *, KeysWritten> keysWritten;
   llvm::DenseMap<const Term *, Value *> models;
   llvm::DenseMap<const Term *, std::pair<Wording, Finding *>> lastChanges;

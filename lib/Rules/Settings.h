@@ -4,7 +4,6 @@
 #include "Support/Version.h"
 
 #include "llvm/ADT/StringMap.h"
-#include "llvm/ADT/StringSet.h"
 
 namespace ckpt {
 
@@ -19,8 +18,6 @@ struct RuleSettings {
   llvm::StringMap<std::string> assumedBases;
   /// From a prefix of state dicts' keys to the full name of the class that stands there.
   llvm::StringMap<std::string> assumedAt;
-  /// The passes whose refusals become warnings.
-  llvm::StringSet<> accepted;
 };
 
 } // namespace ckpt

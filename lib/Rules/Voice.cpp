@@ -2,13 +2,16 @@
 
 namespace ckpt {
 
-Finding &Voice::say(Severity severity, const Twine &message, Value *subject, StringRef key) {
-  Finding &finding = workspace.report.add(severity, message, subject, pass);
+static Finding &sign(Finding &finding, const Voice &voice, StringRef key) {
   if (finding.count == 1) {
     finding.key = key;
-    finding.rule = file.empty() ? "" : formatted("{0}:{1}", file, line);
+    finding.rule = voice.file.empty() ? "" : formatted("{0}:{1}", voice.file, voice.line);
   }
   return finding;
+}
+
+Finding &Voice::say(Severity severity, const Twine &message, Value *subject, StringRef key) {
+  return sign(workspace.report.add(severity, message, subject, pass), *this, key);
 }
 
 Error Voice::mistake(const Twine &message, Value *subject, StringRef key) {
@@ -17,10 +20,8 @@ Error Voice::mistake(const Twine &message, Value *subject, StringRef key) {
 }
 
 Error Voice::refuse(const Twine &message, Value *subject, StringRef key) {
-  if (!workspace.settings.accepted.contains(pass))
-    return mistake(message, subject, key);
-  say(Severity::Warning, "accepted: " + message, subject, key);
-  return Error::success();
+  Finding &finding = sign(workspace.report.refuse(pass, message, subject), *this, key);
+  return finding.severity == Severity::Error ? llvm::make_error<Refusal>() : Error::success();
 }
 
 void Voice::absorb(Error error, Value *subject) {

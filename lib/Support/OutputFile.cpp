@@ -1,6 +1,7 @@
 #include "Support/OutputFile.h"
 
 #include "Support/Errors.h"
+#include "Support/FileState.h"
 #include "Support/FileStream.h"
 #include "Support/MappedFile.h"
 #include "Support/ScratchFile.h"
@@ -18,7 +19,6 @@
 #include <climits>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace ckpt {
@@ -73,15 +73,20 @@ Error writeInPlace(const char *path, StringRef name, Producer produce) {
 }
 
 /// What has gone into a pipe cannot be taken back, so it waits in a file until it has passed.
-Error writeInspected(StringRef path, Producer produce, Inspector inspect) {
+Error writeInspected(StringRef path, Producer produce, const OutputTerms &terms) {
   ScratchFile scratch;
   TRY(scratch.create());
-  TRY(writeFile(scratch.path(), produce, inspect));
+  TRY(writeFile(scratch.path(), produce, {.inspect = terms.inspect}));
   auto finished = TRY(MappedFile::open(scratch.path()));
-  return writeFile(path, [&](raw_ostream &out) {
+  auto copy = [&](raw_ostream &out) {
     writeMapped(out, finished->bytes());
     return Error::success();
-  });
+  };
+  return writeFile(path, copy, {.announce = terms.announce});
+}
+
+Error announce(const OutputTerms &terms) {
+  return terms.announce ? terms.announce() : Error::success();
 }
 
 constexpr char openFiles[] = "/proc/self/fd/";
@@ -92,21 +97,6 @@ int openUnnamed(StringRef target, mode_t mode) {
   return access(openFiles, F_OK) == 0
              ? open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
              : -1;
-}
-
-/// Readies a file to take the place of the one at `path`, if there is one.
-bool prepareToReplace(int descriptor, const char *path) {
-  struct stat old{};
-  if (stat(path, &old) != 0)
-    return true;
-  // Only root can give a file away, and only a member can give it to a group.
-  std::ignore = fchown(descriptor, -1, old.st_gid);
-  std::ignore = fchown(descriptor, old.st_uid, -1);
-  constexpr char aclName[] = "system.posix_acl_access";
-  std::vector<char> acl(XATTR_SIZE_MAX);
-  ssize_t size = getxattr(path, aclName, acl.data(), acl.size());
-  return (size <= 0 || fsetxattr(descriptor, aclName, acl.data(), size, 0) == 0) &&
-         fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0;
 }
 
 } // namespace
@@ -129,17 +119,47 @@ Error writeToDescriptor(int descriptor, StringRef name, Producer produce) {
   return code ? cannotWrite(name, code.message()) : Error::success();
 }
 
-Error writeFile(StringRef path, Producer produce, Inspector inspect) {
+bool isWrittenDirectly(StringRef path) {
+  struct stat old{};
+  return path == "-" ||
+         (stat(path.str().c_str(), &old) == 0 && (!S_ISREG(old.st_mode) || old.st_nlink == 0));
+}
+
+Expected<bool> holdsAlready(StringRef path, Producer produce) {
+  auto file = llvm::expectedToOptional(MappedFile::open(path));
+  if (!file)
+    return false;
+  StringRef rest = (*file)->bytes();
+  bool same = true;
+  CallbackStream comparing([&](StringRef bytes) {
+    doneReading(rest.take_front(bytes.size()));
+    same = same && rest.consume_front(bytes);
+  });
+  TRY(produce(comparing));
+  comparing.flush();
+  return same && rest.empty();
+}
+
+Error checkStandardOutput() {
+  return write(STDOUT_FILENO, "", 0) < 0 ? cannotWrite("the standard output") : Error::success();
+}
+
+Error writeFile(StringRef path, Producer produce, const OutputTerms &terms) {
   std::string name = quote(path);
   llvm::SmallString<128> target(path);
+  if (isWrittenDirectly(path)) {
+    if (terms.inspect)
+      return writeInspected(path, produce, terms);
+    TRY(path == "-" ? writeChecked(STDOUT_FILENO, "the standard output", produce)
+                    : writeInPlace(target.c_str(), name, produce));
+    return announce(terms);
+  }
+  std::string replaced = terms.replaced.value_or(stateOfFile(path));
   struct stat old{};
   bool replaces = stat(target.c_str(), &old) == 0;
-  if (path == "-" || (replaces && (!S_ISREG(old.st_mode) || old.st_nlink == 0))) {
-    if (inspect)
-      return writeInspected(path, produce, inspect);
-    return path == "-" ? writeChecked(STDOUT_FILENO, "the standard output", produce)
-                       : writeInPlace(target.c_str(), name, produce);
-  }
+  // A rename would replace it all the same, and root may write anything.
+  if (replaces && (!(old.st_mode & 0222) || access(target.c_str(), W_OK) != 0))
+    return cannotWrite(name, "it is read-only");
   if (std::error_code code = followLinks(target))
     return cannotWrite(name, code.message());
 
@@ -147,7 +167,7 @@ Error writeFile(StringRef path, Producer produce, Inspector inspect) {
   const char *hidden = temporary.path.c_str();
   unfinished = &temporary;
   llvm::scope_exit cleanup(discardUnfinishedOutput);
-  mode_t mode = replaces ? 0600 : 0666;
+  mode_t mode = replaces ? 0600 : terms.readers.firstMode();
   int unnamed = openUnnamed(target, mode);
   int descriptor =
       unnamed >= 0 ? unnamed : open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -155,14 +175,20 @@ Error writeFile(StringRef path, Producer produce, Inspector inspect) {
     return cannotWrite(name);
 
   Error error = writeChecked(descriptor, name, produce);
-  if (!error && inspect)
-    error = inspect(unnamed < 0 ? hidden : formatted("/proc/{0}/fd/{1}", getpid(), unnamed));
-  bool settled = !error && prepareToReplace(descriptor, target.c_str()) &&
+  if (!error && terms.inspect)
+    error = terms.inspect(unnamed < 0 ? hidden : formatted("/proc/{0}/fd/{1}", getpid(), unnamed));
+  bool settled = !error && terms.readers.admit(descriptor, target.c_str()) &&
+                 (!replaces || fsync(descriptor) == 0) &&
                  (unnamed < 0 || linkat(AT_FDCWD, (openFiles + std::to_string(unnamed)).c_str(),
                                         AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0);
   settled &= close(descriptor) == 0;
   TRY(std::move(error));
-  if (!settled || rename(hidden, target.c_str()) != 0)
+  if (!settled)
+    return cannotWrite(name);
+  if (stateOfFile(path) != replaced)
+    return cannotWrite(name, "another program has changed it meanwhile, and its file is kept");
+  TRY(announce(terms));
+  if (rename(hidden, target.c_str()) != 0)
     return cannotWrite(name);
   unfinished = nullptr;
   return Error::success();
@@ -193,19 +219,22 @@ Error OutputFolder::create(StringRef path) {
 Error OutputFolder::add(StringRef name, Producer produce) {
   std::string shown = quote(target + "/" + name.str());
   unfinished = &made.emplace_back(made.front().path + "/" + name.str(), &made.back());
-  int descriptor = open(made.back().path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int descriptor = open(made.back().path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                        terms.readers.firstMode());
   if (descriptor < 0)
     return cannotWrite(shown);
   Error error = writeToDescriptor(descriptor, shown, produce);
-  bool closed = close(descriptor) == 0;
+  bool settled = terms.readers.admit(descriptor, "");
+  settled &= close(descriptor) == 0;
   TRY(std::move(error));
-  return closed ? Error::success() : cannotWrite(shown);
+  return settled ? Error::success() : cannotWrite(shown);
 }
 
-Error OutputFolder::commit(Inspector inspect) {
-  if (inspect)
-    TRY(inspect(made.front().path));
+Error OutputFolder::commit() {
+  if (terms.inspect)
+    TRY(terms.inspect(made.front().path));
   TRY(checkInputsUnchanged());
+  TRY(announce(terms));
   if (rename(made.front().path.c_str(), target.c_str()) != 0)
     return cannotWrite(quote(target));
   unfinished = nullptr;

@@ -72,12 +72,32 @@ Expected<std::string> unescape(StringRef text) {
   return result;
 }
 
+std::string withoutPasswords(StringRef text) {
+  std::string result;
+  for (size_t at = 0; (at = text.find(":/")) != StringRef::npos;) {
+    // In scheme://user:password@host, people leave a / or an @ in the password as it is.
+    size_t start = std::min(text.find_first_not_of('/', at + 1), text.size());
+    size_t colon = std::min(text.find_first_of(":/ \"", start), text.size());
+    result += text.take_front(colon);
+    text = text.substr(colon);
+    if (!text.starts_with(":") || text.starts_with("://"))
+      continue;
+    StringRef word = text.take_front(limits::nameBytes).split(' ').first;
+    bool isPort = word.drop_front().ltrim("0123456789").starts_with("/") && llvm::isDigit(word[1]);
+    if (size_t end = word.rfind('@'); end != StringRef::npos && !isPort) {
+      result += ":***";
+      text = text.substr(end);
+    }
+  }
+  return result + text.str();
+}
+
 std::string quote(StringRef text) {
   constexpr size_t longest = 200;
   std::string result;
   llvm::raw_string_ostream out(result);
   out << '"';
-  writeEscaped(out, text.take_front(longest));
+  writeEscaped(out, withoutPasswords(text.take_front(limits::nameBytes)).substr(0, longest));
   out << (text.size() > longest ? "\"..." : "\"");
   return result;
 }
@@ -85,7 +105,7 @@ std::string quote(StringRef text) {
 std::string printable(StringRef text) {
   std::string result;
   llvm::raw_string_ostream out(result);
-  writePrintable(out, text, /*binary=*/false, "");
+  writePrintable(out, withoutPasswords(text), /*binary=*/false, "");
   return result;
 }
 
@@ -111,7 +131,10 @@ std::string shellWord(StringRef text) {
   if (!text.empty() &&
       llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || StringRef("-_=./").contains(c); }))
     return text.str();
-  if (printable(text) == text)
+  std::string shown;
+  llvm::raw_string_ostream out(shown);
+  writePrintable(out, text, /*binary=*/false, "");
+  if (shown == text)
     return "'" + llvm::join(llvm::split(text, '\''), "'\\''") + "'";
   // The shell drops newlines from the end of what printf prints, so those are spelled apart.
   StringRef body = text.rtrim('\n');

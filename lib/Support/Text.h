@@ -14,6 +14,8 @@ void writeEscaped(raw_ostream &out, StringRef text, bool binary = false);
 /// Undoes Python's string escapes, and so writeEscaped.
 Expected<std::string> unescape(StringRef text);
 
+/// `text` with stars for the password of each URL. `quote` and `printable` do this too.
+std::string withoutPasswords(StringRef text);
 /// `text` in double quotes, escaped, and cut short if it is very long.
 std::string quote(StringRef text);
 

@@ -360,6 +360,10 @@ private:
           return lexer.error("the metadata before here is not UTF-8");
         return true;
       }
+      if (name == "trailer" && (container == Container::Stream || container == Container::Pickle)) {
+        archive->trailer = TRY(data(*DType::untyped()));
+        return true;
+      }
       if (name != "record")
         return name == "version" ? read(archive->zipVersion) : false;
       TRY(read(records.emplace_back().name));

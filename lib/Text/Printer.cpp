@@ -334,6 +334,10 @@ private:
       out << ' ';
       TRY(data(*record.data, *DType::untyped()));
     }
+    if (archive.trailer) {
+      out << ", trailer = ";
+      TRY(data(*archive.trailer, *DType::untyped()));
+    }
     out << ')';
     return Error::success();
   }

@@ -1,5 +1,6 @@
 #include "Torch/Composites.h"
 
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 
@@ -86,8 +87,8 @@ bool keepsSubclass(Graph &graph, Node &tensor, Value *&function, Value *type, Va
   // Until parameters kept their attributes too, loaders passed over those of a plain tensor.
   if (type == graph.global("torch", "Tensor") &&
       !target.profile->hasGlobal("torch._utils", "_rebuild_parameter_with_state")) {
-    report.warning(target.name() + " cannot store a tensor's attributes, which are left out",
-                   &tensor);
+    report.refuse(losses::tensorAttributes, target.name() + " cannot store a tensor's attributes",
+                  &tensor);
     return false;
   }
   Global *rebuilder = subclassRebuilder(graph, function, state, *target.profile);

@@ -1,5 +1,7 @@
 #include "Torch/Encodings.h"
 
+#include "Container/Extras.h"
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -70,8 +72,9 @@ private:
     if (save.container == Container::Pickle)
       return;
     Container container = profile.container();
-    // Only streams can be loaded one after another from one file.
-    if (graph.saves.size() > 1 && outermost.contains(&save))
+    // Only after a stream can a program go on reading the file.
+    if ((graph.saves.size() > 1 && outermost.contains(&save)) ||
+        (save.trailer && profile.reads(Container::Stream)))
       container = Container::Stream;
     if (!profile.reads(container))
       cannotHold("several saves from one file", nullptr);
@@ -80,9 +83,7 @@ private:
                     "container " + nameOf(save.container) + " became " + nameOf(container));
     save.container = container;
     save.zipVersion = 3;
-    if (container != Container::Zip)
-      for (const Archive::Record &record : std::exchange(save.extraRecords, {}))
-        report.warning("the zip record " + record.name + " is left out");
+    takeExtras(graph, save, container);
   }
 
   void encodeStorage(Storage &storage, Archive &save) {
@@ -98,8 +99,10 @@ private:
       cannotHold("an untyped storage", &storage);
     storage.encoding = usualStorage;
     if (storage.base() && (hasScalars() || save.container == Container::Pickle)) {
-      report.warning("a view of a storage became a copy, and no longer shares its elements",
-                     &storage);
+      report.refuse(losses::sharedStorage,
+                    target.name() +
+                        " has no views of storages, and a copy would no longer share its elements",
+                    &storage);
       Tensor *window =
           graph.tensor(&storage, *storage.dtype, 0, static_cast<int64_t>(storage.count), 1);
       storage.data = window->elements(graph);
@@ -116,8 +119,9 @@ private:
   }
 
   void setHooks(Value *&hooks, bool storable, Value *owner) {
-    if (hooks && !isa<None>(hooks) && !storable)
-      report.warning(target.name() + " cannot store a tensor's hooks, which are left out", owner);
+    if (!storable && !Table::of(hooks).entries().empty())
+      report.refuse(losses::tensorAttributes, target.name() + " cannot store a tensor's hooks",
+                    owner);
     if (!hooks || isa<None>(hooks) || !storable)
       hooks = emptyHooks;
   }
@@ -147,9 +151,9 @@ private:
       return Error::success();
     }
     if (encoding == Encoding::List && std::exchange(listed[tensor.storage()], true))
-      report.warning("in a plain pickle for " + target.name() +
-                         ", tensors no longer share a storage",
-                     &tensor);
+      report.refuse(losses::sharedStorage,
+                    "in a plain pickle for " + target.name() + ", tensors cannot share a storage",
+                    &tensor);
     Value *hooks = std::exchange(tensor.hooks(), nullptr);
     if (std::exchange(tensor.requiresGrad, false) && !isData[&tensor]) {
       Variable *variable = graph.parameter(graph.clone(tensor));
@@ -206,12 +210,12 @@ private:
     Variable::Encoding encoding = usualParameter;
     isData[variable.data()] = true;
     if (encoding != Variable::Encoding::Fields && std::exchange(variable.gradient(), nullptr))
-      report.warning("a saved gradient is left out, since " + target.name() + " does not load it",
-                     &variable);
+      report.refuse(losses::tensorAttributes, target.name() + " does not load a saved gradient",
+                    &variable);
     if (variable.attributes() &&
         !profile.hasGlobal("torch._utils", "_rebuild_parameter_with_state")) {
-      report.warning(target.name() + " cannot store a parameter's attributes, which are left out",
-                     &variable);
+      report.refuse(losses::tensorAttributes,
+                    target.name() + " cannot store a parameter's attributes", &variable);
       variable.attributes() = nullptr;
     }
     setHooks(variable.hooks(), encoding != Variable::Encoding::Call, &variable);

@@ -200,7 +200,7 @@ private:
 
   Expected<Archive *> open(Value *bytes, unsigned depth) {
     size_t first = graph.nodes().size();
-    auto saves = TRY(readSaves(graph, TRY(bytesOf(graph, bytes)), report));
+    auto saves = TRY(readSaves(graph, TRY(bytesOf(graph, bytes))));
     if (saves.size() != 1)
       return fail("it holds {0} saves", saves.size());
     TRY(run(first, depth + 1));

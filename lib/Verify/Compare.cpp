@@ -101,8 +101,9 @@ private:
     judgement.optimizers.total = alignment.optimizers.size();
     for (uint32_t index : alignment.optimizers) {
       const Pair &pair = alignment.pairs[index];
-      record(index, tryOptimizers(subjectFor<OptimizerView>(pair.a), {pair.b, blankB}), "optimizer",
-             judgement.optimizers);
+      Value *ported = replayed.report.portedOptimizers.contains(pair.a) ? pair.a : nullptr;
+      record(index, tryOptimizers(subjectFor<OptimizerView>(pair.a), {pair.b, blankB}, ported),
+             "optimizer", judgement.optimizers);
     }
   }
 

@@ -82,7 +82,7 @@ void stepOptimizer(const json::Object &job, Graph &graph, Run &run, const Array 
   std::vector<Table> states = statesOf(view).at(0);
   for (auto [weight, state] : llvm::zip(weights, states)) {
     Array flat = weight("detach")("reshape", Shape{-1});
-    Stepper stepper(run, kind, {view.groups[0], state}, {}, flat.extent(0));
+    Stepper stepper(run, kind, {view.groups[0], state}, flat.extent(0));
     append(numbers, stepper.step(flat, weight("gradient")("reshape", Shape{-1})));
   }
 }

@@ -16,7 +16,7 @@ Error fuzz(StringRef bytes) {
     graph.saves = {TRY(readScriptWeights(graph, bytes, report))};
     return exerciseGraph(graph, bytes);
   }
-  auto saves = readSaves(graph, bytes, report);
+  auto saves = readSaves(graph, bytes);
   if (!saves)
     return nameLosses(saves.takeError(), graph, report);
   graph.saves = *saves;

@@ -73,7 +73,7 @@ Error convert(Graph &graph, const Request &request, const Registry &registry) {
   std::string output =
       TRY(collected([&](raw_ostream &out) { return writeCheckpoint(out, graph); }));
   Graph again;
-  require(readSaves(again, output, report).takeError(), "a written checkpoint must be readable");
+  require(readSaves(again, output).takeError(), "a written checkpoint must be readable");
   return Error::success();
 }
 

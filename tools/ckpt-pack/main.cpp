@@ -10,8 +10,8 @@ static Error pack(ArrayRef<std::string> words) {
     return fail("usage: ckpt-pack profiles|rules OUTPUT INPUT...");
   RuleDiagnostics diagnostics(llvm::errs());
   ArrayRef<std::string> inputs = words.drop_front(2);
-  std::string bytes = TRY(words[0] == "profiles" ? compileProfiles(inputs)
-                                                 : compileRules(inputs, nullptr, diagnostics));
+  std::string bytes = words[0] == "profiles" ? TRY(compileProfiles(inputs))
+                                             : TRY(compileRules(inputs, nullptr, diagnostics)).pack;
   return writeFile(words[1], [&](raw_ostream &out) {
     out << bytes;
     return Error::success();

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._errors import LossWarning, Refusal
@@ -12,7 +11,6 @@ from ._programs import StrPath, report_of, word_for
 from ._results import (
     Conversion,
     Difference,
-    Finding,
     Info,
     Verification,
     conversion_in,
@@ -25,9 +23,12 @@ if TYPE_CHECKING:
     from ._programs import Options, OutputOptions
 
 
-def refusal_of(path: StrPath, findings: Iterable[Finding]) -> Refusal:
-    errors = [finding for finding in findings if finding.severity == "error"]
-    return Refusal("\n".join(f"{os.fspath(path)}: {error}" for error in errors), errors)
+def refusal_of(report: Mapping[str, Any], path: str) -> Refusal:
+    errors = [finding for finding in findings_in(report["findings"]) if finding.severity == "error"]
+    lines = [f"{path}: {error}" for error in errors]
+    if report.get("accept"):
+        lines.append(f"If you can live with all of this, add {report['accept']} to accept=.")
+    return Refusal("\n".join(lines), errors)
 
 
 def warn_of_losses(conversion: Conversion) -> None:
@@ -38,10 +39,10 @@ def warn_of_losses(conversion: Conversion) -> None:
 
 
 def convert_quietly(path: StrPath, output: StrPath, options: Mapping[str, Any]) -> Conversion:
-    result = conversion_in(report_of("ckpt-opt", [word_for(path), "-o", word_for(output)], options))
-    if result.status != "done":
-        raise refusal_of(path, result.findings)
-    return result
+    report = report_of("ckpt-opt", [word_for(path), "-o", word_for(output)], options)
+    if report["status"] != "done":
+        raise refusal_of(report, report["input"])
+    return conversion_in(report)
 
 
 def convert(path: StrPath, output: StrPath, **options: Unpack[OutputOptions]) -> Conversion:
@@ -61,9 +62,8 @@ def info(
     """Describes a file, or raises Refusal if it cannot be read."""
     options = {"target": target, "env": env, "weights_only": weights_only}
     (file,) = report_of("ckpt-info", [word_for(path)], options)["files"]
-    findings = findings_in(file["findings"])
     if not file["readable"]:
-        raise refusal_of(path, findings)
+        raise refusal_of(file, file["path"])
     verdicts = [file["target"]] if file["target"] else file["timeline"]
     return Info(
         format=file["format"],
@@ -71,7 +71,7 @@ def info(
         written_by=tuple(file["written_by"]["releases"]),
         loads_in=tuple(verdict["release"] for verdict in verdicts if verdict["works"]),
         fix=file["fix"],
-        findings=findings,
+        findings=findings_in(file["findings"]),
         details=file,
     )
 

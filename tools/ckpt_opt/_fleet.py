@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
 import json
 import os
 import posixpath
 import tempfile
-import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._api import warn_of_losses
 from ._errors import CannotCheck, Refusal, UsageError
-from ._programs import StrPath, execute, flags_for, report_of, word_for
+from ._passwords import Passwords
+from ._plan import Job, plan
+from ._programs import StrPath, execute, report_of, word_for
 from ._results import Conversion, Finding, conversion_in
-from ._store import Group, Store, groups_in
+from ._store import Store
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._programs import OutputOptions
-
-# In the destination. Each file in it records one finished group.
-RECEIPTS = ".ckpt-opt"
 
 
 @dataclass(frozen=True)
@@ -38,99 +34,93 @@ class Work:
     destination: Store
     options: Mapping[str, Any]
     packs: Sequence[bytes]
-    call: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-    def stamp(self, names: Sequence[str]) -> str:
-        """Changes with the options, the rules, the program and the inputs."""
-        settings = [sorted(flags_for(self.options)), self.packs, version_of_program()]
-        inputs = [(self.source.place_of(name), self.source.version_of(name)) for name in names]
-        return hashlib.sha256(repr([settings, inputs]).encode()).hexdigest()
+    passwords: Passwords
 
 
-@functools.lru_cache(maxsize=1)
-def version_of_program() -> str:
-    return execute("ckpt-opt", ["--version"]).stdout
+def refused(job: Job, cause: str) -> Conversion:
+    return Conversion("refused", job.input, None, (Finding("error", cause),))
 
 
-def convert_locally(work: Work, names: Sequence[str], scratch: Path) -> list[Conversion]:
-    """The paths in the results are relative."""
-    inputs, outputs = scratch / "in", scratch / "out"
-    for name in names:
-        work.source.download(name, inputs / name)
-    packs = [scratch / f"{number}.pack" for number in range(len(work.packs))]
-    for pack, content in zip(packs, work.packs):
-        pack.write_bytes(content)
-    folder = outputs / posixpath.dirname(names[0])
-    options = {**work.options, "rules": packs, "output_dir": folder}
-    report = report_of("ckpt-opt", [str(inputs / name) for name in names], options)
-    return [
-        replace(
-            result,
-            input=os.path.relpath(result.input, inputs),
-            output=result.output and os.path.relpath(result.output, outputs),
-        )
-        for result in map(conversion_in, report["files"])
-    ]
-
-
-def recalled(result: Mapping[str, Any], by_this_call: bool) -> Conversion:
-    """A worker can finish a task and die with its answer, which must not turn into "skipped"."""
-    if not by_this_call:
-        return Conversion("skipped", result["input"], result["output"])
-    findings = tuple(Finding(**finding) for finding in result["findings"])
-    return Conversion("done", result["input"], result["output"], findings)
-
-
-def files_of(results: Sequence[Conversion], folder: Path) -> list[str]:
-    """The index of a sharded set goes last, since it is what makes the set appear."""
-    files = []
-    for output in [folder / result.output for result in results if result.output]:
-        parts = list(output.iterdir()) if output.is_dir() else [output]
-        files += sorted(parts, key=lambda part: part.suffix == ".json")
-    return [os.path.relpath(file, folder) for file in files]
-
-
-def convert_group(work: Work, group: Group) -> list[Conversion]:
-    """One task. The receipt goes last, so a task that was cut off is simply done again."""
-    store, names = work.destination, group.names
-    receipt = posixpath.join(RECEIPTS, hashlib.sha256(os.fsencode(names[0])).hexdigest()[:32])
-    stamp = work.stamp(names)
-    untouched = []
-    if store.version_of(receipt):
-        last = json.loads(store.read(receipt))
-        untouched = [name for name, version in last["files"] if store.version_of(name) == version]
-        if last["stamp"] == stamp and len(untouched) == len(last["files"]):
-            return [recalled(result, last["call"] == work.call) for result in last["results"]]
-
+def convert_locally(work: Work, job: Job, output: Path) -> Conversion:
     with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
-        scratch = Path(folder)
-        results = convert_locally(work, names, scratch)
-        files = files_of(results, scratch / "out")
-        if any(store.place_of(name) in group.endangered for name in files):
-            raise Refusal("its output would replace an input; choose another output_dir")
-        for name in files:
-            store.upload(scratch / "out" / name, name)
-        # Loaders that go by the folder would take the shards of an earlier cut too.
-        sets = {result.output for result in results}
-        for name in set(untouched) - set(files):
-            if posixpath.dirname(name) in sets and store.place_of(name) not in group.endangered:
-                store.files.rm_file(store.path_of(name))
-        if all(result.status == "done" for result in results):
-            record = {
-                "stamp": stamp,
-                "call": work.call,
-                "files": [(name, store.version_of(name)) for name in files],
-                "results": [asdict(result) for result in results],
-            }
-            (scratch / "receipt").write_text(json.dumps(record))
-            store.upload(scratch / "receipt", receipt)
-    return results
+        inputs = Path(folder, "in")
+        for name in [job.input, *job.shards]:
+            work.source.download(name, inputs / name)
+        packs = [Path(folder, f"{number}.pack") for number in range(len(work.packs))]
+        for pack, content in zip(packs, work.packs):
+            pack.write_bytes(content)
+        words = [str(inputs / job.input), "-o", str(output)]
+        result = conversion_in(report_of("ckpt-opt", words, {**work.options, "rules": packs}))
+    return replace(result, input=job.input, output=result.output and job.output)
+
+
+def deliver(store: Store, job: Job, output: Path) -> list[str]:
+    """Puts a staged file or sharded set in its place, and returns the names of its files."""
+    files = {job.output: output}
+    if output.is_dir():
+        # The index goes last, since it is what makes the set appear.
+        parts = sorted(output.iterdir(), key=lambda part: part.suffix == ".json")
+        files = {posixpath.join(job.output, part.name): part for part in parts}
+    strange = [name for name in files if store.version_of(name) not in (None, job.own.get(name))]
+    for name in strange:
+        # A task that was cut off has left this very result, but no receipt.
+        if not store.holds(name, files[name]):
+            raise Refusal(f"{name} is there already and holds something else; remove it")
+    for name, staged in files.items():
+        if name not in strange:
+            store.upload(staged, name)
+    # Loaders that go by the folder would take the shards of an earlier cut too.
+    for name, version in job.own.items():
+        if name not in files and store.version_of(name) == version:
+            store.files.rm_file(store.path_of(name))
+    return list(files)
+
+
+def perform(work: Work, job: Job) -> Conversion:
+    """One task. The receipt goes last, so a task that was cut off is simply done again."""
+    store = work.destination
+    # An executor may log what a task raises.
+    with work.passwords.hidden(), store.staging(job.output) as staging:
+        output = staging / "out" / posixpath.basename(job.output)
+        output.parent.mkdir()
+        result = convert_locally(work, job, output)
+        if result.status != "done":
+            return result
+        files = {name: store.version_of(name) for name in deliver(store, job, output)}
+    with work.passwords.hidden(), store.staging(job.receipt) as staging:
+        (staging / "receipt").write_text(json.dumps({**job.record, "files": files}))
+        store.upload(staging / "receipt", job.receipt)
+    return result
+
+
+def perform_all(work: Work, jobs: Sequence[Job], executor: Executor) -> list[Conversion]:
+    results = [refused(job, job.obstacle) for job in jobs if job.obstacle]
+    jobs = [job for job in jobs if not job.obstacle]
+    results += [Conversion("skipped", job.input, job.output) for job in jobs if job.done]
+    futures = [(job, executor.submit(perform, work, job)) for job in jobs if not job.done]
+    try:
+        for job, future in futures:
+            try:
+                results.append(future.result())
+            except (UsageError, CannotCheck):
+                raise
+            except Exception as error:  # Each store and each executor has its own kinds.
+                cause = work.passwords.hide(f"{type(error).__name__}: {error}")
+                results.append(refused(job, cause))
+    finally:
+        for _, future in futures:
+            future.cancel()
+    return sorted(results, key=lambda result: result.input.split("/"))
 
 
 def compiled(rules: StrPath) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         execute("ckpt-rules", ["compile", word_for(rules), "-o", f"{folder}/pack"])
         return Path(folder, "pack").read_bytes()
+
+
+def listed(paths: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
+    return [paths] if isinstance(paths, (str, os.PathLike)) else paths
 
 
 def convert_many(
@@ -146,35 +136,23 @@ def convert_many(
     Returns an outcome for each checkpoint, in the order of their names. One that is refused raises
     nothing and does not stop the rest. Without an executor, it uses threads.
     """
-    target = Store.at(output_dir, storage_options or {})
-    origin, names = Store.listing(inputs, storage_options or {}, target)
-    groups = groups_in(origin, names, target)
-    if not groups:
-        raise UsageError(f"found no checkpoint in {inputs}")
-    rules = options.get("rules") or []
-    packs = [
-        compiled(file) for file in ([rules] if isinstance(rules, (str, os.PathLike)) else rules)
-    ]
-    work = Work(origin, target, {**options, "rules": None}, packs)
+    passwords = Passwords([*listed(inputs), output_dir])
+    with passwords.hidden(), ThreadPoolExecutor(os.cpu_count()) as threads:
+        target = Store.at(output_dir, storage_options or {})
+        origin, folders, files = Store.around(listed(inputs), storage_options or {})
+        packs = [compiled(file) for file in listed(options.get("rules") or [])]
+        jobs = plan(origin, folders, files, target, options)
+        if not jobs:
+            raise UsageError(f"found no checkpoint in {inputs}")
+        work = Work(origin, target, {**options, "rules": None}, packs, passwords)
+        results = perform_all(work, jobs, executor or threads)
 
-    results: list[Conversion] = []
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        futures = [(executor or threads).submit(convert_group, work, group) for group in groups]
-        try:
-            for group, future in zip(groups, futures):
-                try:
-                    results += future.result()
-                except (UsageError, CannotCheck):
-                    raise
-                except Exception as error:  # Each store and each executor has its own kinds.
-                    cause = Finding("error", f"{type(error).__name__}: {error}")
-                    results += [Conversion("refused", name, None, (cause,)) for name in group.names]
-        finally:
-            for future in futures:
-                future.cancel()
+    def shown(store: Store, name: str) -> str:
+        return passwords.hide_in_url(store.url_of(name))
+
     results = [
-        replace(r, input=origin.url_of(r.input), output=r.output and target.url_of(r.output))
-        for r in sorted(results, key=lambda result: result.input.split("/"))
+        replace(r, input=shown(origin, r.input), output=r.output and shown(target, r.output))
+        for r in results
     ]
     for result in results:
         warn_of_losses(result)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ._api import convert_quietly, info, warn_of_losses
 from ._errors import Refusal
 from ._programs import StrPath
+from ._restore import NAMES, restore
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,6 +23,9 @@ ADVICE = (
     "If you trust the file, pass weights_only=False, which runs whatever it names. "
     'For the weights of a model that was saved whole, pass passes=["state-dict"].'
 )
+
+# torch.load does not return these either, and the file keeps them.
+AROUND_THE_CHECKPOINT = ["trailing-bytes", "archive-entries", "file-metadata"]
 
 
 def running_versions(torch: Any) -> dict[str, str]:
@@ -43,15 +47,24 @@ def load(
 ) -> Any:
     """Converts a temporary copy for the running PyTorch, and returns what `torch.load` makes of it.
 
-    With `weights_only`, a file that names anything but tensors and plain data raises Refusal, on
-    every release. `map_location` is a device or its name.
+    With `weights_only`, a file that names anything but tensors, plain data and a few harmless
+    classes raises Refusal, on every release. `map_location` is a device or its name.
     """
     # None is torch.load's word for its default.
     weights_only = weights_only is not False
     torch = importlib.import_module("torch")
     release = tuple(int(part) for part in torch.__version__.split(".")[:2])
     here = running_versions(torch)
-    first = {**here, **options, "weights_only": weights_only, "map_location": map_location}
+    given = options.get("accept") or []
+    accepted = [*([given] if isinstance(given, str) else given), *AROUND_THE_CHECKPOINT]
+    first = {
+        **here,
+        **options,
+        "accept": accepted,
+        "weights_only": weights_only,
+        "spell_out": NAMES if weights_only else None,
+        "map_location": map_location,
+    }
     # The restricted loader of 1.13 rejects every float, so there the newest one's rules stand in.
     detour = weights_only and release == (1, 13)
     with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
@@ -65,9 +78,10 @@ def load(
                 raise Refusal(f"{refusal}\n{ADVICE}", refusal.findings) from None
             raise
         if detour:
-            warn_of_losses(convert_quietly(copy, copy, here))
+            warn_of_losses(convert_quietly(copy, copy, {**here, "accept": accepted}))
         if not weights_only and info(copy, target=here["target"]).format == "pickle":
             with open(copy, "rb") as file:
                 return pickle.load(file)
         restriction = {"weights_only": weights_only} if release >= (2, 0) else {}
-        return torch.load(copy, **restriction)
+        loaded = torch.load(copy, **restriction)
+    return restore(loaded) if weights_only else loaded

@@ -93,4 +93,7 @@ def execute(program: str, words: Sequence[str]) -> subprocess.CompletedProcess[s
 def report_of(program: str, words: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
     done = execute(program, ["--json", *flags_for(options), *words])
     report: dict[str, Any] = json.loads(done.stdout)
+    # The report is written before the output is put in its place, which can still fail.
+    if done.returncode and report.get("status") == "done":
+        raise Refusal(done.stderr.strip())
     return report

@@ -1,0 +1,25 @@
+// Finds the moving averages of a model's parameters, which must follow their edits.
+#pragma once
+
+#include "Rules/KeySpace.h"
+
+namespace ckpt {
+
+/// Copies of all the parameters, in a list or by name.
+struct Average {
+  Value *&copies() const { return table.find(name)->value; }
+
+  Node *owner;
+  Table table;
+  StringRef name;
+};
+
+std::vector<Average> findAverages(Workspace &workspace);
+
+/// The tensors of an average that is a list, and so goes by the order of the parameters.
+SmallVector<Value *> listedCopies(const Average &average);
+
+/// An average by name is a state dict like any other, but a `match` may have passed it over.
+Error checkAverageByName(Voice &voice, const Average &average, ArrayRef<SpaceEdit> edits);
+
+} // namespace ckpt

@@ -1,0 +1,71 @@
+#include "Rules/Casts.h"
+
+#include "Rules/Slots.h"
+#include "Rules/TensorEdits.h"
+
+namespace ckpt {
+
+Expected<Casts> Casts::prepare(Voice &voice) {
+  Casts casts(voice);
+  SmallVector<Value *> held, parameters;
+  for (auto subjects = voice.workspace.subjects(); Node *node : subjects->optimizers)
+    if (auto optimizer = OptimizerView::of(node)) {
+      for (Mutation &entry : optimizer->state.entries())
+        held.push_back(entry.value);
+      for (Table group : optimizer->groups)
+        for (Mutation &option : group.entries())
+          (textOf(option.key) == "params" ? parameters : held).push_back(option.value);
+    }
+  for (const KeySpace &space : TRY(KeySpace::all(voice.workspace, /*modules=*/false)))
+    for (const FlatEntry &entry : flatEntriesOf(space))
+      held.push_back(space.entries[entry.position].value);
+  // Some optimizers list their parameters a second time.
+  for (auto [values, isState] : {std::pair{&held, true}, {&parameters, false}})
+    walk(voice.workspace.graph.tuple(*values), [&](Node &part) {
+      if (isa<Storage>(part))
+        casts.state[&part] = isState;
+    });
+  return casts;
+}
+
+void Casts::record(const Tensor &original, const Tensor &result, StringRef path) {
+  if (result.storage() && &result != &original)
+    voice.workspace.report.casts.push_back(
+        {&original, llvm::cast<CastData>(result.storage()->data), voice.pass.str(), path.str()});
+}
+
+Expected<Tensor *> Casts::cast(Tensor &tensor, const DType &dtype, StringRef path) {
+  Tensor *result = TRY(castTensor(voice.workspace.graph, tensor, dtype));
+  record(tensor, *result, path);
+  return result;
+}
+
+Error Casts::finish() {
+  for (auto subjects = voice.workspace.subjects(); Node *node : subjects->optimizers) {
+    auto optimizer = OptimizerView::of(node);
+    for (const Slot &slot : optimizer ? slotsOf(*optimizer) : Slots()) {
+      Tensor *parameter = tensorOf(slot.id);
+      if (!parameter || parameter->id < firstNewId)
+        continue;
+      const DType &type = *parameter->dtype;
+      for (Mutation &entry : slot.state.entries()) {
+        Tensor *moment = tensorOf(entry.value);
+        if (!isMoment(entry) || !moment->dtype->isFloat() || moment->dtype == &type ||
+            (moment->shape.empty() && !parameter->shape.empty()))
+          continue;
+        if (type.isFloat() && type.size >= 4 && type.size > moment->dtype->size)
+          entry.value = TRY(castTensor(voice.workspace.graph, *moment, type));
+        else
+          TRY(voice.refuse(cannotFollow(optimizersState, "",
+                                        formatted("it was saved whole, and would need its moments "
+                                                  "in {0} too, which loses their precision",
+                                                  type.name)),
+                           node));
+        voice.workspace.report.portedOptimizers.insert(node);
+      }
+    }
+  }
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,103 @@
+"""Has ckpt-opt plan a batch, from a listing of stores that it cannot reach itself.
+
+Which files are checkpoints, what their outputs are called, and which are done is decided there.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import posixpath
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ._errors import Error
+from ._programs import report_of
+from ._store import Store
+
+INDEX, RECEIPTS = ".index.json", ".ckpt-opt"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One checkpoint. The fields from `done` on are those of Standing, in lib/Driver/Journal.h."""
+
+    input: str
+    shards: Sequence[str]
+    output: str
+    obstacle: str
+    done: bool
+    own: Mapping[str, str]
+    receipt: str
+    record: Mapping[str, str]
+
+
+def entries_of(
+    top: str, store: Store, versions: Mapping[str, str | None], texts: Mapping[str, str]
+) -> dict[str, Any]:
+    """A name without a version is a folder."""
+    return {
+        posixpath.join(top, name).rstrip("/"): {
+            "place": store.place_of(name),
+            "version": version,
+            "text": texts.get(name, ""),
+        }
+        for name, version in {"": None, **versions}.items()
+    }
+
+
+def list_inputs(
+    store: Store, folders: Sequence[str], files: Sequence[str], threads: ThreadPoolExecutor
+) -> dict[str, Any]:
+    versions: dict[str, str | None] = dict.fromkeys(folders)
+    for folder in folders:
+        versions.update(store.versions_in(folder))
+    for folder in {posixpath.dirname(name) for name in files if name.endswith(INDEX)}:
+        versions.update(store.versions_in(folder, depth=1))
+    for name, version in zip(files, threads.map(store.version_of, files)):
+        versions[name] = version or "absent"
+    indexes = [name for name in versions if name.endswith(INDEX)]
+    texts = dict(zip(indexes, threads.map(store.text_of, indexes)))
+    return entries_of("in", store, versions, texts)
+
+
+def list_outputs(store: Store, threads: ThreadPoolExecutor) -> dict[str, Any]:
+    """The receipts, and the files that they name."""
+
+    def written(receipt: str) -> dict[str, str | None]:
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, Error):
+            return {name: store.version_of(name) for name in json.loads(receipt)["files"]}
+        return {}
+
+    versions = store.versions_in(RECEIPTS)
+    texts = dict(zip(versions, threads.map(store.text_of, versions)))
+    for files in threads.map(written, texts.values()):
+        versions.update({name: version for name, version in files.items() if version})
+    return entries_of("out", store, versions, texts)
+
+
+def plan(
+    source: Store,
+    folders: Sequence[str],
+    files: Sequence[str],
+    destination: Store,
+    options: Mapping[str, Any],
+) -> list[Job]:
+    with ThreadPoolExecutor() as threads:
+        listing = list_inputs(source, folders, files, threads)
+        listing.update(list_outputs(destination, threads))
+    with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as scratch:
+        Path(scratch, "listing").write_text(json.dumps(listing))
+        # There may be more names than a command line takes.
+        words = [re.sub(r"([\s\\'\"])", r"\\\1", f"in/{name}") for name in [*folders, *files]]
+        Path(scratch, "inputs").write_text("\n".join(words), "utf-8", "replace")
+        where = {"listing": f"{scratch}/listing", "output_dir": "out"}
+        jobs = report_of("ckpt-opt", [f"@{scratch}/inputs"], {**options, **where})["jobs"]
+    for job in jobs:
+        job["input"], *job["shards"] = (n.split("/", 1)[1] for n in [job["input"], *job["shards"]])
+    return [Job(**job) for job in jobs]
