@@ -22,7 +22,9 @@ Arrays batchNorm(Layer &m, const Arrays &x) {
       momentum = 1 / (count.item() + 1);
   }
   // Since 1.6, statistics that are held but not tracked are used in evaluation and never updated.
-  bool ofBatch = training || (m.predates({1, 6}) ? !tracks : !mean);
+  // SyncBatchNorm follows in 1.7.
+  Since usesHeld = m.kind() == "SyncBatchNorm" ? Since(1, 7) : Since(1, 6);
+  bool ofBatch = training || (m.predates(usesHeld) ? !tracks : !mean);
   if (ofBatch && !tracks)
     mean = variance = {};
   return {x[0]("batch_norm", m.tensor("weight"), m.tensor("bias"), mean, variance, ofBatch,

@@ -1,0 +1,171 @@
+"""Objects whose meaning some release changed, each observed on an input that shows the change.
+
+changes.py write FOLDER   saves each one that this release can build, and prints what it computes
+changes.py load FILE...   prints what each file computes; its name starts with that of its case
+"""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import torch
+from torch import nn, optim
+
+CASES = {}
+
+
+class Average(optim.swa_utils.AveragedModel if hasattr(optim, "swa_utils") else nn.Module):
+    pass
+
+
+def wave(*shape):
+    return torch.arange(float(torch.Size(shape).numel())).mul(0.7).sin().view(*shape)
+
+
+def numbers(tensor):
+    return tensor.detach().reshape(-1).tolist()
+
+
+def case(name, build, observe):
+    CASES[name] = build, observe
+
+
+def called_on(*inputs):
+    return lambda layer: numbers(layer.eval()(*inputs))
+
+
+def decoder():
+    layer = nn.TransformerDecoderLayer(4, 2, 8)
+    del layer.activation
+    layer.activation = nn.GELU()
+    return layer
+
+
+def encoder(**attributes):
+    stack = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 1)
+    for name, value in attributes.items():
+        getattr(stack, name)
+        setattr(stack, name, value)
+    return stack
+
+
+def padded(stack):
+    mask = torch.tensor([[False, False, True], [False, False, False]])
+    with torch.no_grad():
+        return numbers(stack.eval()(wave(2, 3, 4), src_key_padding_mask=mask))
+
+
+def drops_whole_rows(*shape):
+    return lambda layer: [float(all(r.min() == r.max() for r in layer(torch.ones(*shape))))]
+
+
+def pooled(length):
+    """A window beyond the input holds the lowest float in some releases, and -inf in others."""
+    return lambda pool: numbers(pool(wave(1, 1, length)).clamp(min=-2))
+
+
+def halfway(averaged, new, _count):
+    return (averaged + new) / 2
+
+
+def averaged(inner, **options):
+    return optim.swa_utils.AveragedModel(nn.Sequential(nn.Sequential(inner)), **options)
+
+
+def updated(average):
+    model = nn.Sequential(*[type(layer)(2, 2) for layer in average.module[0]])
+    for value in (1, 3):
+        for tensor in model.state_dict().values():
+            tensor.fill_(value)
+        average.update_parameters(model)
+    return [x for tensor in average.state_dict().values() for x in numbers(tensor)]
+
+
+def frozen_norm():
+    norm = nn.BatchNorm1d(2)
+    norm(wave(4, 2))
+    norm.track_running_stats = False
+    return norm
+
+
+def with_scratch(buffer):
+    layer = nn.Linear(1, 1)
+    layer.register_buffer("scratch", buffer, persistent=False)
+    return layer
+
+
+def adam(steps_taken):
+    weight = nn.Parameter(torch.zeros(1))
+    optimizer = optim.Adam([weight], 1, (0.9, 0.9), eps=0.1)
+    for _ in range(steps_taken):
+        weight.grad = torch.ones(1)
+        optimizer.step()
+    return optimizer
+
+
+def next_step(optimizer):
+    (weight,) = optimizer.param_groups[0]["params"]
+    weight.data.zero_()
+    weight.grad = torch.ones(1)
+    optimizer.step()
+    return numbers(weight)
+
+
+ignored = called_on(wave(2, 3), torch.tensor([-100, -100]))
+tiny = called_on(torch.full((1, 3), 1e-6), torch.full((1, 3), 1e-6))
+
+case("decoder", decoder, called_on(wave(3, 1, 4), wave(3, 1, 4)))
+case("encoder", encoder, padded)
+case("encoder-disabled", lambda: encoder(enable_nested_tensor=False), padded)
+case("encoder-unused", lambda: encoder(use_nested_tensor=False), padded)
+case("cross-entropy", nn.CrossEntropyLoss, ignored)
+case("nll", nn.NLLLoss, ignored)
+case("nll-sum", lambda: nn.NLLLoss(reduction="sum"), ignored)
+case("bce", nn.BCELoss, called_on(torch.zeros(1), torch.ones(1)))
+case("cosine", nn.CosineSimilarity, tiny)
+case("cosine-unbounded", lambda: nn.CosineSimilarity(eps=0), tiny)
+case("dropout2d", nn.Dropout2d, drops_whole_rows(32, 32, 2))
+case("dropout3d", nn.Dropout3d, drops_whole_rows(32, 32, 2, 2))
+case("dropout3d-never", lambda: nn.Dropout3d(0), drops_whole_rows(32, 32, 2, 2))
+case("pool", lambda: nn.MaxPool1d(2, 3, ceil_mode=True), pooled(6))
+case("pool-single", lambda: nn.MaxPool1d(1, 2, ceil_mode=True), pooled(6))
+case("pool-padded", lambda: nn.MaxPool1d(2, 3, 1, ceil_mode=True), pooled(5))
+case("pool-dilated", lambda: nn.MaxPool1d(2, 3, dilation=2, ceil_mode=True), pooled(6))
+case("average", lambda: averaged(nn.Linear(2, 2)), updated)
+case("average-subclass", lambda: Average(nn.Sequential(nn.Sequential(nn.Linear(2, 2)))), updated)
+case("average-own", lambda: averaged(nn.Linear(2, 2), avg_fn=halfway), updated)
+case("average-buffers", lambda: averaged(nn.BatchNorm1d(2), avg_fn=halfway), updated)
+case("norm", frozen_norm, lambda m: called_on(wave(3, 2))(m) + [float(m.running_mean is None)])
+case("scratch", lambda: with_scratch(wave(1)), lambda layer: [len(layer.state_dict())])
+case("scratch-absent", lambda: with_scratch(None), lambda layer: [len(layer.state_dict())])
+case("adam-early", lambda: adam(1), next_step)
+case("adam-late", lambda: adam(200), next_step)
+
+
+def write(folder):
+    """Observes each object as it was before saving, which loading may already change."""
+    seen = {}
+    for name, (build, observe) in CASES.items():
+        path = Path(folder, name + ".pth")
+        try:
+            made = build()
+            torch.save(made, str(path))
+        except (AttributeError, TypeError):  # The release lacks it, or cannot pickle it.
+            continue
+        seen[name] = observe(made)
+    return seen
+
+
+def load(path):
+    options = {} if str(torch.__version__).startswith("1.") else {"weights_only": False}
+    try:
+        return CASES[Path(path).name.split(".")[0]][1](torch.load(path, **options))
+    except Exception as error:
+        return repr(error)
+
+
+warnings.simplefilter("ignore")
+torch.manual_seed(0)
+command, *paths = sys.argv[1:]
+json.dump(write(*paths) if command == "write" else [load(path) for path in paths], sys.stdout)
