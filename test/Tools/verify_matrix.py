@@ -7,24 +7,27 @@ import sys
 import tempfile
 from pathlib import Path
 
-from matrix import HERE, target_flags
+from matrix import HERE, convert, target_flags
 
 
-def convert(args, target, scratch):
-    """Yields a job for each conversion that is not refused."""
+def jobs_for(args, target, scratch):
+    """Yields a job for each conversion that is not refused, with the options of its retry."""
     indexes = sorted(args.fixtures.glob("*/expected.json"))
     cases = [(i.parent, *item) for i in indexes for item in json.loads(i.read_text()).items()]
     for folder, case, expected in cases[args.targets.index(target) % args.every :: args.every]:
         file, other = folder / f"{case}.pth", scratch / f"{folder.name}-{case}.pth"
         flags = target_flags(target, expected["weights_only"])
-        done = subprocess.run([args.tool, file, *flags, "-o", other], capture_output=True)
+        done, added = convert(args.tool, file, flags, folder.name, other)
         if done.returncode == 0:
             options = {
                 "target": target.partition("-")[0],
+                "source": folder.name.partition("-")[0] if added else "",
                 "python": "2.7" if "--python=2.7" in flags else "",
                 "weights_only": "--weights-only" in flags,
             }
-            yield {"file": str(file), "other": str(other), **({} if args.infer else options)}
+            job = {"file": str(file), "other": str(other), "added": added}
+            # The verifier infers no options with which the conversion is refused.
+            yield job if args.infer and not added else job | options
 
 
 def main():
@@ -40,9 +43,14 @@ def main():
     passed = True
     for target in args.targets:
         with tempfile.TemporaryDirectory() as scratch:
-            jobs = json.dumps(list(convert(args, target, Path(scratch))))
-            text = subprocess.check_output([args.evaluate, args.device], input=jobs, text=True)
+            jobs = list(jobs_for(args, target, Path(scratch)))
+            command = [args.evaluate, args.device]
+            text = subprocess.check_output(command, input=json.dumps(jobs), text=True)
         reports = json.loads("[" + text.replace("}\n{", "},{") + "]")
+        for job, report in zip(jobs, reports, strict=True):
+            # `evaluate` takes no --accept, so it repeats the refusals that were accepted.
+            if any(option.startswith("--accept") for option in job["added"]):
+                report["differences"] = [d for d in report["differences"] if d["kind"] != "refusal"]
         different = [report for report in reports if report["differences"]]
         for report in different:
             first = report["differences"][0]
@@ -50,7 +58,7 @@ def main():
         run, layers = (sum(r["layers"][key] for r in reports) for key in ("checked", "total"))
         print(
             f"{target}: {len(reports) - len(different)} of {len(reports)} equivalent, "
-            f"{run} of {layers} layers run",
+            f"{run} of {layers} layers run, {sum(bool(job['added']) for job in jobs)} retried",
             flush=True,
         )
         passed &= not different and run >= 0.95 * layers > 0
