@@ -9,13 +9,12 @@ namespace ckpt {
 
 static bool isError(const Finding &finding) { return finding.severity == Severity::Error; }
 
-/// False if it cannot even be tried.
-static bool tryPlan(StringRef input, const Plan &plan, const Registry &registry, Graph &scratch,
-                    Report &report) {
-  bool tried = !llvm::errorToBool(openFor(plan, scratch, input, report)) &&
-               !llvm::errorToBool(runPlan(scratch, plan, registry, report));
+Error tryPlan(StringRef input, const Plan &plan, const Registry &registry, Graph &scratch,
+              Report &report) {
+  TRY(openFor(plan, scratch, input, report));
+  TRY(runPlan(scratch, plan, registry, report));
   report.locate(scratch);
-  return tried;
+  return Error::success();
 }
 
 void suggestRelease(StringRef input, const Plan &plan, const Registry &registry, Report &report) {
@@ -29,7 +28,8 @@ void suggestRelease(StringRef input, const Plan &plan, const Registry &registry,
     trial.aimAt({profile.release(), &profile});
     Graph scratch;
     Report findings;
-    return tryPlan(input, trial, registry, scratch, findings) && !findings.has(Severity::Error);
+    return !llvm::errorToBool(tryPlan(input, trial, registry, scratch, findings)) &&
+           !findings.has(Severity::Error);
   };
   if (!plan.target || !llvm::all_of(report.findings(), isTargets))
     return;
@@ -63,7 +63,7 @@ void findAcceptances(StringRef input, Plan plan, const Registry &registry, Repor
       break;
     Graph scratch;
     Report trial;
-    if (!tryPlan(input, plan, registry, scratch, trial))
+    if (llvm::errorToBool(tryPlan(input, plan, registry, scratch, trial)))
       return;
     llvm::erase_if(trial.casts,
                    [&](const CastTensor &each) { return plan.accepted.contains(each.pass); });

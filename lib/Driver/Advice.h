@@ -5,6 +5,10 @@
 
 namespace ckpt {
 
+/// Runs a plan on a file, in an empty graph, and writes nothing.
+Error tryPlan(StringRef input, const Plan &plan, const Registry &registry, Graph &scratch,
+              Report &report);
+
 /// Adds to the last error the nearest release for which the plan works, if the target is at fault.
 void suggestRelease(StringRef input, const Plan &plan, const Registry &registry, Report &report);
 

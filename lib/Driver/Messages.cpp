@@ -69,13 +69,16 @@ void printFindings(raw_ostream &out, StringRef file, const Report &report, Sever
   out << text;
 }
 
-void printWayOn(StringRef commandLine, ArrayRef<std::string> toAccept) {
-  if (toAccept.empty())
-    return;
-  std::string command = commandLine.str();
+std::string wayOn(StringRef command, ArrayRef<std::string> toAccept) {
+  std::string text = "if you can live with that, run: " + command.str();
   for (const std::string &name : toAccept)
-    command += " " + shellWord("--accept=" + name);
-  printHelp(llvm::errs(), "if you can live with all of this, run: " + command);
+    text += " " + shellWord("--accept=" + name);
+  return text;
+}
+
+void printWayOn(StringRef command, ArrayRef<std::string> toAccept) {
+  if (!toAccept.empty())
+    printHelp(llvm::errs(), wayOn(command, toAccept));
 }
 
 llvm::json::Value textOrNull(StringRef text) {

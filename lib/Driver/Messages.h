@@ -18,8 +18,10 @@ std::string oneLine(const Finding &finding);
 /// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
 
-/// Ends the messages of a refusal with the command that overrides it, if there are names to accept.
-void printWayOn(StringRef commandLine, ArrayRef<std::string> toAccept);
+/// Offers `command` with an `--accept` for each name.
+std::string wayOn(StringRef command, ArrayRef<std::string> toAccept);
+/// Ends the messages of a refusal with that, if there are any names.
+void printWayOn(StringRef command, ArrayRef<std::string> toAccept);
 
 /// Null for empty text. JSON holds only UTF-8, so other bytes are escaped.
 llvm::json::Value textOrNull(StringRef text);

@@ -1,6 +1,8 @@
 #include "Info/Examination.h"
 
+#include "Driver/Advice.h"
 #include "Driver/Files.h"
+#include "Driver/Messages.h"
 #include "Info/Readable.h"
 #include "Support/Text.h"
 #include "Torch/Raise.h"
@@ -142,14 +144,16 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
     plan.settings.mapLocation = "cpu";
     options += " --map-location=cpu";
   }
+  std::vector<std::string> toAccept;
   auto attempt = [&](bool weightsOnly) {
     Graph copy;
     Report report;
     plan.weightsOnly = weightsOnly;
-    if (Error error = openGraph(copy, path, report))
+    if (Error error = tryPlan(path, plan, registry, copy, report))
       return llvm::toString(std::move(error));
-    if (Error error = runPlan(copy, plan, registry, report))
-      return llvm::toString(std::move(error));
+    if (report.has(Severity::Error))
+      findAcceptances(path, plan, registry, report);
+    toAccept = report.toAccept;
     return firstError(report);
   };
   // Where the restricted loader is the default, a file is not cured until that takes it.
@@ -164,13 +168,14 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
     return {};
   if (!obstacle.empty() && desired && !required)
     obstacle = attempt(false);
-  if (!obstacle.empty())
-    return {"", obstacle};
-  return {formatted("ckpt-opt {0} --target=torch-{1}{2}{3} -o {4}", shellPath(path),
-                    plan.target->version.getAsString(), options,
-                    plan.weightsOnly ? " --weights-only" : "",
-                    outputFor(path, plan.target->version)),
-          ""};
+  std::string command =
+      formatted("ckpt-opt {0} --target=torch-{1}{2}{3} -o {4}", shellPath(path),
+                plan.target->version.getAsString(), options,
+                plan.weightsOnly ? " --weights-only" : "", outputFor(path, plan.target->version));
+  if (obstacle.empty())
+    return {command, ""};
+  // Only the user can accept a loss, so such a command is no fix.
+  return {"", toAccept.empty() ? obstacle : obstacle + "; " + wayOn(command, toAccept)};
 }
 
 } // namespace ckpt

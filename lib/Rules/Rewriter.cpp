@@ -19,6 +19,17 @@ bool isPreamble(const Term &statement) {
   return llvm::is_contained({K::Let, K::Require, K::Say}, statement.kind);
 }
 
+/// Unlike `==`, this tells 2 from 2.0, inside a tuple too.
+bool isSameConstant(Value *a, Value *b) {
+  auto sameLeaf = [](Value *x, Value *y) {
+    return x->kind == y->kind && !isa<List, Dict, Set, Object>(x) &&
+           (isa<Tuple>(x) ? x == y : equal(x, y));
+  };
+  return isa<Tuple>(a) && isa<Tuple>(b)
+             ? llvm::equal(cast<Tuple>(a)->operands, cast<Tuple>(b)->operands, sameLeaf)
+             : sameLeaf(a, b);
+}
+
 class Rewriter {
 public:
   Rewriter(Workspace &workspace, const RulePass &pass, Direction direction)
@@ -238,8 +249,7 @@ private:
     Value *value = TRY(evaluator.evaluate(node[1]));
     if (!place.owner)
       return fail("the rule writes under {0}, which is not there", describe(place.key));
-    if (place.value && value->kind == place.value->kind && !isa<List, Dict, Set, Object>(value) &&
-        equal(value, place.value))
+    if (place.value && isSameConstant(value, place.value))
       return Error::success();
     TRY(workspace.places.set(place, value));
     noteMoved(value);

@@ -3,12 +3,11 @@
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/OutputFile.h"
+#include "Support/ScratchFile.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Errno.h"
-#include "llvm/Support/FileSystem.h"
 
 #include <fcntl.h>
 #include <map>
@@ -97,11 +96,7 @@ Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path) {
 
 Expected<std::unique_ptr<MappedFile>>
 MappedFile::spool(function_ref<Error(raw_ostream &)> produce) {
-  int descriptor = -1;
-  llvm::SmallString<128> path;
-  if (std::error_code code = llvm::sys::fs::createTemporaryFile("ckpt", "", descriptor, path))
-    return fail("cannot make a temporary file: {0}; TMPDIR chooses its folder", code.message());
-  unlink(path.c_str());
+  int descriptor = TRY(ScratchFile::openNameless());
   llvm::scope_exit closer([&] { close(descriptor); });
   TRY(writeToDescriptor(descriptor, "a temporary file", produce));
   return map(descriptor, "");

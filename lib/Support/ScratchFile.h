@@ -1,7 +1,7 @@
 // A temporary file that another program can open by name.
 #pragma once
 
-#include "Support/Errors.h"
+#include "Support/LLVM.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileUtilities.h"
@@ -10,12 +10,10 @@ namespace ckpt {
 
 class ScratchFile {
 public:
-  Error create() {
-    if (std::error_code code = llvm::sys::fs::createTemporaryFile("ckpt", "", name))
-      return fail("cannot make a temporary file: {0}; TMPDIR chooses its folder", code.message());
-    remover.setFile(name);
-    return Error::success();
-  }
+  /// It holds a checkpoint's bytes in a folder that all users share, so only its owner can read it.
+  Error create();
+  /// Opens such a file, which has lost its name already.
+  static Expected<int> openNameless();
 
   /// Empty until it has been created.
   StringRef path() const { return name; }

@@ -1,5 +1,6 @@
 #include "Support/StandardInput.h"
 
+#include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/OutputFile.h"
 #include "Support/ScratchFile.h"
@@ -15,12 +16,7 @@ Expected<std::string> keepStandardInput() {
     return path;
   if (isatty(STDIN_FILENO))
     return fail("the standard input is a terminal; name a file, or pipe one in");
-  int descriptor = -1;
-  {
-    ScratchFile scratch;
-    TRY(scratch.create());
-    descriptor = open(scratch.path().str().c_str(), O_RDWR | O_CLOEXEC);
-  }
+  int descriptor = TRY(ScratchFile::openNameless());
   TRY(writeToDescriptor(descriptor, "a temporary file", [](raw_ostream &out) -> Error {
     std::vector<char> buffer(limits::chunkBytes);
     while (size_t size = TRY(llvm::sys::fs::readNativeFile(STDIN_FILENO, buffer)))

@@ -120,6 +120,7 @@ class Leaking(Files):
         self.succeeds("in.pth --max-shard-size=100 -o set")
         os.chmod(min(Path("set").glob("*.bin")), 0o600)
         self.succeeds("set -o joined.pth")
+        # The standard input waits in a temporary file, whose mode the output takes.
         subprocess.run(["ckpt-opt", "-", "-o", "piped.pth"], input=WEIGHTS, check=True)
         self.rules('rename key "0.bias" -> "x"')
         os.chmod("p.rules", 0o600)

@@ -264,7 +264,8 @@ class ProgramTests(OnDevice):
         for eps, status in ((1e-6, 0), (1e-3, 1)):
             state = torch.optim.Adam([nn.Parameter(torch.ones(2))], eps=eps).state_dict()
             source = self.save("a", state)
-            self.verify(status, source, self.convert(source, "--target=1.1"), "--target=1.1")
+            flags = ["--target=1.1", "--accept=adam-eps-placement"]
+            self.verify(status, source, self.convert(source, *flags), *flags)
 
     def test_state_dict_is_inferred(self):
         script = self.folder / "script"

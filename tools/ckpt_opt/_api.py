@@ -27,7 +27,7 @@ def refusal_of(report: Mapping[str, Any], path: str) -> Refusal:
     errors = [finding for finding in findings_in(report["findings"]) if finding.severity == "error"]
     lines = [f"{path}: {error}" for error in errors]
     if report.get("accept"):
-        lines.append(f"If you can live with all of this, add {report['accept']} to accept=.")
+        lines.append(f"If you can live with that, add {report['accept']} to accept=.")
     return Refusal("\n".join(lines), errors)
 
 
