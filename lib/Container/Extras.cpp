@@ -10,8 +10,9 @@ namespace ckpt {
 void noteBytesAfter(Graph &graph, Container container, StringRef bytes) {
   if (bytes.find_first_not_of('\0') != StringRef::npos)
     graph.unkept.push_back(
-        {losses::trailingBytes, formatted("the {0} bytes after the end of the {1} archive",
-                                          bytes.size(), nameOf(container))});
+        {losses::trailingBytes,
+         formatted("the {0} bytes of comments or other data after the {1} archive", bytes.size(),
+                   nameOf(container))});
 }
 
 /// macOS adds these to a folder that it shows or packs. They describe the old files.

@@ -12,11 +12,11 @@ namespace {
 
 constexpr StringRef passName = losses::plainData;
 
-bool isTorchsMethod(Value *value) {
+/// The object that `value` is a bound method of, or null.
+Object *ownerOfMethod(Value *value) {
   Object *call = asCallOf(resultOf(value), "builtins", "getattr");
-  Global *owner =
-      call && call->arguments().size() == 2 ? classOf(resultOf(call->arguments()[0])) : nullptr;
-  return owner && owner->isUnder("torch.optim");
+  return call && call->arguments().size() == 2 ? dyn_cast<Object>(resultOf(call->arguments()[0]))
+                                               : nullptr;
 }
 
 class Converter {
@@ -76,16 +76,19 @@ private:
   }
 
   /// A scheduler's state dict can hold its methods. Loading it updates a new scheduler's
-  /// attributes, so without these entries that one keeps its own.
+  /// attributes, so without these entries that one keeps its own. Any other method is a loss.
   void dropMethods(Node &node) {
     if (!isa<Dict>(node))
       return;
     llvm::erase_if(node.mutations, [&](const Mutation &entry) {
-      if (!entry.key || !isTorchsMethod(entry.value))
+      Object *owner = entry.key ? ownerOfMethod(entry.value) : nullptr;
+      if (!owner)
         return false;
-      report.add(Severity::Warning,
-                 "the entry " + describe(entry.key) + ", a bound method, is left out", &node,
-                 passName);
+      std::string what = "the entry " + describe(entry.key) + ", a bound method";
+      if (owner->global() && owner->global()->isUnder("torch.optim"))
+        report.add(Severity::Warning, what + ", is left out", &node, passName);
+      else
+        report.refuse(passName, "weights_only=True has no plain form for " + what, &node);
       return true;
     });
   }

@@ -29,6 +29,11 @@ from distributed import Client, LocalCluster
 from fleet import contents_of, make_store
 
 
+# The store has layers whose meaning has changed, and nothing here runs them.
+ACCEPT = ["cosine-similarity-eps", "loss-all-ignored", "loss-broadcasting", "softmin-sign"]
+OPTIONS = {"target": "2.13", "accept": ACCEPT}
+
+
 def free_ports(count):
     with contextlib.ExitStack() as stack:
         servers = [
@@ -90,6 +95,7 @@ def on_one_machine():
     damaged = make_store(Path("in"))
     shutil.copytree(sys.argv[1], "in/gpt2")
     command = ["ckpt-opt", "in", "--output-dir=plain", "--target=2.13", "-j2", "--json"]
+    command += [f"--accept={name}" for name in ACCEPT]
     report = json.loads(subprocess.run(command, capture_output=True).stdout)
     results = map(ckpt_opt._results.conversion_in, report["files"])
     summary = summary_of(results, "in/", "plain/")
@@ -97,7 +103,7 @@ def on_one_machine():
     assert sorted(name for status, name, *_ in summary if status != "done") == sorted(damaged)
 
     with Forgetful(2) as threads:
-        results = ckpt_opt.convert_many("in", "threads", executor=threads, target="2.13")
+        results = ckpt_opt.convert_many("in", "threads", executor=threads, **OPTIONS)
     assert summary_of(results, f"{Path.cwd()}/in/", f"{Path.cwd()}/threads/") == summary
     assert contents_of(Path("threads")) == contents_of(Path("plain"))
     return summary
@@ -121,7 +127,7 @@ def on_a_cluster(summary, options, client):
             "s3://store/out",
             executor=client.get_executor(pure=False),
             storage_options=options,
-            target="2.13",
+            **OPTIONS,
         )
 
     killer = threading.Thread(target=kill_one, daemon=True)
@@ -134,9 +140,11 @@ def on_a_cluster(summary, options, client):
     s3.get("store/out", "cluster", recursive=True)
     assert contents_of(Path("cluster")) == contents_of(Path("plain"))
 
-    s3.pipe("store/out/0.3/module.Linear.pth", b"spoiled")
+    s3.rm("store/out/0.3/module.Conv2d.pth")
+    s3.pipe("store/out/0.3/module.Linear.pth", b"trained further")
     second = [result.status for result in convert()]
-    assert [second.count(status) for status in ("done", "skipped", "refused")] == [1, 990, 10]
+    assert [second.count(status) for status in ("done", "skipped", "refused")] == [1, 989, 11]
+    assert s3.cat("store/out/0.3/module.Linear.pth") == b"trained further"
 
 
 if __name__ == "__main__":

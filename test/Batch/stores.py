@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import traceback
 import unittest
 from pathlib import Path
 
 import ckpt_opt
+import fsspec
 from fleet import contents_of
 
 WEIGHTS = Path(sys.argv.pop()) / "0.3" / "state_dict.cnn.pth"
@@ -60,9 +62,46 @@ class Stores(unittest.TestCase):
         self.assertEqual(statuses(list(Path("in").iterdir()), "out"), ["done"] * 3)
         self.assertLessEqual(set(os.listdir("in")), set(os.listdir("out")))
 
-    def test_the_program_takes_the_same_names_for_checkpoints(self):
-        done = subprocess.run(["ckpt-opt", ".", "--output-dir=out"], capture_output=True, text=True)
-        self.assertIn("end in " + ", ".join(ckpt_opt._store.SUFFIXES) + "\n", done.stderr)
+    def test_only_its_own_unchanged_outputs_are_replaced(self):
+        place("in/a.pth", "in/b.pth", "in/c.pth", "out/a.pth", "other/c.pth")
+        self.assertEqual(statuses("in", "out"), ["refused", "done", "done"])
+        Path("out/b.pth").write_text("trained further")
+        self.assertEqual(statuses("in", "out", target="1.1"), ["refused", "refused", "done"])
+        self.assertEqual(statuses("other", "out"), ["refused"])
+        self.assertEqual(Path("out/a.pth").read_bytes(), WEIGHTS.read_bytes())
+        self.assertEqual(Path("out/b.pth").read_text(), "trained further")
+
+    def test_the_program_keeps_the_same_journal(self):
+        place("in/a.pth", "in/deep/it's b.pt")
+        subprocess.run(["ckpt-opt", "in", "--output-dir=out", "--target=2.13"], check=True)
+        self.assertEqual(statuses("in", "out"), ["skipped"] * 2)
+        self.assertEqual(statuses(["in/deep/it's b.pt", "in"], "out", target="1.1"), ["done"] * 2)
+        said = subprocess.check_output(["ckpt-opt", "in", "--output-dir=out", "--target=1.1"])
+        self.assertIn(b"2 skipped", said)
+
+    def test_an_index_brings_its_shards(self):
+        shutil.copytree(Path(__file__).parents[1] / "Shards" / "Inputs" / "gpt2", "in")
+        for status in ("done", "skipped"):
+            self.assertEqual(statuses("in/model.safetensors.index.json", "out"), [status])
+
+    def test_no_output_is_more_readable_than_its_input(self):
+        place("in/a.pth")
+        os.chmod("in/a.pth", 0o600)
+        fsspec.filesystem("memory").pipe("/store/a.pth", WEIGHTS.read_bytes())
+        statuses("in", "out/file"), statuses("in", "out/set", max_shard_size=2000)
+        statuses("memory://store", "out/remote")
+        modes = {name: os.stat(f"out/{name}").st_mode & 0o777 for name in contents_of(Path("out"))}
+        self.assertEqual([mode for name, mode in modes.items() if "/." not in name], [0o600] * 4)
+
+    def test_errors_hide_a_password(self):
+        """This store lives in memory, and takes the whole URL for a path."""
+        url = "memory://me:hunter2@store"
+        with self.assertRaisesRegex(ckpt_opt.UsageError, r"me:\*\*\*@store") as caught:
+            fsspec.filesystem("memory").pipe(f"{url}/notes.txt", b"")
+            statuses(url, "out")
+        self.assertNotIn("hunter2", "".join(traceback.format_exception(caught.exception)))
+        results = ckpt_opt.convert_many(f"{url}/missing.pth", "out")
+        self.assertEqual((results[0].status, "hunter2" in repr(results)), ("refused", False))
 
     def test_a_new_cut_leaves_no_old_shard(self):
         place("in/a.pth")

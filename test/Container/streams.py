@@ -58,8 +58,8 @@ class Streams(unittest.TestCase):
         refuse(STREAM + STREAM[:-1], says="cut short")
 
     def test_trailing_bytes(self):
-        output = convert(STREAM + b"U\1x\n", says="warning: 4 bytes follow the checkpoint")
-        assert_same(load(output), load(STREAM))
+        for route in ROUTES:
+            self.assertEqual(route(STREAM + b"U\1x\n"), convert(STREAM) + b"U\1x\n")
 
     def test_storage_in_a_plain_pickle(self):
         for route in ROUTES:

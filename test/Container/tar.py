@@ -46,7 +46,9 @@ class Tar(unittest.TestCase):
         """Each dialect has its own place for the rest of a name."""
         for form in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
             others = [(f"{'x' * 120}/{name}", b"N.") for name in MEMBERS]
-            assert_same(load(convert(tarred([*MEMBERS.items(), *others], form))), load(ORIGINAL))
+            data = tarred([*MEMBERS.items(), *others], form)
+            output = convert(data, "--accept=archive-entries", says=others[0][0])
+            assert_same(load(output), load(ORIGINAL))
 
     def test_storage_views(self):
         text = "ckir 1 save<tar>([%a = storage<3xu8>([4, 5, 6]), storage<2xu8>(%a, offset = 1)])"

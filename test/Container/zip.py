@@ -68,7 +68,8 @@ class Reading(unittest.TestCase):
     def test_unpacked_and_zipped_again(self):
         records = {"a/": b"", "a/b/data/": b"", "__MACOSX/a/b/._data.pkl": b"\0"}
         records.update({"a/b/" + name: RECORDS[name] for name in reversed(RECORDS)})
-        self.check(zipped(records, zipfile.ZIP_DEFLATED, folder="", comment=b"a comment"))
+        self.check(zipped(records, zipfile.ZIP_DEFLATED, folder=""))
+        refuse(zipped(RECORDS, comment=b"a comment"), says="the 9 bytes of comments")
         self.check(zipped(RECORDS, folder=""))
 
     def test_without_checksums(self):
@@ -92,7 +93,7 @@ class Reading(unittest.TestCase):
         data = zipped({**RECORDS, "extra/notes.txt": b"mine" * 100}, zipfile.ZIP_DEFLATED)
         for route in ROUTES:
             self.assertEqual(records_of(route(data))["extra/notes.txt"], b"mine" * 100)
-        convert(data, "--target=1.5", says="warning: the zip record extra/notes.txt is left out")
+        refuse(data, "--target=1.5", says='other entries "extra/notes.txt"')
 
 
 class Writing(unittest.TestCase):
@@ -186,7 +187,9 @@ class Damage(unittest.TestCase):
             (b"extra", "notes", "--target=1.1"),
         ]:
             says = f'record "model/{record}" at byte {data.index(content)} is damaged'
-            refuse(data.replace(content, content.title()), flag, says=says)
+            refuse(
+                data.replace(content, content.title()), flag, "--accept=archive-entries", says=says
+            )
 
     def test_other_archives(self):
         refuse(

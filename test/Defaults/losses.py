@@ -56,7 +56,7 @@ class Losses(InFolder):
             append(name, bytes(100))
             self.succeeds(f"{name} --strict -o out.pth")
             append(name, LABELS)
-            self.needs(f"{name} -o out.pth", "after the end of the", "trailing-bytes")
+            self.needs(f"{name} -o out.pth", "other data after the", "trailing-bytes")
 
     def test_other_entries_of_an_archive(self):
         for name in ("vocab.txt", "in/data/unused"):
@@ -94,7 +94,7 @@ class Losses(InFolder):
 
     def test_only_a_schedulers_method_is_left_out_for_weights_only(self):
         torch.save({**WEIGHTS, "callback": Path("a").exists}, "in.pth")
-        self.refuses("in.pth --weights-only -o out.pth", "getattr")
+        self.needs("in.pth --weights-only -o out.pth", "a bound method", "plain-data")
 
     def test_one_command_accepts_all_that_is_needed(self):
         weight = nn.Parameter(torch.tensor([1e9]))

@@ -37,7 +37,8 @@ def zipped(program, method=zipfile.ZIP_STORED, elements=1, **records):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", method) as archive:
         archive.writestr("a/data.pkl", b"\x80\x02" + program + b".")
-        for name, content in {"version": "3", "data/0": bytes(4 * elements), **records}.items():
+        used = {"data/0": bytes(4 * elements)} if b"FloatStorage" in program else {}
+        for name, content in {"version": "3", **used, **records}.items():
             archive.writestr("a/" + name, content)
     return file.getvalue()
 

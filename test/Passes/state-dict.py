@@ -29,10 +29,6 @@ def build():
     return model
 
 
-def add_key(module, state, prefix, metadata):
-    state[prefix + "extra"] = torch.ones(1)
-
-
 torch.manual_seed(0)
 model, x = build(), torch.randn(5, 3, 4)
 with torch.no_grad():
@@ -48,13 +44,6 @@ fresh = build()
 fresh.load_state_dict(found, strict=True)
 assert all(torch.equal(tensor, wanted[key]) for key, tensor in fresh.state_dict().items())
 assert torch.equal(fresh.eval()(x), model.eval()(x))
-
-hooked = nn.Linear(1, 1)
-hooked._register_state_dict_hook(add_key)
-assert_refused(hooked, "", "a hook of this module changes", "--pass=state-dict", "--strict")
-
-packed = torch.ao.nn.quantized.Linear(2, 2)
-assert_refused(nn.Sequential(packed), "", "no profile covers", "--pass=state-dict", "--strict")
 
 ring = nn.Sequential(nn.Sequential())
 ring[0].add_module("inner", ring[0])

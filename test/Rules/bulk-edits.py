@@ -32,7 +32,7 @@ def hard_values(dtype):
 
 
 def cast_all(given, new):
-    return rewritten(given, f'cast key "{{k}}" to "{str(new)[6:]}"')
+    return rewritten(given, f'cast key "{{k}}" to "{str(new)[6:]}"', "--accept=p")
 
 
 for new in [*SMALL, torch.float32, torch.float64]:

@@ -163,7 +163,9 @@ def compare(found, wanted, rule):
 def check(makers, reversible):
     cases = [make(f"t{number}") for number, make in enumerate(makers)]
     rules = "\n".join(rule for rule, _, _ in cases)
-    result = rewritten({key: t for _, given, _ in cases for key, t in given.items()}, rules)
+    # Some casts overflow, or leave only zeros, on purpose.
+    tensors = {key: t for _, given, _ in cases for key, t in given.items()}
+    result = rewritten(tensors, rules, *([] if reversible else ["--accept=p"]))
     assert len(result) == sum(len(wanted) for _, _, wanted in cases)
     back = rewritten(result, rules, "--pass=p{direction=down}") if reversible else None
     for rule, given, wanted in cases:
@@ -179,7 +181,7 @@ check([cut, cast, cast, cast, fill] * 30 + [large_cast, every_half], reversible=
 
 # Views of the same elements that read them differently are not tied.
 z = torch.randn(2, 3, dtype=torch.complex64)
-result = rewritten({"z": z, "conjugate": z.conj()}, 'reshape key "{k}" "a b -> b a"')
+result = rewritten({"z": z, "conjugate": z.conj()}, 'reshape key "{k}" "a b -> b a"', "--accept=p")
 assert torch.equal(result["z"], z.T) and torch.equal(result["conjugate"], z.conj().T)
 
 quantized = torch.quantize_per_channel(z.real, torch.ones(2), torch.zeros(2).int(), 0, torch.qint8)

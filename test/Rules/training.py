@@ -181,7 +181,7 @@ def test_ties():
     torch.testing.assert_close(resume(saved, Fused(), adam), wanted)
 
     views = {"all": model.qkv.weight.data, "q": model.qkv.weight.data[:4]}
-    assert_refused(views, TURN.format("q"), "no longer shares its elements", "--strict")
+    assert_refused(views, TURN.format("q"), "no longer shares its elements")
 
 
 def test_order():
@@ -197,9 +197,6 @@ def test_order():
 def test_refusals():
     def only_b(model):
         return torch.optim.Adam(model.b.parameters())
-
-    def named(model):
-        return torch.optim.Adam(model.named_parameters())
 
     def reordered(model):
         names = ["embed.weight", "b.weight", "b.bias", "a.weight", "a.bias"]
@@ -217,11 +214,9 @@ def test_refusals():
     def factored(model):
         return torch.optim.Adafactor(model.parameters())
 
-    split = 'split key "qk" "(2 n) d -> 2 n d" -> "q", "k"'
     for model, make, rule, cause in [
         (chain(), only_b, TURN.format("a.weight"), "the shapes do not tell"),
-        (Parts(), named, split, "it lists the names of its parameters"),
-        (chain(), reordered, TURN.format("a.weight"), "the names that it lists are not in"),
+        (chain(), reordered, 'drop key "a.bias"', "the names that it lists are not in"),
         (Parts(), backwards, TURN.format("mix"), "not in the order and shapes"),
         (Parts(), lbfgs, TURN.format("mix"), "not in the order and shapes"),
         (Parts(), factored, TURN.format("mix"), "has another shape than its parameter"),

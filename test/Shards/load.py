@@ -22,7 +22,9 @@ def bytes_of(tensor):
     return bytes(dense.untyped_storage().tolist())
 
 
-convert(INPUTS / "dtypes.safetensors", "--target=2.13", "-o", "dtypes.pth")
+convert(
+    INPUTS / "dtypes.safetensors", "--target=2.13", "--accept=file-metadata", "-o", "dtypes.pth"
+)
 loaded, (_, written) = torch.load("dtypes.pth"), read(INPUTS / "dtypes.safetensors")
 assert list(loaded) == list(written)
 for name, tensor in loaded.items():

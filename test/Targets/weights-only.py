@@ -63,13 +63,12 @@ for protocol in (2, 4, 5):
     assert "warning: argparse.Namespace became a dict" in log
     assert "warning: a NumPy array became a tensor" in log
 
-loaded, log = convert({"rate": 0.1, "anneal": argparse.Namespace().__repr__})
-assert loaded == {"rate": 0.1} and '"anneal", a bound method, is left out' in log
-
 # A scheduler's method leads back to the scheduler, and so lies on a cycle.
-owner = argparse.Namespace(rate=0.1)
-owner.anneal = owner.__repr__
-assert convert(dict(vars(owner)))[0] == {"rate": 0.1}
+scheduler = torch.optim.lr_scheduler.StepLR(torch.optim.SGD([torch.ones(1)]), 1)
+scheduler.anneal = scheduler.get_lr
+loaded, log = convert(scheduler.state_dict())
+assert {*loaded, "anneal"} == {*scheduler.state_dict()}
+assert '"anneal", a bound method, is left out' in log
 
 loaded, _ = convert([torch.ones(2)], 4, lambda value, file, **_: pickle.dump(value, file))
 assert loaded[0].tolist() == [1, 1]

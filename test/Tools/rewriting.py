@@ -11,12 +11,19 @@ def _run(value, statements, flags, folder):
     given, rules, result = (str(Path(folder, name)) for name in ("in.pth", "p.rules", "out.pth"))
     torch.save(value, given)
     Path(rules).write_text(f"pass p {{\n{statements}\n}}\n")
-    command = ["ckpt-opt", given, f"--rules={rules}", *flags, "-o", result]
+    command = [
+        "ckpt-opt",
+        given,
+        *([f"--rules={rules}"] if statements else []),
+        *flags,
+        "-o",
+        result,
+    ]
     return subprocess.run(command, stderr=subprocess.PIPE, text=True), result
 
 
 def rewritten(value, statements, *flags):
-    """The result of a pass `p` that holds these statements."""
+    """The result of a pass `p` that holds these statements, if there are any."""
     with tempfile.TemporaryDirectory() as folder:
         done, result = _run(value, statements, flags, folder)
         assert done.returncode == 0, done.stderr

@@ -87,7 +87,9 @@ class Encodings(unittest.TestCase):
                     self.assertIsNone(output)
                     self.assertIn(REFUSED.get(case, "cannot load tensors of " + case), messages)
                 elif case in LOSE_ATTRIBUTES:
-                    self.assertIn("attributes, which are left out", messages)
+                    self.assertIsNone(output)
+                    flags = "--target=1.9", "--accept=tensor-attributes"
+                    output = convert(data, *flags, says="'s attributes")
                     cases[name] = output, dict(NEW_SEEN[name], label=None)
                 else:
                     self.assertNotIn("warning", messages)

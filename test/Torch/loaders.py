@@ -88,7 +88,9 @@ class Loaders(unittest.TestCase):
     def test_storage_view_becomes_a_copy(self):
         text = """ckir 1 save<stream>([%base = storage<4xu8>([0, 1, 2, 3]),
           %view = storage<2xu8>(%base, offset = 1), tensor<2xu8>(%view, via = v1)])"""
-        base, view, tensor = loaded(convert(convert(text), "--target=2.13", says="became a copy"))
+        refuse(text, "--target=2.13", says="has no views of storages")
+        output = convert(convert(text), "--target=2.13", "--accept=shared-storage", says="a copy")
+        base, view, tensor = loaded(output)
         base.fill_(9)
         self.assertEqual((view.tolist(), tensor.tolist()), ([1, 2], [9, 9]))
 
