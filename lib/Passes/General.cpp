@@ -35,7 +35,7 @@ std::vector<Pass> generalPasses() {
        changePrefix<true>},
       {"add-prefix",
        "Puts a prefix before the keys of every state dict.\n"
-       "A dict that holds other dicts, as a training checkpoint does, keeps its own keys.\n",
+       "The training checkpoint around it keeps its keys, as does a dict that holds no weights.\n",
        {text("prefix")},
        true,
        changePrefix<false>},

@@ -65,12 +65,9 @@ Error stripPrefix(Voice &voice, StringRef given) {
 Error addPrefix(Voice &voice, StringRef given) {
   std::string prefix = TRY(withDot(given));
   std::vector<KeySpace> spaces = TRY(KeySpace::all(voice.workspace, /*modules=*/false));
-  llvm::erase_if(spaces, [](const KeySpace &space) {
-    return !Table::attributesOf(space.owner).get("_metadata") &&
-           llvm::any_of(space.entries, [](const KeyEntry &entry) {
-             return StateDictView::of(entry.value) || OptimizerView::of(entry.value) ||
-                    ModuleView::of(entry.value);
-           });
+  bool anyWeights = llvm::any_of(spaces, std::mem_fn(&KeySpace::hasWeights));
+  llvm::erase_if(spaces, [&](const KeySpace &space) {
+    return anyWeights ? !space.hasWeights() : space.holdsMore();
   });
   if (TRY(renameKeys(voice, spaces, "added the prefix " + quote(prefix),
                      [&](StringRef key) { return prefix + key.str(); })))

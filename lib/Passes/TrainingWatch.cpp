@@ -1,8 +1,38 @@
 #include "Passes/TrainingWatch.h"
 
+#include "Rules/Averages.h"
 #include "Rules/StateByName.h"
+#include "Rules/StateByShape.h"
 
 namespace ckpt {
+namespace {
+
+struct State {
+  Node *owner;
+  StringRef what;
+  Slots slots;
+};
+
+/// Those that know their parameters by name or by order. One that holds them needs no watching.
+std::vector<State> statesIn(Workspace &workspace) {
+  std::vector<State> states;
+  for (auto subjects = workspace.subjects(); Node *node : subjects->optimizers)
+    if (auto optimizer = OptimizerView::of(node))
+      states.push_back({node, optimizersState, slotsOf(*optimizer)});
+  for (const Average &average : findAverages(workspace))
+    states.push_back({average.owner, movingAverage, slotsOf(workspace.graph, average)});
+  llvm::erase_if(states, [](const State &state) {
+    return state.slots.empty() || (state.slots[0].name().empty() && !isa<Int>(state.slots[0].id));
+  });
+  return states;
+}
+
+bool fits(Workspace &workspace, Slots &slots, const KeySpace &space) {
+  return slots[0].name().empty() ? ShapeAligner(workspace.profiles).align(slots, space)
+                                 : !fitsByName(slots, space).empty();
+}
+
+} // namespace
 
 Error TrainingWatch::run(const Invocation &invocation) {
   TRY(remember());
@@ -27,48 +57,33 @@ void TrainingWatch::finish() {
 }
 
 Error TrainingWatch::remember() {
-  std::shared_ptr<const Subjects> subjects = workspace.subjects();
   if (findPositionalState(workspace))
-    for (Node *dict : subjects->stateDicts)
+    for (auto subjects = workspace.subjects(); Node *dict : subjects->stateDicts)
       if (!atFirst.contains(dict))
         atFirst[dict] = TRY(KeySpace::of(dict));
-  for (Node *node : subjects->optimizers) {
-    auto optimizer = OptimizerView::of(node);
-    Slots slots = optimizer ? slotsOf(*optimizer) : Slots();
-    if (slots.empty() || slots[0].name().empty())
-      continue;
-    std::vector<KeySpace> spaces = TRY(KeySpace::all(workspace, /*modules=*/true));
-    std::vector<SpaceEdit> unedited;
-    for (const KeySpace &space : spaces)
-      unedited.push_back({&space});
-    for (const auto &fit : bestFitsByName(slots, unedited))
-      named.insert({node, fit.first->space->owner});
-  }
+  for (State &state : statesIn(workspace))
+    for (const KeySpace &space : TRY(KeySpace::all(workspace, /*modules=*/true)))
+      if (fits(workspace, state.slots, space))
+        pairs.insert({state.owner, space.owner});
   return Error::success();
 }
 
 Expected<std::optional<TrainingFault>> TrainingWatch::findFault() {
-  if (atFirst.empty() && named.empty())
+  if (atFirst.empty() && pairs.empty())
     return std::nullopt;
-  std::shared_ptr<const Subjects> subjects = workspace.subjects();
-  llvm::DenseSet<Node *> present(llvm::from_range, subjects->allModules());
-  present.insert_range(subjects->stateDicts);
-  present.insert_range(subjects->optimizers);
-  for (const auto &[dict, before] : atFirst)
-    if (auto found = present.contains(dict) ? TRY(findReordering(workspace, before)) : std::nullopt)
-      return found;
-  for (auto [node, model] : named) {
-    auto optimizer = OptimizerView::of(node);
-    if (!optimizer || !present.contains(node) || !present.contains(model))
-      continue;
-    if (Slots slots = slotsOf(*optimizer); !slots.empty() && !slots[0].name().empty() &&
-                                           fitsByName(slots, TRY(KeySpace::of(model))).empty())
-      return TrainingFault{
-          cannotFollow(
-              optimizersState, "",
-              "it keeps the names of its parameters, and only `rename key` changes them there too"),
-          node};
-  }
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(workspace, /*modules=*/true));
+  for (const KeySpace &space : spaces)
+    if (auto *before = atFirst.find(space.owner); before != atFirst.end())
+      if (auto found = TRY(findReordering(workspace, before->second)))
+        return found;
+  for (State &state : statesIn(workspace))
+    for (const KeySpace &space : spaces)
+      if (pairs.contains({state.owner, space.owner}) && !fits(workspace, state.slots, space))
+        return TrainingFault{
+            cannotFollow(state.what, "",
+                         "it no longer fits its model, and follows only statements on keys, such "
+                         "as `rename key` and `drop key`"),
+            state.owner};
   return std::nullopt;
 }
 

@@ -24,8 +24,8 @@ private:
   Workspace &workspace;
   /// Each state dict as it was first seen.
   llvm::MapVector<Node *, KeySpace> atFirst;
-  /// Each optimizer that knows its parameters by name, with the model that has those names.
-  llvm::SetVector<std::pair<Node *, Node *>> named;
+  /// Each optimizer or average, with each model that it has been seen to fit.
+  llvm::SetVector<std::pair<Node *, Node *>> pairs;
   std::optional<TrainingFault> fault;
   const Pass *culprit = nullptr;
 };

@@ -1,16 +1,13 @@
 #include "Rules/Averages.h"
 
-#include "Rules/Slots.h"
+#include "Rules/StateByName.h"
 
 namespace ckpt {
 
 std::vector<Average> findAverages(Workspace &workspace) {
-  // rules/libraries/averages.rules lists the names.
-  const Syntax &definition = *workspace.programs.back()->findFunction("copies_of_parameters");
   std::shared_ptr<const Subjects> subjects = workspace.subjects();
   std::vector<Average> found;
-  for (const Syntax *text : each(child(definition, 0).children())) {
-    StringRef name = nameIn(*text);
+  for (StringRef name : workspace.builtInNames("copies_of_parameters")) {
     if (!workspace.places.mayHaveAttribute(name))
       continue;
     auto consider = [&](Node *owner, Table table) {
@@ -31,19 +28,46 @@ SmallVector<Value *> listedCopies(const Average &average) {
   return copies && llvm::any_of(*copies, isTensorLike) ? *copies : SmallVector<Value *>();
 }
 
+Slots slotsOf(Graph &graph, const Average &average) {
+  Slots slots;
+  auto add = [&](Value *id, Value *copy) {
+    slots.push_back({0, id, Table::of(graph.node<Dict>())});
+    slots.back().state.add(graph.text(average.name), copy);
+  };
+  for (Value *copy : listedCopies(average))
+    add(graph.integer(std::ssize(slots)), copy);
+  for (Table byName = Table::of(average.copies()); Mutation &entry : byName.entries())
+    add(entry.key, entry.value);
+  return slots;
+}
+
 Error checkAverageByName(Voice &voice, const Average &average, ArrayRef<SpaceEdit> edits) {
   const SpaceEdit *own = llvm::find_if(
       edits, [&](const SpaceEdit &edit) { return edit.space->owner == average.copies(); });
   if (own == edits.end() || !own->changes.empty())
     return Error::success();
+  Graph &graph = voice.workspace.graph;
+  const Slots slots = slotsOf(graph, average);
   for (const SpaceEdit &edit : edits)
-    for (const KeyChange &change : edit.changes)
-      if (StringRef key = edit.space->entries[change.inputs[0]].key;
-          !change.adds && own->space->find(key))
-        return voice.refuse(
-            cannotFollow(movingAverage, key,
-                         "it has that key too, and the rule does not match it there"),
-            average.owner);
+    for (const NameFit &fit : fitsByName(slots, *edit.space)) {
+      llvm::DenseMap<size_t, Slot> byPosition;
+      for (auto [slot, position] : llvm::zip(slots, fit))
+        byPosition[position] = slot;
+      for (const KeyChange &change : edit.changes) {
+        auto found = byPosition.find(change.inputs[0]);
+        if (change.adds || found == byPosition.end())
+          continue;
+        // Stripping a prefix that only the model's keys have leaves the names right.
+        Slot &slot = found->second;
+        StringRef name = slot.name(), key = edit.space->entries[change.inputs[0]].key;
+        if (!isRenaming(change) || !renameSlot(graph, slot, key, change.outputs[0].key) ||
+            slot.name() != name)
+          return voice.refuse(
+              cannotFollow(movingAverage, key,
+                           "it has that parameter too, and the rule does not match it there"),
+              average.owner);
+      }
+    }
   return Error::success();
 }
 

@@ -19,6 +19,12 @@ Expected<Casts> Casts::prepare(Voice &voice) {
   for (const KeySpace &space : TRY(KeySpace::all(voice.workspace, /*modules=*/false)))
     for (const FlatEntry &entry : flatEntriesOf(space))
       held.push_back(space.entries[entry.position].value);
+  // State that was saved without its groups shows only by its names.
+  SmallVector<StringRef> names = voice.workspace.builtInNames("optimizer_state_names");
+  for (auto subjects = voice.workspace.subjects(); Node *dict : subjects->dicts)
+    for (StringRef name : names)
+      if (Value *value = Table::of(dict).get(name))
+        held.push_back(value);
   // Some optimizers list their parameters a second time.
   for (auto [values, isState] : {std::pair{&held, true}, {&parameters, false}})
     walk(voice.workspace.graph.tuple(*values), [&](Node &part) {

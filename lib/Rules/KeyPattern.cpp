@@ -223,6 +223,12 @@ bool KeyPattern::covers(const KeyPattern &other) const {
   return align(segments, other.segments, /*mutual=*/false, segmentCovers);
 }
 
+bool KeyPattern::takesAnyName() const {
+  return llvm::all_of(segments, [](const Segment &each) {
+    return each.prefix.empty() && each.suffix.empty() && each.choices.empty() && !each.numeric;
+  });
+}
+
 SmallVector<StringRef> KeyPattern::names() const {
   SmallVector<StringRef> all;
   for (const Segment &segment : segments)

@@ -37,6 +37,8 @@ public:
   bool covers(const KeyPattern &other) const;
 
   SmallVector<StringRef> names() const;
+  /// Whether it is all captures, which ask for no word or number.
+  bool takesAnyName() const;
   /// The pattern with its captures taken from the same segments of `key`, to compare with that key.
   std::string resembling(StringRef key) const;
 

@@ -86,6 +86,23 @@ Expected<std::vector<KeySpace>> KeySpace::all(Workspace &workspace, bool modules
   return spaces;
 }
 
+bool KeySpace::hasWeights() const {
+  auto isWeight = [](const KeyEntry &entry) {
+    Tensor *tensor = tensorOf(entry.value);
+    return tensor ? !tensor->shape.empty() && (tensor->dtype->isFloat() || !tensor->dtype->isReal())
+                  : isTensorLike(entry.value);
+  };
+  return isModule() || Table::attributesOf(owner).get("_metadata") ||
+         (llvm::any_of(entries, isWeight) && !holdsMore());
+}
+
+bool KeySpace::holdsMore() const {
+  return llvm::any_of(entries, [](const KeyEntry &entry) {
+    return StateDictView::of(entry.value) || OptimizerView::of(entry.value) ||
+           ModuleView::of(entry.value);
+  });
+}
+
 std::optional<size_t> KeySpace::find(StringRef key) const {
   auto found = positions.find(key);
   return found == positions.end() ? std::nullopt : std::optional(found->second);

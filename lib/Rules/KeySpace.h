@@ -33,6 +33,11 @@ public:
   static Expected<KeySpace> of(Node *owner);
 
   std::optional<size_t> find(StringRef key) const;
+  /// Whether it has a model's weights, and does not merely hold a tensor, as a callback's state
+  /// does.
+  bool hasWeights() const;
+  /// Whether it holds a state dict, an optimizer or a model, as a training checkpoint does.
+  bool holdsMore() const;
   bool isModule() const { return !modules.empty(); }
 
   /// Applies all the changes at once, with `_metadata` in step, and returns the keys in their new

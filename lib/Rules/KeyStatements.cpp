@@ -54,8 +54,14 @@ public:
     if (verb == "cast")
       casts.emplace(TRY(Casts::prepare(voice)));
     std::vector<SpaceEdit> edits;
+    // Renaming every key means the model's, and not those of a callback's state beside it.
+    bool forWeights = verb == "rename" && !subject && reading.from[0].takesAnyName() &&
+                      evaluator.boundIn(reading.from[0]).empty() &&
+                      llvm::any_of(spaces, std::mem_fn(&KeySpace::hasWeights));
     for (const KeySpace &space : spaces) {
       SpaceEdit &edit = edits.emplace_back(&space);
+      if (forWeights && !space.hasWeights())
+        continue;
       for (StringRef path : pathsOf(subject, space))
         TRY(plan(space, path, edit.changes));
       if (subject)

@@ -4,12 +4,12 @@
 #include "Rules/Aliasing.h"
 #include "Rules/Averages.h"
 #include "Rules/StateByName.h"
+#include "Rules/StateByShape.h"
 #include "Support/Text.h"
 #include "Torch/Numbers.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
-#include <deque>
 #include <set>
 
 namespace ckpt {
@@ -18,6 +18,7 @@ namespace {
 bool changesCount(const KeyChange &change) {
   return !change.adds && (change.inputs.size() != 1 || change.outputs.size() != 1);
 }
+
 /// Follows the edits of one statement in one optimizer, or in an average that poses as one.
 class Follower {
 public:
@@ -57,8 +58,8 @@ private:
   Error checkAdditions(ArrayRef<SpaceEdit> edits) {
     for (const SpaceEdit &edit : edits)
       for (const KeyChange &change : edit.changes)
-        if (change.adds && !slots.empty() && canLearn(*edit.space, change.outputs[0]) &&
-            alignByShape(*edit.space))
+        if (change.adds && !slots.empty() && aligner.canLearn(*edit.space, change.outputs[0]) &&
+            aligner.align(slots, *edit.space))
           return refuse("it has no place for a new parameter", change.outputs[0].key);
     return Error::success();
   }
@@ -87,16 +88,16 @@ private:
     const SpaceEdit *chosen = nullptr;
     bool disputed = false;
     for (const SpaceEdit &edit : edits) {
-      if (!alignByShape(*edit.space))
+      if (!aligner.align(slots, *edit.space))
         continue;
-      disputed |= chosen && touched(*chosen) != touched(edit);
+      disputed |= chosen && touchedParameters(*chosen) != touchedParameters(edit);
       chosen = chosen && !touched(*chosen).empty() ? chosen : &edit;
     }
     if (!chosen)
       return checkUnaligned(edits);
     if (disputed)
       return refuse("it fits several state dicts, which the rule does not edit alike", "");
-    alignByShape(*chosen->space);
+    aligner.align(slots, *chosen->space);
     if (namesDisagree(*chosen->space))
       obstacle = outOfOrder;
     return followAll(*chosen);
@@ -173,56 +174,18 @@ private:
     return positions;
   }
 
+  /// By their ranks among those entries that can be parameters.
+  SmallVector<size_t> touchedParameters(const SpaceEdit &edit) const {
+    llvm::DenseSet<size_t> positions(llvm::from_range, touched(edit));
+    SmallVector<size_t> ranks;
+    for (auto [rank, position] : llvm::enumerate(aligner.candidates(*edit.space)))
+      if (positions.contains(position))
+        ranks.push_back(rank);
+    return ranks;
+  }
+
   Error refuse(StringRef why, StringRef key) {
     return voice.refuse(cannotFollow(what, key, why), owner);
-  }
-
-  /// Whether an entry can be a parameter, which torch's own buffers cannot.
-  bool canLearn(const KeySpace &space, const KeyEntry &entry) {
-    if (bufferNames.empty()) {
-      for (const fb::Class *facts : voice.workspace.profiles.all().back().classes())
-        for (const flatbuffers::String *name : *facts->buffers())
-          bufferNames.insert(str(name));
-      // A loss keeps its class weights in a buffer of this name.
-      bufferNames.erase("weight");
-    }
-    Tensor *tensor = tensorOf(entry.value);
-    return tensor &&
-           (tensor->dtype->isFloat() || tensor->dtype->category == DType::Category::Complex) &&
-           (space.isModule() ? isa<Variable>(entry.value)
-                             : !bufferNames.contains(splitKey(entry.key).second));
-  }
-
-  /// The entries that can be parameters. Tied ones count once.
-  std::vector<size_t> candidates(const KeySpace &space) {
-    std::vector<size_t> found;
-    llvm::DenseSet<std::pair<Storage *, int64_t>> seen;
-    for (auto [position, entry] : llvm::enumerate(space.entries))
-      if (Tensor *tensor = tensorOf(entry.value);
-          canLearn(space, entry) && seen.insert({tensor->storage(), tensor->offset}).second)
-        found.push_back(position);
-    return found;
-  }
-
-  /// Finds the range of entries that each slot can be; false if the space is not this optimizer's.
-  bool alignByShape(const KeySpace &space) {
-    std::vector<size_t> open = candidates(space);
-    auto sweep = [&](auto &&order, auto &&entries, size_t Slot::*bound) {
-      auto next = entries.begin();
-      std::optional<size_t> group;
-      for (Slot &slot : order) {
-        if (std::exchange(group, slot.group) != slot.group)
-          next = entries.begin();
-        next = std::find_if(next, entries.end(),
-                            [&](size_t at) { return canBe(slot, space.entries[at]); });
-        if (next == entries.end())
-          return false;
-        slot.*bound = *next++;
-      }
-      return true;
-    };
-    return sweep(slots, open, &Slot::first) &&
-           sweep(llvm::reverse(slots), llvm::reverse(open), &Slot::last);
   }
 
   /// State in the shape of no parameter, as L-BFGS keeps, may be about any of them.
@@ -233,18 +196,20 @@ private:
         if (Tensor *tensor = tensorOf(entry.value))
           shapes.insert(tensor->shape.vec());
     for (const SpaceEdit &edit : edits) {
-      std::vector<size_t> open = candidates(*edit.space);
-      for (size_t position : touched(edit)) {
-        const KeyEntry &entry = edit.space->entries[position];
-        auto mayConcern = [&](const Slot &slot) {
-          return llvm::any_of(slot.state.entries(), isMoment) &&
-                 (canBe(slot, entry) ||
-                  !shapes.contains(shapeOf(slot).value_or(ArrayRef<int64_t>()).vec()));
-        };
-        if (llvm::binary_search(open, position) && llvm::any_of(slots, mayConcern))
-          return refuse("its state is not in the order and shapes of any state dict in the file",
-                        entry.key);
-      }
+      std::vector<size_t> open = aligner.candidates(*edit.space);
+      for (const KeyChange &change : edit.changes)
+        for (size_t position : matters(change) ? change.inputs : ArrayRef<size_t>()) {
+          const KeyEntry &entry = edit.space->entries[position];
+          // A parameter without moments still has its place in the list.
+          auto mayConcern = [&](const Slot &slot) {
+            return (changesCount(change) || llvm::any_of(slot.state.entries(), isMoment)) &&
+                   (canBe(slot, entry) ||
+                    !shapes.contains(shapeOf(slot).value_or(ArrayRef<int64_t>()).vec()));
+          };
+          if (llvm::binary_search(open, position) && llvm::any_of(slots, mayConcern))
+            return refuse("its state is not in the order and shapes of any state dict in the file",
+                          entry.key);
+        }
     }
     return Error::success();
   }
@@ -303,7 +268,7 @@ private:
     if (!obstacle.empty())
       TRY(refuse(obstacle, entry.key));
     if (goesByOrder() && (!byName || regroups))
-      voice.say(Severity::Note,
+      voice.say(byName ? Severity::Note : Severity::Warning,
                 what + " is taken to be in the order of the keys, before and after the edit",
                 owner);
     voice.workspace.report.portedOptimizers.insert(owner);
@@ -410,7 +375,7 @@ private:
   StringRef what;
   Slots slots;
   bool holdsParameters, byName = false;
-  llvm::StringSet<> bufferNames;
+  ShapeAligner aligner{voice.workspace.profiles};
   /// Why no edit of its parameters can be followed, if so.
   StringRef obstacle;
   /// For each entry of the space being followed: the first that is tied to it, or itself.
@@ -426,11 +391,8 @@ Error followInList(Voice &voice, const Average &average, ArrayRef<SpaceEdit> edi
   auto table = [&] { return Table::of(graph.node<Dict>()); };
   OptimizerView posing{table(), {table()}};
   posing.groups[0].add(graph.text("params"), graph.none());
-  Slots slots;
   SmallVector<Value *> copies = listedCopies(average), edited;
-  for (Value *copy : copies)
-    slots.emplace_back(0, graph.integer(0), table()).state.add(graph.text(average.name), copy);
-  assignSlots(graph, posing, slots);
+  assignSlots(graph, posing, slotsOf(graph, average));
   TRY(Follower(voice, average.owner, posing, movingAverage).run(edits));
   for (const Slot &slot : slotsOf(posing))
     edited.push_back(slot.state.get(average.name));

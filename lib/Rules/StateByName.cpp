@@ -21,10 +21,6 @@ std::optional<std::string> nameFor(StringRef name, StringRef oldKey, StringRef n
   return prefix && prefixBefore(name, newKey) ? std::optional(name.str()) : std::nullopt;
 }
 
-bool isRenaming(const KeyChange &change) {
-  return !change.adds && !change.edit && change.inputs.size() == 1 && change.outputs.size() == 1;
-}
-
 /// The key that each entry has once the renamings among the changes are applied.
 std::vector<StringRef> keysAfter(const SpaceEdit &edit) {
   std::vector<StringRef> keys;
@@ -53,6 +49,10 @@ Error checkUnnamed(Voice &voice, Node *owner, const Slots &slots, ArrayRef<Space
 }
 
 } // namespace
+
+bool isRenaming(const KeyChange &change) {
+  return !change.adds && !change.edit && change.inputs.size() == 1 && change.outputs.size() == 1;
+}
 
 std::vector<NameFit> fitsByName(const Slots &slots, const KeySpace &space) {
   std::vector<NameFit> fits;

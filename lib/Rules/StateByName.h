@@ -5,6 +5,8 @@
 
 namespace ckpt {
 
+bool isRenaming(const KeyChange &change);
+
 /// For each slot, the position of its key.
 using NameFit = std::vector<size_t>;
 

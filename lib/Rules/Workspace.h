@@ -26,6 +26,14 @@ public:
   /// Call this after changing which objects the graph holds, or their classes.
   void forgetSubjects() { index.reset(); }
 
+  /// The list of names that a `def` of the built-in rules gives.
+  SmallVector<StringRef> builtInNames(StringRef definition) const {
+    SmallVector<StringRef> names;
+    for (const Syntax *text : each(child(*programs.back()->findFunction(definition), 0).children()))
+      names.push_back(nameIn(*text));
+    return names;
+  }
+
   Graph &graph;
   Report &report;
   const Profiles &profiles;

@@ -71,6 +71,23 @@ class Stores(unittest.TestCase):
         self.assertEqual(Path("out/a.pth").read_bytes(), WEIGHTS.read_bytes())
         self.assertEqual(Path("out/b.pth").read_text(), "trained further")
 
+    def test_a_protected_output_stays_so(self):
+        place("in/a.pth", "in/b.pth")
+        statuses("in", "out")
+        os.chmod("out/a.pth", 0o444)
+        os.chmod("out/b.pth", 0o600)
+        self.assertEqual(statuses("in", "out", target="1.1"), ["refused", "done"])
+        self.assertEqual(os.stat("out/b.pth").st_mode & 0o777, 0o600)
+
+    def test_a_file_of_the_same_size_is_not_the_same(self):
+        memory = fsspec.filesystem("memory")
+        for _ in range(2):
+            memory.pipe("/runs/a.pth", WEIGHTS.read_bytes())
+            self.assertEqual(statuses("memory://runs", "memory://new"), ["done"])
+        self.assertEqual(statuses("memory://runs", "memory://new"), ["skipped"])
+        memory.pipe("/new/a.pth", bytes(memory.size("/new/a.pth")))
+        self.assertEqual(statuses("memory://runs", "memory://new", target="1.1"), ["refused"])
+
     def test_the_program_keeps_the_same_journal(self):
         place("in/a.pth", "in/deep/it's b.pt")
         subprocess.run(["ckpt-opt", "in", "--output-dir=out", "--target=2.13"], check=True)

@@ -39,6 +39,8 @@ class Casts(InFolder):
         flat = StateDictOptions(flatten_optimizer_state_dict=True)
         states = [optimizer.state_dict(), get_state_dict(model, optimizer)[1]]
         states.append(get_state_dict(model, optimizer, options=flat)[1])
+        states.append(optimizer.state_dict()["state"])
+        states.append(torch.optim.lr_scheduler.StepLR(optimizer, 1).state_dict())
         for way in self.ways():
             for state in states:
                 torch.save({"model": model.state_dict(), "opt": [state]}, "in.pth")

@@ -143,7 +143,7 @@ class Resuming(InFolder):
             self.refuses(f"in.pth {options} -o out.pth", "flattened")
         torch.save(get_state_dict(*trained()), "in.pth")
         move = self.rules('match state_dict d\nmove d["t.z.bias"] -> d["t.z.shift"]')
-        self.refuses(f"in.pth {move} -o out.pth", "only `rename key`")
+        self.refuses(f"in.pth {move} -o out.pth", "only statements on keys")
 
     def test_a_new_parameter_has_no_place_in_an_optimizer(self):
         old, optimizer = trained()
@@ -172,10 +172,55 @@ class Resuming(InFolder):
         for copies, statements, cause in [
             (some, turn, "the shapes do not tell"),
             (some, 'rename key "t.z.bias" -> "t.a.extra"', "has moved"),
-            (Old().state_dict(), turn, "it has that key too"),
+            (Old().state_dict(), turn, "it has that parameter too"),
         ]:
             torch.save({"model": weights, "ema": {"shadow_params": copies}}, "in.pth")
             self.refuses(f"in.pth {self.rules(statements)} -o out.pth", cause)
+
+    def test_an_average_by_name_may_lack_the_models_prefix(self):
+        bare = Old().t.state_dict()
+        saved = {"model": Old().state_dict(), "ema": {"shadow_params": bare}}
+        torch.save(saved, "in.pth")
+        for statement in (
+            'reshape key "t.z.weight" "o i -> i o"',
+            'rename key "t.z.{w}" -> "t.y.{w}"',
+        ):
+            self.refuses(f"in.pth {self.rules(statement)} -o out.pth", "has that parameter too")
+        ported = self.port(saved, "--pass=strip-prefix{prefix=t}")
+        self.assertEqual(list(ported["ema"]["shadow_params"]), list(ported["model"]))
+
+    def test_no_statement_leaves_state_that_does_not_fit(self):
+        old, optimizer = trained()
+        copies = {"shadow_params": [parameter.detach().clone() for parameter in old.parameters()]}
+        for state in (optimizer.state_dict(), copies):
+            torch.save({"model": old.state_dict(), "state": state}, "in.pth")
+            for edit in ('drop d["t.a.bias"]', 'set d["t.a.bias"] = full((9,), 1, "f64")'):
+                rule = self.rules(f'match state_dict d at "model"\n{edit}')
+                self.refuses(f"in.pth {rule} -o out.pth", "no longer fits its model")
+        stateless = torch.optim.SGD(old.parameters()).state_dict()
+        torch.save([*(part.state_dict() for part in old.t.values()), stateless], "in.pth")
+        rule = self.rules('drop key "bias"')
+        self.refuses(f"in.pth {rule} -o out.pth", "not in the order and shapes")
+
+    def test_an_averaged_model_beside_the_model_is_no_obstacle(self):
+        old, optimizer = trained()
+        average = torch.optim.swa_utils.AveragedModel(old).state_dict()
+        rule = self.rules('reshape key "{_p*}.z.weight" "o i -> i o"')
+        *_, state = self.port((old.state_dict(), average, optimizer.state_dict()), rule)
+        moment = optimizer.state[old.t.z.weight]["exp_avg"]
+        self.assertTrue(torch.equal(state["state"][4]["exp_avg"], moment.T))
+
+    def test_a_prefix_is_for_the_model_alone(self):
+        others = {
+            "early_stopping": {"best_score": torch.tensor(0.5), "patience": 3},
+            "best_k_models": {"epoch=1.ckpt": torch.tensor(0.5)},
+            "rng": {"cpu": torch.get_rng_state()},
+        }
+        weights = dict(Old().state_dict())
+        for options in ("--pass=add-prefix{prefix=m}", self.rules('rename key "{k*}" -> "m.{k}"')):
+            ported = self.port({"state_dict": weights, "step": torch.tensor(1), **others}, options)
+            self.assertEqual(list(ported["state_dict"]), [f"m.{key}" for key in weights])
+            torch.testing.assert_close({name: ported[name] for name in others}, others)
 
     def test_the_verifier_passes_the_tutorials_port_and_no_other(self):
         rules = re.search(r"gpt2.rules -->\n```\n(.*?)```", TUTORIAL.read_text(), re.S)[1]

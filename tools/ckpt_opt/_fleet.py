@@ -66,6 +66,8 @@ def deliver(store: Store, job: Job, output: Path) -> list[str]:
         # A task that was cut off has left this very result, but no receipt.
         if not store.holds(name, files[name]):
             raise Refusal(f"{name} is there already and holds something else; remove it")
+    for name in filter(store.is_read_only, job.own):
+        raise Refusal(f"cannot replace {name}: it is read-only")
     for name, staged in files.items():
         if name not in strange:
             store.upload(staged, name)

@@ -8,6 +8,7 @@ import importlib
 import os
 import posixpath
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,18 @@ from typing import Any
 
 from ._errors import Error, UsageError
 from ._programs import StrPath
+
+# What stores call the fact that changes with a file's content, the most telling first.
+MARKS = (
+    "ETag",
+    "etag",
+    "generation",
+    "mtime",
+    "LastModified",
+    "last_modified",
+    "modify",
+    "created",
+)
 
 
 @dataclass(frozen=True)
@@ -90,8 +103,9 @@ class Store:
 
     def version_from(self, path: str, facts: Mapping[str, Any]) -> str | None:
         if not self.is_local():
-            marks = [facts.get(key) for key in ("size", "ETag", "etag", "mtime", "generation")]
-            return repr(marks)
+            # The size alone proves nothing, so a file without any mark always counts as changed.
+            mark = next((facts[key] for key in MARKS if facts.get(key)), None) or uuid.uuid4()
+            return f"{facts.get('size')} {mark}"
         # As ckpt-opt has it, so that each goes on where the other has stopped.
         with contextlib.suppress(OSError):
             status = os.stat(path)
@@ -115,6 +129,10 @@ class Store:
             # Nothing says who else may read it there, and an output follows its input.
             local.chmod(0o600)
 
+    def is_read_only(self, name: str) -> bool:
+        path = Path(self.path_of(name))
+        return self.is_local() and path.exists() and not path.stat().st_mode & 0o222
+
     def holds(self, name: str, local: Path) -> bool:
         with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
             self.download(name, Path(folder, "copy"))
@@ -130,10 +148,12 @@ class Store:
             yield Path(folder)
 
     def upload(self, staged: Path, name: str) -> None:
-        """An object appears whole by itself. A file is renamed, and so keeps its permissions."""
+        """An object appears whole by itself. A file is renamed, and gains no reader."""
         path = self.path_of(name)
         if self.is_local():
             os.makedirs(posixpath.dirname(path), exist_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                staged.chmod(staged.stat().st_mode & os.stat(path).st_mode)
             staged.replace(path)
         else:
             self.files.put_file(str(staged), path)
