@@ -4,6 +4,7 @@
 #include "Container/Safetensors.h"
 #include "IR/Losses.h"
 #include "IR/Paths.h"
+#include "Rules/KeySpace.h"
 #include "Rules/ModuleState.h"
 #include "Rules/Subjects.h"
 #include "Support/Errors.h"
@@ -188,11 +189,18 @@ void keepTensors(Graph &graph, Node *dict, Report &report) {
 
 std::string adviceForWeights(Graph &graph, const Subjects &subjects) {
   std::vector<Node *> dicts = subjects.stateDicts;
+  auto hasWeights = [](Node *dict) { return llvm::cantFail(KeySpace::of(dict)).hasWeights(); };
+  if (llvm::any_of(dicts, hasWeights))
+    llvm::erase_if(dicts, std::not_fn(hasWeights));
   llvm::stable_sort(dicts,
                     [](Node *a, Node *b) { return a->mutations.size() > b->mutations.size(); });
   Paths paths(graph);
   auto select = [&](Node *node) {
     std::string path = paths.to(node).value_or("");
+    // A comma would end the option's value.
+    if (const char *mark = path.find('"') == std::string::npos ? "\"" : "'";
+        path.find(',') != std::string::npos)
+      path = mark + path + mark;
     return path.empty() ? "" : " " + shellWord("--pass=select{path=" + path + "}");
   };
   SmallVector<std::string> choices;

@@ -24,6 +24,7 @@ std::optional<std::string> nameFor(StringRef name, StringRef oldKey, StringRef n
 /// The key that each entry has once the renamings among the changes are applied.
 std::vector<StringRef> keysAfter(const SpaceEdit &edit) {
   std::vector<StringRef> keys;
+  keys.reserve(edit.space->entries.size());
   for (const KeyEntry &entry : edit.space->entries)
     keys.emplace_back(entry.key);
   for (const KeyChange &change : llvm::make_filter_range(edit.changes, isRenaming))

@@ -60,6 +60,15 @@ class Results(InFolder):
         self.succeeds("in.pth --pass=select{path=epoch} -o out.pth")
         self.assertEqual(torch.load("out.pth"), 3)
 
+    def test_the_select_that_is_offered_keeps_the_weights(self):
+        callback = {"best_score": torch.tensor(0.5), "patience": 3}
+        torch.save({"callback": callback, "Net{'a': 1, 'b': 2}": WEIGHTS}, "in.pth")
+        command = "in.pth --target=safetensors -o out.safetensors"
+        offered = self.refuses(command, "holds several").partition("help: add ")[2]
+        self.assertNotIn("callback", offered)
+        self.succeeds(f"{command} {offered}")
+        self.assertIn("w = tensor<2xf32>", self.succeeds("out.safetensors"))
+
     def test_a_name_for_torch_load_holds_what_it_loads(self):
         torch.save(WEIGHTS, "in.pth")
         self.succeeds("in.pth --target=safetensors -o in.safetensors")
