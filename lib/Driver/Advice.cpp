@@ -1,6 +1,7 @@
 #include "Driver/Advice.h"
 
 #include "Driver/Files.h"
+#include "IR/Verifier.h"
 #include "Passes/CastLosses.h"
 
 #include <chrono>
@@ -68,7 +69,8 @@ void findAcceptances(StringRef input, Plan plan, const Registry &registry, Repor
     llvm::erase_if(trial.casts,
                    [&](const CastTensor &each) { return plan.accepted.contains(each.pass); });
     if (!trial.has(Severity::Error) &&
-        llvm::errorToBool(judgeCasts(scratch, trial, /*written=*/false)))
+        (llvm::errorToBool(verify(scratch)) ||
+         llvm::errorToBool(judgeCasts(scratch, trial, /*written=*/false))))
       return;
     // Accepting a name accepts all its refusals, so the user must see those that were hidden too.
     for (Finding finding : trial.findings()) {

@@ -64,14 +64,14 @@ private:
       suggestRelease(input, plan, registry, report);
       return Error::success();
     }
+    if (report.has(Severity::Change))
+      TRY(verify(*graph));
+    TRY(payloads->checkGrowth(*graph));
     // What is printed, or goes into a pipe, cannot be taken back.
     if (output.empty() ? !request.dryRun : isWrittenDirectly(output) && !plan.maxShardSize)
       TRY(judgeCasts(*graph, report, /*written=*/false));
     if (!passesStrictness())
       return Error::success();
-    if (report.has(Severity::Change))
-      TRY(verify(*graph));
-    TRY(payloads->checkGrowth(*graph));
     if (before)
       TRY(writeFile("-", [&](raw_ostream &out) -> Error {
         before->printDifference(out, TRY(Outline::of(*graph)));

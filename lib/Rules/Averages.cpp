@@ -8,8 +8,6 @@ std::vector<Average> findAverages(Workspace &workspace) {
   std::shared_ptr<const Subjects> subjects = workspace.subjects();
   std::vector<Average> found;
   for (StringRef name : workspace.builtInNames("copies_of_parameters")) {
-    if (!workspace.places.mayHaveAttribute(name))
-      continue;
     auto consider = [&](Node *owner, Table table) {
       if (isa_and_present<Node>(table.get(name)))
         found.push_back({owner, table, name});

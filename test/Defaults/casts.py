@@ -79,6 +79,11 @@ class Casts(InFolder):
                 self.needs(f"in.pth {way} -o out.pth", cause, name)
                 self.assertTrue(torch.equal(load()["bad"], torch.tensor(values).half()))
 
+    def test_casts_beyond_the_limit_are_not_evaluated(self):
+        torch.save({"w": torch.ones(2)}, "in.pth")
+        rule = self.rules('for _ in range(50000) { cast key "w" to "f64"\ncast key "w" to "f32" }')
+        self.refuses(f"in.pth {rule}", "200")
+
     def test_each_view_of_a_storage_is_judged_by_itself(self):
         both = torch.cat([torch.ones(5000), torch.full((5000,), 1e-12)])
         torch.save({"a": both[:5000], "b": both[5000:]}, "in.pth")
