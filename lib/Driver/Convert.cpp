@@ -103,8 +103,8 @@ private:
 
   Error checkOutput() const {
     std::vector<std::string> parts;
-    for (const MappedFile *file : graph->inputs())
-      if (!graph->shards.empty())
+    if (!graph->shards.empty())
+      for (const MappedFile *file : graph->inputs())
         parts.push_back(file->path().str());
     TRY(checkNotReplaced(output, parts, "a part of the input"));
     TRY(checkNotReplaced(output, registry.pathsRead(), "a rule file in use"));

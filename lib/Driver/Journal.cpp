@@ -40,11 +40,12 @@ Journal::Journal(const Listing &listing, StringRef folder, const Request &reques
     : listing(listing), folder(folder), settings(settingsOf(request, plan, registry)) {}
 
 Standing Journal::standingOf(const Job &job) const {
-  std::string origin = digest(listing.placeOf(job.input)), stamp = settings;
+  std::string origin = digest(listing.placeOf(job.input)), facts = settings;
   for (const std::string &input : llvm::concat<const std::string>(ArrayRef(job.input), job.shards))
-    stamp += listing.versionOf(input).value_or("") + ";";
+    facts += listing.versionOf(input).value_or("") + ";";
+  std::string stamp = digest(facts);
   Standing standing{.receipt = ".ckpt-opt/" + digest(job.name) + ".json",
-                    .record = json::Object{{"origin", origin}, {"stamp", digest(stamp)}}};
+                    .record = json::Object{{"origin", origin}, {"stamp", stamp}}};
   auto last =
       llvm::expectedToOptional(json::parse(listing.textOf(pathIn(folder, standing.receipt))));
   const json::Object *record = last ? last->getAsObject() : nullptr;
@@ -54,7 +55,7 @@ Standing Journal::standingOf(const Job &job) const {
   for (const auto &[name, version] : *files)
     if (auto now = listing.versionOf(pathIn(folder, name)); now && version.getAsString() == *now)
       standing.own[name.str()] = *now;
-  standing.done = record->getString("stamp") == digest(stamp) && !files->empty() &&
+  standing.done = record->getString("stamp") == stamp && !files->empty() &&
                   standing.own.size() == files->size();
   return standing;
 }

@@ -50,12 +50,12 @@ Error readAssumptions(StringRef option, ArrayRef<std::string> given, const Profi
   return Error::success();
 }
 
-Expected<StringRef> acceptableName(StringRef name, const Registry &registry) {
+Error checkAcceptable(StringRef name, const Registry &registry) {
   if (llvm::is_contained(losses::all, name))
-    return name;
+    return Error::success();
   Expected<const Pass *> pass = registry.find(name);
   if (pass)
-    return name;
+    return Error::success();
   return misuse("{0}; --accept also takes {1}", llvm::toString(pass.takeError()),
                 llvm::join(ArrayRef(losses::all), ", "));
 }
@@ -146,7 +146,8 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   TRY(readAssumptions("assume", request.assume, profiles, settings.assumedBases));
   TRY(readAssumptions("assume-at", request.assumeAt, profiles, settings.assumedAt));
   for (StringRef name : request.accept)
-    plan.accepted.insert(TRY(acceptableName(name, registry)));
+    TRY(checkAcceptable(name, registry));
+  plan.accepted.insert_range(request.accept);
   plan.spelledOut.insert_range(request.spellOut);
   TRY(choosePasses(plan, request, registry));
   TRY(checkRulesRun(plan, request, registry));

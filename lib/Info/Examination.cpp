@@ -144,6 +144,7 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
     plan.settings.mapLocation = "cpu";
     options += " --map-location=cpu";
   }
+  bool required = plan.weightsOnly;
   std::vector<std::string> toAccept;
   auto attempt = [&](bool weightsOnly) {
     Graph copy;
@@ -151,14 +152,14 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
     plan.weightsOnly = weightsOnly;
     if (Error error = tryPlan(path, plan, registry, copy, report))
       return llvm::toString(std::move(error));
-    if (report.has(Severity::Error))
+    // The obstacle to what is merely desired is never shown.
+    if (needed && weightsOnly == required && report.has(Severity::Error))
       findAcceptances(path, plan, registry, report);
     toAccept = report.toAccept;
     return firstError(report);
   };
   // Where the restricted loader is the default, a file is not cured until that takes it.
   const fb::RestrictedLoader *loader = plan.target->profile->restrictedLoader();
-  bool required = plan.weightsOnly;
   bool desired = loader && loader->is_default() && graph.saves[0]->container != Container::Pickle &&
                  !restrictedObstacle().empty();
   if (!needed && !desired)

@@ -27,9 +27,8 @@ std::vector<State> statesIn(Workspace &workspace) {
   return states;
 }
 
-bool fits(Workspace &workspace, Slots &slots, const KeySpace &space) {
-  return slots[0].name().empty() ? ShapeAligner(workspace.profiles).align(slots, space)
-                                 : !fitsByName(slots, space).empty();
+bool fits(const ShapeAligner &aligner, Slots &slots, const KeySpace &space) {
+  return slots[0].name().empty() ? aligner.align(slots, space) : !fitsByName(slots, space).empty();
 }
 
 } // namespace
@@ -61,9 +60,14 @@ Error TrainingWatch::remember() {
     for (auto subjects = workspace.subjects(); Node *dict : subjects->stateDicts)
       if (!atFirst.contains(dict))
         atFirst[dict] = TRY(KeySpace::of(dict));
-  for (State &state : statesIn(workspace))
-    for (const KeySpace &space : TRY(KeySpace::all(workspace, /*modules=*/true)))
-      if (fits(workspace, state.slots, space))
+  std::vector<State> states = statesIn(workspace);
+  if (states.empty())
+    return Error::success();
+  std::vector<KeySpace> spaces = TRY(KeySpace::all(workspace, /*modules=*/true));
+  ShapeAligner aligner(workspace.profiles);
+  for (State &state : states)
+    for (const KeySpace &space : spaces)
+      if (fits(aligner, state.slots, space))
         pairs.insert({state.owner, space.owner});
   return Error::success();
 }
@@ -76,9 +80,10 @@ Expected<std::optional<TrainingFault>> TrainingWatch::findFault() {
     if (auto *before = atFirst.find(space.owner); before != atFirst.end())
       if (auto found = TRY(findReordering(workspace, before->second)))
         return found;
+  ShapeAligner aligner(workspace.profiles);
   for (State &state : statesIn(workspace))
     for (const KeySpace &space : spaces)
-      if (pairs.contains({state.owner, space.owner}) && !fits(workspace, state.slots, space))
+      if (pairs.contains({state.owner, space.owner}) && !fits(aligner, state.slots, space))
         return TrainingFault{
             cannotFollow(state.what, "",
                          "it no longer fits its model, and follows only statements on keys, such "

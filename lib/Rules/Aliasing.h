@@ -1,4 +1,4 @@
-// Keeps tied tensors tied through an edit, and reports the sharing that an edit ends.
+// Keeps tied tensors tied through an edit, and refuses one that would end their sharing.
 #pragma once
 
 #include "Rules/KeySpace.h"

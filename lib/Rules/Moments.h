@@ -1,4 +1,4 @@
-// Makes optimizers and moving averages follow the edits of its parameters.
+// Makes optimizers and moving averages follow the edits of their parameters.
 #pragma once
 
 #include "Rules/KeySpace.h"
