@@ -148,6 +148,12 @@ std::vector<wire::Item> Engine::read(ArrayRef<Array> arrays) {
               : answer.items;
 }
 
+bool Engine::within(uint64_t bytes, function_ref<void()> work) {
+  call("allow", {bytes});
+  work();
+  return read(call("allow", {0}))[0].integer == 0;
+}
+
 Array Engine::noise(const Shape &shape) { return call("randn", {shape, wideType()})("place"); }
 
 Array Engine::zeros(const Shape &shape) { return call("zeros", {shape, wideType()})("place"); }

@@ -84,6 +84,10 @@ public:
   /// Waits for these values. Of a tensor, it gives the shape.
   std::vector<wire::Item> read(ArrayRef<Array> arrays);
 
+  /// Does `work` with at most so many more bytes of tensors. False if it needed more, after which
+  /// all its results were failures.
+  bool within(uint64_t bytes, function_ref<void()> work);
+
   /// Standard normal numbers, the same on every device.
   Array noise(const Shape &shape);
   Array zeros(const Shape &shape);

@@ -38,7 +38,10 @@ Array Loader::bytes(const Tensor &tensor, uint64_t first, uint64_t count) {
 Array Loader::numbers(const Tensor &tensor, uint64_t first, uint64_t count) {
   if (count == 0)
     return engine.zeros({0});
-  Array wide = reinterpret(bytes(tensor, first, count), *tensor.dtype)("to.dtype", wideType());
+  const DType *type = tensor.dtype->category == DType::Category::Quantized
+                          ? DType::named(tensor.dtype->name.drop_front())
+                          : tensor.dtype;
+  Array wide = reinterpret(bytes(tensor, first, count), *type)("to.dtype", wideType());
   return tensor.negative ? -wide : wide;
 }
 

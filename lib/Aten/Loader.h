@@ -14,7 +14,7 @@ public:
   /// The bytes of `count` elements from `first` on, in row-major order, without any conjugate or
   /// negative bit applied.
   Array bytes(const Tensor &tensor, uint64_t first, uint64_t count);
-  /// The same elements of a real tensor, widened.
+  /// The same elements of a real tensor, widened. Of a quantized one, it gives the integers.
   Array numbers(const Tensor &tensor, uint64_t first, uint64_t count);
   /// As they were before any cast rounded them.
   Array unrounded(const Tensor &tensor, uint64_t first, uint64_t count);
@@ -23,6 +23,7 @@ public:
   std::string takeDamage() { return std::exchange(damage, ""); }
 
   Engine &engine;
+  Graph &graph;
 
 private:
   /// How data is taken apart: into rows of `size` bytes; or, given a type, into rows of one widened
@@ -44,7 +45,6 @@ private:
   Array raw(const Data &data, uint64_t offset, uint64_t size);
   Array source(const SourceData &data, uint64_t offset, uint64_t size);
 
-  Graph &graph;
   std::string damage;
   /// The record that was inflated last.
   const SourceData *inflatedSource = nullptr;

@@ -24,6 +24,11 @@ ArrayRef<Definition> norms();
 ArrayRef<Definition> pools();
 ArrayRef<Definition> recurrent();
 ArrayRef<Definition> resampling();
+ArrayRef<Definition> staticallyQuantized();
+ArrayRef<Definition> dynamicallyQuantized();
+
+/// Null if the evaluator does not know the class.
+const Definition *definitionOf(StringRef kind, Quantization quantization = Quantization::None);
 
 /// Runs the hooks with which torch.nn.utils computes a weight, and gives up on any other.
 void applyHooks(Layer &layer);

@@ -32,10 +32,12 @@ Array table(Layer &m, const Array &indices) {
   Array weight = m.weight("weight");
   if (!requireRange(m, indices, 0, weight.extent(0) - 1, "an index"))
     return {};
-  // CUDA finds repeated indices only along the last axis, and the others race.
-  if (m.has("max_norm"))
-    weight("detach")("embedding_renorm_", indices("reshape", Shape{-1}), m.real("max_norm"),
-                     m.real("norm_type"));
+  // On CUDA, ATen's embedding_renorm_ races on repeated indices, and gets some norms wrong.
+  if (m.has("max_norm")) {
+    Array flat = indices("reshape", Shape{-1}), rows = weight("detach");
+    rows("index_copy_", 0, flat,
+         rows("index_select", 0, flat)("renorm", m.real("norm_type"), 0, m.real("max_norm")));
+  }
   return weight;
 }
 

@@ -3,6 +3,7 @@
 #include "IR/Paths.h"
 #include "IR/Walk.h"
 #include "Layers/Definitions.h"
+#include "Layers/Packed.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,27 +13,19 @@ namespace {
 /// Calls recurse through containers, and a container can hold itself.
 constexpr unsigned deepest = 32;
 
-const Definition *definitionOf(StringRef kind) {
-  static const llvm::StringMap<const Definition *> byClass = [] {
-    llvm::StringMap<const Definition *> table;
-    for (auto family : {activations, attention, containers, convolutions, dense, losses, norms,
-                        pools, recurrent, resampling})
-      for (const Definition &definition : family())
-        for (StringRef pattern : llvm::split(definition.classes, ' '))
-          for (char digit : {'1', '2', '3'}) {
-            std::string name = pattern.str();
-            llvm::replace(name, '#', digit);
-            table[name] = &definition;
-          }
-    return table;
-  }();
-  return byClass.lookup(kind);
+Quantization quantizationOf(Global *type) {
+  if (!type || !type->isUnder("torch"))
+    return Quantization::None;
+  return type->module.contains(".quantized.dynamic.modules") ? Quantization::Dynamic
+         : type->module.contains(".quantized.modules")       ? Quantization::Static
+                                                             : Quantization::None;
 }
 
 StringRef kindOf(const Run &run, Global *type) {
   if (!type)
     return "";
-  if (type->isUnder("torch.nn.modules") || type->module == "torch.nn.parallel.data_parallel")
+  if (type->isUnder("torch.nn.modules") || type->module == "torch.nn.parallel.data_parallel" ||
+      quantizationOf(type) != Quantization::None)
     return type->name;
   if (!run.assumed)
     return "";
@@ -41,7 +34,7 @@ StringRef kindOf(const Run &run, Global *type) {
 }
 
 const Definition *definitionToRun(Layer &layer) {
-  const Definition *definition = definitionOf(layer.kind());
+  const Definition *definition = definitionOf(layer.kind(), layer.quantization());
   Global *type = classOf(layer.view.object);
   if (!definition)
     layer.run.giveUp(type && type->isUnder("torch")
@@ -51,6 +44,27 @@ const Definition *definitionToRun(Layer &layer) {
 }
 
 } // namespace
+
+const Definition *definitionOf(StringRef kind, Quantization quantization) {
+  using Index = llvm::StringMap<const Definition *>;
+  auto index = [](std::initializer_list<ArrayRef<Definition>> families) {
+    Index byClass;
+    for (ArrayRef<Definition> family : families)
+      for (const Definition &definition : family)
+        for (StringRef pattern : llvm::split(definition.classes, ' '))
+          for (char digit : {'1', '2', '3'}) {
+            std::string name = pattern.str();
+            llvm::replace(name, '#', digit);
+            byClass[name] = &definition;
+          }
+    return byClass;
+  };
+  static const std::array<Index, 3> indexes{
+      index({activations(), attention(), containers(), convolutions(), dense(), losses(), norms(),
+             pools(), recurrent(), resampling()}),
+      index({staticallyQuantized()}), index({dynamicallyQuantized()})};
+  return indexes[static_cast<size_t>(quantization)].lookup(kind);
+}
 
 Array Probe::images(int64_t channels, size_t axes) const {
   Shape shape{axes ? 2 : 3, channels};
@@ -71,7 +85,8 @@ Array Probe::labels(const Shape &shape, int64_t count, int64_t first) const {
 
 Layer::Layer(Run &run, ModuleView view, Value *twin, unsigned depth)
     : Options(run, {view.attributes, view.parameters, view.buffers, view.children}), view(view),
-      name(kindOf(run, classOf(view.object))), twin(twin), depth(depth) {}
+      name(kindOf(run, classOf(view.object))), quantized(quantizationOf(classOf(view.object))),
+      twin(twin), depth(depth) {}
 
 size_t Layer::rank() const {
   StringRef digit = name.drop_until(llvm::isDigit);
@@ -84,16 +99,19 @@ bool Layer::predates(Since landmark) const {
   return !view.attributes.get(landmark < Since(1, 0)   ? "_forward_pre_hooks"
                               : landmark < Since(1, 6) ? "_state_dict_hooks"
                               : landmark < Since(1, 8) ? "_non_persistent_buffers_set"
-                                                       : "_is_full_backward_hook");
+                              : landmark < Since(2, 0) ? "_is_full_backward_hook"
+                                                       : "_state_dict_pre_hooks");
 }
 
 Value *Layer::twinsMember(StringRef member) const {
-  auto other = ModuleView::of(twin);
+  auto other = asLayer(run.loader.graph, twin);
   return other ? Layer(run, *other).find(member) : nullptr;
 }
 
 Array Layer::load(Value *value, Value *counterpart) {
   Tensor *stored = tensorOf(value), *narrow = tensorOf(counterpart);
+  if (stored && stored->quantizer())
+    return dequantize(run, *stored);
   if (!stored || !stored->storage() || !stored->dtype->isReal() || stored->subclass()) {
     run.giveUp("a weight is " + describe(value) + ", and not a plain tensor of real numbers");
     return run.loader.engine.zeros({1});
@@ -130,7 +148,7 @@ void Layer::update(StringRef member, const Array &contents) {
 }
 
 Layer Layer::descend(StringRef member, Value *found, Value *counterpart) const {
-  auto inner = ModuleView::of(found ? resultOf(found) : nullptr);
+  auto inner = asLayer(run.loader.graph, found ? resultOf(found) : nullptr);
   if (!inner)
     reject(found, member);
   else if (depth >= deepest)
@@ -159,8 +177,8 @@ std::vector<Layer> Layer::children() const {
 uint64_t Layer::weightCount() const {
   uint64_t count = 0;
   walk(view.object, [&](Node &node) {
-    if (auto *found = dyn_cast<Tensor>(&node))
-      count = llvm::SaturatingAdd(count, found->elementCount());
+    if (auto *found = dyn_cast<Tensor>(&node); found && found->storage())
+      count += std::min(found->elementCount(), found->storage()->bytes() / found->dtype->size);
   });
   return count;
 }
@@ -181,9 +199,10 @@ Arrays Layer::call(const Arrays &inputs) {
 }
 
 bool onlyHolds(const Layer &layer) {
-  return llvm::is_contained(
-      {"Module", "Container", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"},
-      layer.kind());
+  return llvm::is_contained({"Module", "Container", "ModuleList", "ModuleDict", "ParameterList",
+                             "ParameterDict", "LinearPackedParams", "EmbeddingPackedParams",
+                             "PackedParameter"},
+                            layer.kind());
 }
 
 } // namespace ckpt

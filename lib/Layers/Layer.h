@@ -42,6 +42,8 @@ struct Run {
 
   std::string problem;
   bool foreign = false;
+  /// A layer lies on the CPU, where its release does not run it.
+  bool needsCuda = false;
   /// The names of the options that were looked for.
   llvm::StringSet<> consulted;
   /// Copies, which training updates.
@@ -68,10 +70,12 @@ public:
   SmallVector<double, 4> reals(StringRef name, size_t count, std::optional<double> hole = {}) const;
   Shape integers(StringRef name, size_t count, std::optional<int64_t> fallback = {}) const;
 
+  /// For a value that is part of the option `name`.
+  double numberOf(Value *value, StringRef name) const;
+
   Run &run;
 
 protected:
-  double numberOf(Value *value, StringRef name) const;
   void reject(Value *value, StringRef name) const;
 
 private:
@@ -92,21 +96,24 @@ struct Probe {
   size_t rank; ///< For a layer that takes any.
 };
 
+enum class Quantization : uint8_t { None, Static, Dynamic };
+
 class Layer : public Options {
 public:
   /// `twin` is the same layer in the other file, if any. Where that holds a weight in a narrower
   /// type, this one's is rounded likewise.
   Layer(Run &run, ModuleView view, Value *twin = nullptr, unsigned depth = 0);
 
-  /// The name of its class, as in "Conv2d"; empty unless that is one of torch.nn.
+  /// The name of its class, as in "Conv2d"; empty unless that is one of torch's layers.
   StringRef kind() const { return name; }
+  Quantization quantization() const { return quantized; }
   /// The digit of a name such as "Conv2d".
   size_t rank() const;
-  /// Whether it dates from before a release that gave all modules a new table: 0.2, 1.0, 1.6
-  /// or 1.8.
+  /// Whether it dates from before a release that gave all modules a new table: 0.2, 1.0, 1.6,
+  /// 1.8 or 2.0.
   bool predates(Since landmark) const;
 
-  /// Null if it is absent or None.
+  /// Null if it is absent or None. A quantized tensor gives the numbers that it stands for.
   Array tensor(StringRef member, Since since = {});
   /// The run fails unless it is there.
   Array weight(StringRef member);
@@ -119,7 +126,7 @@ public:
   /// The run fails if there is none; this layer then stands in, and calls do nothing.
   Layer child(StringRef member) const;
   std::vector<Layer> children() const;
-  /// The elements of all its tensors, and of its children's.
+  /// The elements of all its tensors, and of its children's. Repeats of one element count once.
   uint64_t weightCount() const;
 
   /// Empty if the run has failed.
@@ -135,11 +142,12 @@ private:
   Layer descend(StringRef member, Value *found, Value *counterpart) const;
 
   StringRef name;
+  Quantization quantized;
   Value *twin;
   unsigned depth;
 };
 
-/// Whether it is a table of other modules or parameters, with no forward of its own.
+/// Whether it only holds other modules or weights, with no forward of its own.
 bool onlyHolds(const Layer &layer);
 
 /// Whether an option of this name chooses a kernel or saves memory, and never changes a result.

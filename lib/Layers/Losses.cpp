@@ -129,6 +129,9 @@ Arrays hinge(Layer &m, const Arrays &x) {
 }
 
 Arrays multiMargin(Layer &m, const Arrays &x) {
+  // Before 2.1, ATen does not check this.
+  if (Array weight = m.tensor("weight"); weight && weight.shape() != Shape{x[0].extent(-1)})
+    m.run.fail("it does not have one weight for each class");
   if (!requireClasses(m, x[1], x[0]))
     return x;
   return {x[0]("multi_margin_loss", x[1], m.integer("p"), m.real("margin"), m.tensor("weight"),

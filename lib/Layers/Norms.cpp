@@ -12,7 +12,15 @@ Arrays featureMaps(Layer &m, const Probe &probe) {
   return {probe.images(features, flat ? 0 : m.rank())};
 }
 
+bool liesOnCpu(Layer &m) {
+  return llvm::any_of(std::array{"weight", "running_mean"}, [&](StringRef name) {
+    Tensor *held = tensorOf(m.find(name));
+    return held && held->storage() && held->storage()->device == "cpu";
+  });
+}
+
 Arrays batchNorm(Layer &m, const Arrays &x) {
+  m.run.needsCuda |= m.kind() == "SyncBatchNorm" && m.predates({2, 0}) && liesOnCpu(m);
   bool tracks = m.flag("track_running_stats", true, {0, 4}), training = m.run.training;
   Array mean = m.tensor("running_mean"), variance = m.tensor("running_var");
   double momentum = m.real("momentum", 0);
@@ -28,7 +36,7 @@ Arrays batchNorm(Layer &m, const Arrays &x) {
   if (ofBatch && !tracks)
     mean = variance = {};
   return {x[0]("batch_norm", m.tensor("weight"), m.tensor("bias"), mean, variance, ofBatch,
-               momentum, m.real("eps"), /*cudnn_enabled=*/true)};
+               momentum, m.real("eps"), /*cudnn_enabled=*/false)};
 }
 
 Arrays instanceNorm(Layer &m, const Arrays &x) {
@@ -44,7 +52,7 @@ Arrays instanceNorm(Layer &m, const Arrays &x) {
   }
   return {x[0]("instance_norm", m.tensor("weight"), m.tensor("bias"), mean, variance,
                !fixed && (m.run.training || !tracks), m.real("momentum", 0), m.real("eps"),
-               /*cudnn_enabled=*/true)};
+               /*cudnn_enabled=*/false)};
 }
 
 Arrays trailingAxes(Layer &m, const Probe &probe) {
@@ -88,7 +96,7 @@ Arrays responseNorm(Layer &m, const Arrays &x) {
 
 ArrayRef<Definition> norms() {
   static constexpr Definition all[] = {
-      {"BatchNorm#d SyncBatchNorm", featureMaps, batchNorm},
+      {"BatchNorm#d _BatchNorm SyncBatchNorm", featureMaps, batchNorm},
       {"InstanceNorm#d", featureMaps, instanceNorm},
       {"LayerNorm", trailingAxes, layerNorm},
       {"RMSNorm", trailingAxes, rmsNorm},

@@ -13,7 +13,7 @@ static StringRef kindOf(Value *optimizer) {
     bool known =
         type && type->isUnder("torch.optim") &&
         llvm::is_contained({"SGD", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "SparseAdam",
-                            "RMSprop", "Adagrad", "Adadelta", "ASGD", "Rprop"},
+                            "RMSprop", "Adagrad", "Adadelta", "ASGD", "Rprop", "LBFGS"},
                            type->name);
     return known ? type->name : "";
   }
@@ -31,6 +31,7 @@ static StringRef kindOf(Value *optimizer) {
                               {"lr_decay", "Adagrad"},
                               {"lambd", "ASGD"},
                               {"etas", "Rprop"},
+                              {"history_size", "LBFGS"},
                               {"alpha", "RMSprop"}})
     if (group.get(option))
       return kind;

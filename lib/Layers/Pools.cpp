@@ -23,7 +23,15 @@ Array maximaOf(Layer &m, const Array &input) {
                m.flag("ceil_mode"));
 }
 
-Arrays maxPool(Layer &m, const Arrays &x) { return withIndices(m, maximaOf(m, x[0])); }
+Arrays maxPool(Layer &m, const Arrays &x) {
+  Array both = maximaOf(m, x[0]);
+  // A dilated window can miss the input, and CUDA's backward would follow its index.
+  if (m.rank() == 3 &&
+      !requireRange(m, both[1], 0, x[0].extent(-1) * x[0].extent(-2) * x[0].extent(-3) - 1,
+                    "the index of a maximum"))
+    return x;
+  return withIndices(m, both);
+}
 
 Arrays averagePool(Layer &m, const Arrays &x) {
   // AvgPool3d gained its options in 0.3.
@@ -74,9 +82,13 @@ Arrays fractionalPool(Layer &m, const Arrays &x) {
           std::fmin(std::fabs(ratio), 1) *
           static_cast<double>(x[0].extent(static_cast<int64_t>(size.size() - rank)))));
   Array samples = m.tensor("_random_samples");
+  Shape drawn{x[0].extent(0), x[0].extent(1), int64_t(rank)};
   if (!samples)
-    samples = x[0].engine().noise({x[0].extent(0), x[0].extent(1), int64_t(rank)})("sigmoid");
-  else if (!requireRange(m, samples, 0, 1, "a random sample"))
+    samples = x[0].engine().noise(drawn)("sigmoid");
+  // Some releases check neither of these, and then read out of bounds.
+  if (samples.shape() != drawn || *llvm::min_element(kernel) < 1)
+    m.run.fail("its window is empty, or its random samples do not fit the input");
+  if (!requireRange(m, samples, 0, 1, "a random sample"))
     return x;
   return withIndices(m, x[0](operatorFor("fractional_max_pool", m), kernel, size, samples));
 }

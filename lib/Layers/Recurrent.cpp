@@ -28,6 +28,11 @@ Arrays weightsOf(Layer &m, int64_t layers, int64_t directions, bool projects) {
 }
 
 Arrays recurrence(Layer &m, const Arrays &x) {
+  // ATen trusts the rank of the input.
+  if (x[0].shape().size() != 3) {
+    m.run.fail("its input is not a batch of sequences");
+    return x;
+  }
   bool batchFirst = m.flag("batch_first"), bidirectional = m.flag("bidirectional");
   int64_t layers = m.integer("num_layers"), directions = bidirectional ? 2 : 1;
   int64_t hidden = m.integer("hidden_size"), projected = m.integer("proj_size", 0, {1, 8});

@@ -1,7 +1,13 @@
 #include "Layers/Trial.h"
 
 #include "IR/Tensor.h"
+#include "Layers/Lbfgs.h"
 #include "Layers/Optimizers.h"
+#include "Layers/Packed.h"
+#include "Layers/Schedulers.h"
+#include "Support/Progress.h"
+
+#include <cmath>
 
 namespace ckpt {
 namespace {
@@ -14,6 +20,10 @@ constexpr double tolerance = 1e-10;
 constexpr double movedEps = 1e-4;
 /// Beyond so many weights, a layer gets one small input and no gradients.
 constexpr uint64_t largeLayer = 1 << 18;
+/// How many elements of a parameter an optimizer steps.
+constexpr uint64_t steppedElements = 4096;
+/// What the trial of a layer may hold. Each file's weights are read, widened and dequantized.
+constexpr uint64_t layerBytes = 1 << 30, layerBytesPerWeight = 64;
 
 struct Results {
   void add(const Twine &label, const Arrays &values) {
@@ -99,12 +109,60 @@ void noteConsulted(Trial &trial, const Run &a, const Run &b) {
 }
 
 uint64_t elementsToStep(Table state) {
-  constexpr uint64_t most = 4096;
   uint64_t count = state.entries().empty() ? 4 : 1;
   for (Mutation &entry : state.entries())
     if (Tensor *tensor = tensorOf(entry.value))
-      count = std::max(count, std::min(most, tensor->elementCount()));
+      count = std::max(count, std::min(steppedElements, tensor->elementCount()));
   return count;
+}
+
+/// False if the first layer does not take this input.
+bool tryProbe(Trial &trial, Layer &a, Layer &b, const Probe &probe) {
+  probe.engine.call("seed", {probe.extent});
+  Arrays inputs = a.inputsFor(probe);
+  Results expected = inputs.empty() ? Results() : exercise(a, inputs);
+  if (!a.run.problem.empty() || !expected.arrays[0].failure().empty()) {
+    if (trial.outcome == Outcome::NotRun && trial.message.empty())
+      trial.message = a.run.problem.empty() ? "no seeded input fits it" : a.run.problem;
+    return false;
+  }
+  Results found = exercise(b, inputs);
+  if (std::string failure = found.arrays[0].failure(); !failure.empty())
+    b.run.fail(failure);
+  constexpr StringRef cudaOnly = "before torch 2.0, SyncBatchNorm does not run on the CPU";
+  if (b.run.needsCuda && a.run.needsCuda)
+    trial.gap = cudaOnly;
+  else if (b.run.needsCuda)
+    b.run.fail(cudaOnly);
+  if (!secondFailed(trial, b.run))
+    compare(trial, expected, found, tolerance);
+  noteConsulted(trial, a.run, b.run);
+  return true;
+}
+
+/// One step on a seeded quadratic loss.
+Trial tryLbfgs(Subject a, Subject b, Value *ported) {
+  Engine &engine = a.blank.loader.engine;
+  Run runA = a.blank, runB = b.blank;
+  OptimizerView viewA = *OptimizerView::of(ported ? ported : a.value);
+  Lbfgs first(runA, viewA, steppedElements);
+  Lbfgs second(runB, *OptimizerView::of(b.value), steppedElements);
+  engine.call("seed", {0});
+  Array start = engine.noise({first.size()});
+  Array curvature = engine.noise({first.size()})("abs") + 0.5;
+  auto closure = [&](const Array &x) {
+    return std::pair(x("dot", x * curvature).item() / 2, x * curvature);
+  };
+  Results expected, found;
+  expected.add("its next step", {first.step(start, closure) - start});
+  if (!runA.problem.empty())
+    return {.message = runA.problem};
+  found.add("its next step", {second.step(start, closure) - start});
+  Trial trial{.gap = first.searches() ? "its line search is not run" : ""};
+  if (!secondFailed(trial, runB))
+    compare(trial, expected, found, tolerance);
+  noteConsulted(trial, runA, runB);
+  return trial;
 }
 
 } // namespace
@@ -116,32 +174,26 @@ Trial tryLayers(Subject a, Subject b) {
   const Probe probes[] = {{engine, 5, 1, 2},  {engine, 8, 30, 4}, {engine, 7, 1, 3},
                           {engine, 16, 1, 4}, {engine, 28, 1, 4}, {engine, 32, 1, 4},
                           {engine, 64, 1, 4}};
-  ModuleView viewA = *ModuleView::of(a.value), viewB = *ModuleView::of(b.value);
+  ModuleView viewA = *asLayer(a.blank.loader.graph, a.value);
+  ModuleView viewB = *asLayer(b.blank.loader.graph, b.value);
   Trial trial;
   Run counting = a.blank;
   uint64_t weights = Layer(counting, viewA).weightCount();
+  uint64_t allowed = layerBytes + weights * layerBytesPerWeight;
   int wanted = weights > largeLayer ? 1 : weights > 0 ? 2 : 3;
   for (const Probe &probe : probes) {
     Run runA = a.blank, runB = b.blank;
     runA.wantsGradients = runB.wantsGradients = weights <= largeLayer;
     Layer layerA(runA, viewA, b.value), layerB(runB, viewB);
-    engine.call("seed", {probe.extent});
-    Arrays inputs = layerA.inputsFor(probe);
-    Results expected = inputs.empty() ? Results() : exercise(layerA, inputs);
-    if (!runA.problem.empty() || !expected.arrays[0].failure().empty()) {
-      if (trial.outcome == Outcome::NotRun && trial.message.empty())
-        trial.message = runA.problem.empty() ? "no seeded input fits it" : runA.problem;
-      if (runA.foreign)
-        break;
-      continue;
+    Trial attempt = trial;
+    bool fits = false;
+    if (!engine.within(allowed, [&] { fits = tryProbe(attempt, layerA, layerB, probe); })) {
+      (trial.outcome == Outcome::NotRun ? trial.message : trial.gap) =
+          "its options ask for more than " + sizeText(allowed) + " of memory";
+      break;
     }
-    Results found = exercise(layerB, inputs);
-    if (std::string failure = found.arrays[0].failure(); !failure.empty())
-      runB.fail(failure);
-    if (!secondFailed(trial, runB))
-      compare(trial, expected, found, tolerance);
-    noteConsulted(trial, runA, runB);
-    if (trial.outcome != Outcome::Same || --wanted == 0)
+    trial = std::move(attempt);
+    if (fits ? trial.outcome != Outcome::Same || --wanted == 0 : runA.foreign)
       break;
   }
   return trial;
@@ -151,8 +203,10 @@ Trial tryOptimizers(Subject a, Subject b, Value *ported) {
   Engine &engine = a.blank.loader.engine;
   auto [kindA, kindB] = kindsOfOptimizers(a.value, b.value, b.blank);
   Trial trial{.message = "the evaluator cannot step this optimizer"};
-  if (kindA.empty() || kindB.empty())
+  if (kindA.empty() || kindB.empty() || (kindA == "LBFGS") != (kindB == "LBFGS"))
     return trial;
+  if (kindA == "LBFGS")
+    return tryLbfgs(a, b, ported);
   OptimizerView viewA = *OptimizerView::of(a.value), viewB = *OptimizerView::of(b.value);
   auto statesA = statesOf(ported ? *OptimizerView::of(ported) : viewA), statesB = statesOf(viewB);
   for (size_t group = 0; group < std::min({viewA.groups.size(), statesA.size(), statesB.size()});
@@ -188,6 +242,33 @@ Trial tryOptimizers(Subject a, Subject b, Value *ported) {
       if (trial.outcome != Outcome::Same)
         return trial;
     }
+  return trial;
+}
+
+Trial trySchedulers(Subject a, Subject b) {
+  constexpr size_t steps = 1000;
+  Run runA = a.blank, runB = b.blank;
+  std::vector<double> expected = followSchedule(runA, a.value, nullptr, steps);
+  if (!runA.problem.empty())
+    return {.message = runA.problem};
+  std::vector<double> found = followSchedule(runB, b.value, a.value, steps);
+  Trial trial{.outcome = Outcome::Same};
+  noteConsulted(trial, runA, runB);
+  if (secondFailed(trial, runB))
+    return trial;
+  double largest = 0;
+  Distance &distance = trial.distance.emplace();
+  for (auto [mine, theirs] : llvm::zip(expected, found)) {
+    largest = std::isfinite(mine) ? std::max(largest, std::abs(mine)) : largest;
+    if (mine == theirs || (std::isnan(mine) && std::isnan(theirs)))
+      continue;
+    double error = std::isnan(mine - theirs) ? INFINITY : std::abs(mine - theirs);
+    distance.take({error, error / std::abs(mine)});
+  }
+  if (expected.size() != found.size())
+    differ(trial, "it takes another number of steps");
+  else if (distance.absolute > tolerance * largest)
+    differ(trial, "the learning rates or momenta of its next steps differ");
   return trial;
 }
 

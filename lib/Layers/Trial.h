@@ -33,4 +33,7 @@ Trial tryLayers(Subject a, Subject b);
 /// That state is then stepped under the first one's own options.
 Trial tryOptimizers(Subject a, Subject b, Value *ported);
 
+/// The learning rates and momenta of the next thousand steps.
+Trial trySchedulers(Subject a, Subject b);
+
 } // namespace ckpt

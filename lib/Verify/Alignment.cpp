@@ -1,6 +1,8 @@
 #include "Verify/Alignment.h"
 
 #include "IR/Views.h"
+#include "Layers/Packed.h"
+#include "Layers/Schedulers.h"
 #include "Support/Errors.h"
 #include "Torch/Bytes.h"
 #include "Verify/Entries.h"
@@ -8,6 +10,7 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <bit>
 #include <cmath>
 
 namespace ckpt {
@@ -64,8 +67,13 @@ private:
   bool sameLeaves(Value *a, Value *b) {
     if (isa<Global>(a) && isa<Global>(b))
       return neutralName(*cast<Global>(a)) == neutralName(*cast<Global>(b));
-    if (isa<Float>(a) && isa<Float>(b) && std::isnan(cast<Float>(a)->value))
-      return std::isnan(cast<Float>(b)->value);
+    // Python calls 1, 1.0 and True equal, and 0.0 and -0.0. They do not compute alike.
+    if (isa<Bool, Int, Float>(a) && a->kind != b->kind)
+      return false;
+    if (auto *real = dyn_cast<Float>(a))
+      return std::isnan(real->value) ? std::isnan(cast<Float>(b)->value)
+                                     : std::bit_cast<uint64_t>(real->value) ==
+                                           std::bit_cast<uint64_t>(cast<Float>(b)->value);
     if (isa<Extension>(a) && isa<Extension>(b))
       return cast<Extension>(a)->value == cast<Extension>(b)->value;
     if (!isBytes(a) || !isBytes(b))
@@ -162,9 +170,12 @@ private:
   }
 
   void classify(const Pair &pair) {
-    bool modules = ModuleView::of(pair.a) && ModuleView::of(pair.b);
-    if (modules || (OptimizerView::of(pair.a) && OptimizerView::of(pair.b)))
-      (modules ? result.modules : result.optimizers).push_back(owner = current);
+    if (isLayer(pair.a) && isLayer(pair.b))
+      result.modules.push_back(owner = current);
+    else if (OptimizerView::of(pair.a) && OptimizerView::of(pair.b))
+      result.optimizers.push_back(owner = current);
+    else if (!kindOfScheduler(pair.a).empty() && !kindOfScheduler(pair.b).empty())
+      result.schedulers.push_back(owner = current);
     else if (Global *type = classOf(pair.a);
              type && type->isUnder("torch") && owner == Pair::none && Table::attributesOf(pair.a))
       result.others.push_back(current);

@@ -12,7 +12,7 @@ struct Pair {
   Value *a, *b;
   Step step;
   uint32_t parent = none;
-  /// The nearest module or optimizer around it.
+  /// The nearest module, optimizer or scheduler around it.
   uint32_t owner = none;
 };
 
@@ -29,7 +29,7 @@ struct Alignment {
   /// The nodes that correspond, parents first and otherwise in the first file's order.
   std::vector<Pair> pairs;
   /// Indices of pairs: of dense tensors with one shape, and of other objects of torch.
-  std::vector<uint32_t> tensors, modules, optimizers, others;
+  std::vector<uint32_t> tensors, modules, optimizers, schedulers, others;
   /// Elements, sharing and devices are not looked at.
   std::vector<Mismatch> mismatches;
 };

@@ -1,6 +1,9 @@
 #include "Verify/Compare.h"
 
 #include "Driver/Files.h"
+#include "Layers/Assumed.h"
+#include "Layers/Packed.h"
+#include "Layers/Schedulers.h"
 #include "Layers/Trial.h"
 #include "Support/Progress.h"
 #include "Verify/Loading.h"
@@ -13,7 +16,7 @@ namespace {
 class Comparison {
 public:
   Comparison(Graph &a, Graph &b, const Plan &plan, Replay &replayed, Engine &engine)
-      : a(a), b(b), replayed(replayed), alignment(*replayed.alignment), engine(engine),
+      : a(a), b(b), plan(plan), replayed(replayed), alignment(*replayed.alignment), engine(engine),
         loaderA(engine, a), loaderB(engine, b),
         blankA{loaderA, plan.settings.source, &plan.settings.assumedBases},
         blankB{loaderB,
@@ -30,13 +33,16 @@ public:
     TRY(compareElements(alignment, expected, loaderB, judgement));
     compareSharing(alignment, b.saves[0]->container != Container::Safetensors, judgement);
     runLayers();
+    runAssumedLayers();
     runOptimizers();
+    runSchedulers();
     TRY(engine.check());
     for (uint32_t index : alignment.others)
       judgement.skip("only the attributes of " + describe(alignment.pairs[index].a) +
                          " are compared",
                      alignment.pathOf(alignment.pairs[index]));
     judgeStructure();
+    judgeEmptiness();
     judgeEdits();
     return std::move(judgement);
   }
@@ -44,25 +50,29 @@ public:
 private:
   /// Layers run as the first file has them, untouched by any rule. Reading a file twice numbers
   /// its nodes alike, and rules edit them in place.
-  template <typename View>
-  Subject subjectFor(Value *edited) {
+  Subject subjectFor(Value *edited, function_ref<bool(Value *)> isOfKind) {
     Value *original = originals[edited];
-    return {original && View::of(original) ? original : edited, blankA};
+    return {original && isOfKind(original) ? original : edited, blankA};
+  }
+
+  /// Whether it ran alike in both files. `subject` gives the name of the class.
+  bool record(const Trial &trial, Value *subject, function_ref<std::string()> path, StringRef kind,
+              Judgement::Level &level) {
+    level.checked += trial.outcome != Trial::Outcome::NotRun;
+    level.distance.take(trial.distance.value_or(Distance()));
+    std::string type = classOf(subject) ? classOf(subject)->name.str() + ": " : "";
+    if (!trial.gap.empty())
+      judgement.skip(type + trial.gap, path());
+    if (trial.outcome == Trial::Outcome::NotRun)
+      judgement.skip(type + trial.message, path());
+    else if (trial.outcome == Trial::Outcome::Different)
+      judgement.differences.push_back({kind, path(), type + trial.message, trial.distance});
+    return trial.outcome == Trial::Outcome::Same;
   }
 
   void record(uint32_t index, Trial trial, StringRef kind, Judgement::Level &level) {
     const Pair &pair = alignment.pairs[index];
-    level.checked += trial.outcome != Trial::Outcome::NotRun;
-    level.distance.take(trial.distance.value_or(Distance()));
-    std::string type = classOf(pair.a) ? classOf(pair.a)->name.str() + ": " : "";
-    if (!trial.gap.empty())
-      judgement.skip(type + trial.gap, alignment.pathOf(pair));
-    if (trial.outcome == Trial::Outcome::NotRun)
-      judgement.skip(type + trial.message, alignment.pathOf(pair));
-    else if (trial.outcome == Trial::Outcome::Different)
-      judgement.differences.push_back(
-          {kind, alignment.pathOf(pair), type + trial.message, trial.distance});
-    else
+    if (record(trial, pair.a, [&] { return alignment.pathOf(pair); }, kind, level))
       understood[index] = std::move(trial.consulted);
   }
 
@@ -82,9 +92,9 @@ private:
     llvm::DenseSet<uint32_t> spoiled;
     for (uint32_t index : order) {
       const Pair &pair = alignment.pairs[index];
-      Subject first = subjectFor<ModuleView>(pair.a);
+      Subject first = subjectFor(pair.a, isLayer);
       Run run = blankA;
-      Layer layer(run, *ModuleView::of(first.value));
+      Layer layer(run, *asLayer(a, first.value));
       Global *type = classOf(first.value);
       size_t known = judgement.differences.size();
       if (!onlyHolds(layer)) {
@@ -99,12 +109,58 @@ private:
     }
   }
 
+  /// The layers of state dicts that `--assume-at` names.
+  void runAssumedLayers() {
+    std::vector<StringRef> prefixes(plan.settings.assumedAt.keys().begin(),
+                                    plan.settings.assumedAt.keys().end());
+    if (prefixes.empty())
+      return;
+    llvm::sort(prefixes);
+    llvm::StringSet<> found;
+    auto isStateDict = [](Value *value) { return StateDictView::of(value).has_value(); };
+    for (const Pair &pair : alignment.pairs) {
+      if (!isStateDict(pair.a) || !isStateDict(pair.b) || pair.owner != Pair::none)
+        continue;
+      // The prefixes are those of the keys that the named passes leave.
+      bool isEdited = replayed.edited && !plan.passes.empty();
+      Value *first = isEdited ? pair.a : subjectFor(pair.a, isStateDict).value;
+      Graph &home = replayed.edited && first == pair.a ? *replayed.edited : a;
+      StateDictView stateA = *StateDictView::of(first), stateB = *StateDictView::of(pair.b);
+      for (StringRef prefix : prefixes) {
+        StringRef type = plan.settings.assumedAt.find(prefix)->second;
+        Value *mine = buildAssumedLayer(home, blankA.release, stateA, prefix, type);
+        Value *theirs = buildAssumedLayer(b, blankB.release, stateB, prefix, type);
+        if (!mine || !theirs)
+          continue;
+        found.insert(prefix);
+        ++judgement.layers.total;
+        record(
+            tryLayers({mine, blankA}, {theirs, blankB}), mine,
+            [&] { return joinPath(alignment.pathOf(pair), prefix); }, "layer", judgement.layers);
+      }
+    }
+    for (StringRef prefix : prefixes)
+      if (!found.contains(prefix))
+        judgement.skip("a layer that --assume-at names has no weights in both files", prefix.str());
+  }
+
+  void runSchedulers() {
+    judgement.schedulers.total = alignment.schedulers.size();
+    auto isScheduler = [](Value *value) { return !kindOfScheduler(value).empty(); };
+    for (uint32_t index : alignment.schedulers) {
+      const Pair &pair = alignment.pairs[index];
+      record(index, trySchedulers(subjectFor(pair.a, isScheduler), {pair.b, blankB}), "scheduler",
+             judgement.schedulers);
+    }
+  }
+
   void runOptimizers() {
+    auto isOptimizer = [](Value *value) { return OptimizerView::of(value).has_value(); };
     judgement.optimizers.total = alignment.optimizers.size();
     for (uint32_t index : alignment.optimizers) {
       const Pair &pair = alignment.pairs[index];
       Value *ported = replayed.report.portedOptimizers.contains(pair.a) ? pair.a : nullptr;
-      record(index, tryOptimizers(subjectFor<OptimizerView>(pair.a), {pair.b, blankB}, ported),
+      record(index, tryOptimizers(subjectFor(pair.a, isOptimizer), {pair.b, blankB}, ported),
              "optimizer", judgement.optimizers);
     }
   }
@@ -134,6 +190,17 @@ private:
     judgement.differences.insert(judgement.differences.begin(), found.begin(), found.end());
   }
 
+  /// Only `select` is a request to drop all the tensors.
+  void judgeEmptiness() {
+    auto selects = [](const Invocation &each) { return each.pass->name == "select"; };
+    if (judgement.tensors.total > 0 || !judgement.differences.empty() ||
+        llvm::any_of(plan.passes, selects))
+      return;
+    if (llvm::any_of(collect<Storage>(a), [](Storage *storage) { return storage->count > 0; }))
+      judgement.differences.push_back(
+          {"only-in-a", "", "none of the first file's tensors is in the second"});
+  }
+
   void judgeEdits() {
     judgement.inferred = replayed.inferred;
     for (const Finding &finding : replayed.report.findings())
@@ -147,6 +214,7 @@ private:
   }
 
   Graph &a, &b;
+  const Plan &plan;
   Replay &replayed;
   const Alignment &alignment;
   Engine &engine;
@@ -170,8 +238,11 @@ Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &
   TRY(openToCompare(a, first, plan, reading));
   TRY(openToCompare(b, second, {}, reading));
   Replay replayed = TRY(replay(first, a, b, plan, registry));
+  // This goes first, since the evaluator adds values of its own to the graphs.
+  std::vector<Difference> obstacles =
+      compareLoading(replayed.edited ? *replayed.edited : a, b, plan, registry.profiles());
   Judgement judgement = TRY(Comparison(a, b, plan, replayed, engine).run());
-  compareLoading(replayed.edited ? *replayed.edited : a, b, plan, registry.profiles(), judgement);
+  llvm::append_range(judgement.differences, obstacles);
   if (plan.passes.size() > given.passes.size())
     judgement.inferred.insert(judgement.inferred.begin(), "--pass=state-dict");
   return judgement;

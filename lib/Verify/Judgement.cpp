@@ -38,6 +38,7 @@ std::vector<std::string> summarize(const Judgement &judgement) {
                                       : "bit for bit"));
   add("layers", judgement.layers, "run on seeded input, in eval and in train mode");
   add("optimizers", judgement.optimizers, "taken two steps on");
+  add("schedulers", judgement.schedulers, "followed for up to 1,000 steps");
   add("behaviour", judgement.outputs, "outputs of the real interpreters compared");
   return lines;
 }

@@ -4,8 +4,8 @@
 
 namespace ckpt {
 
-void compareLoading(Graph &expected, Graph &found, const Plan &plan, const Profiles &profiles,
-                    Judgement &judgement) {
+std::vector<Difference> compareLoading(Graph &expected, Graph &found, const Plan &plan,
+                                       const Profiles &profiles) {
   std::vector<Release> releases;
   if (plan.target)
     releases.push_back(*plan.target);
@@ -18,17 +18,19 @@ void compareLoading(Graph &expected, Graph &found, const Plan &plan, const Profi
     return !report.has(Severity::Error);
   };
   if (llvm::any_of(releases, [&](const Release &each) { return loads(found, each); }))
-    return;
+    return {};
   auto meant = llvm::find_if(releases, [&](const Release &each) { return loads(expected, each); });
   if (meant == releases.end())
-    return;
+    return {};
   Report obstacles;
   checkLoadable(found, *meant, profiles, obstacles);
   obstacles.locate(found);
+  std::vector<Difference> differences;
   for (const Finding &finding : obstacles.findings())
     if (finding.severity == Severity::Error)
-      judgement.differences.push_back(
+      differences.push_back(
           {"loading", finding.path.value_or(""), "in the second file, " + finding.message});
+  return differences;
 }
 
 } // namespace ckpt

@@ -8,7 +8,7 @@ namespace ckpt {
 
 /// It is a difference if the plan's target, or without one some release, finds all that it needs
 /// in `expected`, and the same cannot be said of `found`.
-void compareLoading(Graph &expected, Graph &found, const Plan &plan, const Profiles &profiles,
-                    Judgement &judgement);
+std::vector<Difference> compareLoading(Graph &expected, Graph &found, const Plan &plan,
+                                       const Profiles &profiles);
 
 } // namespace ckpt

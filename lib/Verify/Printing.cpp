@@ -105,6 +105,7 @@ void printJudgementAsJson(raw_ostream &out, const Request &files, const Engine &
                                     {"tensors", std::move(tensors)},
                                     {"layers", std::move(layers)},
                                     {"optimizers", toJson(judgement.optimizers)},
+                                    {"schedulers", toJson(judgement.schedulers)},
                                     {"behaviour", toJson(judgement.outputs)},
                                     {"differences", std::move(differences)},
                                     {"unchecked", toJson(judgement.unchecked)}};

@@ -2,10 +2,14 @@
 // JSON list of jobs from the standard input, and prints a JSON object for each:
 //   {"file", "source", "inputs", "chain", "train"}  what zoo.py observes of a model
 //   {"file", "source", "inputs", "optimizer", "model"}  its parameters after one step
+//   {"file", "source", "inputs", "scheduler", "steps"}  its rates and momenta at each step
 //   {"file", "source", "other", "target", "weights_only"}  ckpt-verify's report
 #include "Driver/Files.h"
 #include "IR/Paths.h"
+#include "Layers/Lbfgs.h"
 #include "Layers/Optimizers.h"
+#include "Layers/Packed.h"
+#include "Layers/Schedulers.h"
 #include "Verify/Compare.h"
 #include "Verify/Printing.h"
 
@@ -56,7 +60,7 @@ void runModel(const json::Object &job, Graph &graph, Run &run, const Arrays &inp
     run.training = training;
     values = inputs;
     for (const json::Value &path : *job.getArray("chain"))
-      values = Layer(run, *ModuleView::of(valueAt(graph, *path.getAsString()))).call(values);
+      values = Layer(run, *asLayer(graph, valueAt(graph, *path.getAsString()))).call(values);
     for (const Array &value : ArrayRef(values).take_front(training ? 1 : values.size()))
       append(numbers, value);
   }
@@ -79,6 +83,17 @@ void stepOptimizer(const json::Object &job, Graph &graph, Run &run, const Array 
   OptimizerView view = *OptimizerView::of(optimizer);
   StringRef kind =
       job.getString("kind").value_or(kindsOfOptimizers(optimizer, optimizer, run).first);
+  if (kind == "LBFGS") {
+    int64_t rows = weights[1].extent(0);
+    Array start = concatenate({weights[0]("reshape", Shape{-1}), weights[1]}, 0)("detach");
+    append(numbers, Lbfgs(run, view, start.extent(0)).step(start, [&](const Array &point) {
+      Array x = point("detach")("requires_grad_");
+      Array loss = input("linear", x("slice.Tensor", 0, 0, -rows)("reshape", Shape{rows, -1}),
+                         x("slice.Tensor", 0, -rows))("square")("sum");
+      return std::pair(loss.item(), x("gradient", loss("backward")));
+    }));
+    return;
+  }
   std::vector<Table> states = statesOf(view).at(0);
   for (auto [weight, state] : llvm::zip(weights, states)) {
     Array flat = weight("detach")("reshape", Shape{-1});
@@ -118,6 +133,10 @@ Error perform(const json::Object &job, const Registry &registry, Engine &engine)
   json::Array numbers;
   if (job.get("chain"))
     runModel(job, graph, run, inputs, numbers);
+  else if (job.get("scheduler"))
+    for (double number : followSchedule(run, valueAt(graph, textIn(job, "scheduler")), nullptr,
+                                        *job.getInteger("steps")))
+      numbers.push_back(formatted("{0:e16}", number));
   else
     stepOptimizer(job, graph, run, inputs[0], numbers);
   writeJson(llvm::outs(), json::Object{{"numbers", std::move(numbers)}, {"problem", run.problem}});

@@ -14,7 +14,7 @@
 namespace ckpt::wire {
 
 /// The engine's first answer states this, so that a stale build is noticed.
-constexpr int64_t version = 2;
+constexpr int64_t version = 3;
 
 /// A tag, then eight bytes: the number, or the size of the text or list that follows.
 struct Item {

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
-BUILT_FROM = ("CMakeLists.txt", "main.cpp", "Wire.h")
+BUILT_FROM = ("CMakeLists.txt", "main.cpp", "Allowance.h", "Wire.h")
 
 
 def cached_path(package: Path) -> Path:

@@ -1,5 +1,6 @@
 // ckpt-aten: runs ATen operators for ckpt-verify, on the CPU or a GPU. It is the only program that
 // links libtorch. It knows nothing of checkpoints or layers.
+#include "Allowance.h"
 #include "Wire.h"
 
 #include <ATen/Context.h>
@@ -20,6 +21,7 @@
 namespace {
 
 using c10::IValue;
+using ckpt::Allowance;
 using ckpt::wire::Item;
 using Tag = Item::Tag;
 
@@ -47,7 +49,7 @@ bool isOutOfMemory(const std::exception &error) {
 
 IValue copyToCpu(const IValue &value) {
   if (value.isTensor())
-    return value.toTensor().detach().cpu();
+    return value.toTensor().detach().cpu().requires_grad_(value.toTensor().requires_grad());
   if (!value.isList())
     return value;
   c10::impl::GenericList copies(value.toList().elementType());
@@ -137,9 +139,11 @@ public:
       result.failure = failure.what();
     } catch (const std::exception &error) {
       result.failure = firstLine(error);
-      if (isOutOfMemory(error))
+      bool unexplained = !device.is_cpu() && operation != "start" && !Allowance::wasExceeded() &&
+                         !failsOnCpu(operation, arguments);
+      if (isOutOfMemory(error) && !Allowance::wasExceeded())
         stop("it ran out of memory in " + operation + ": " + result.failure);
-      if (!device.is_cpu() && operation != "start" && !failsOnCpu(operation, arguments))
+      if (unexplained)
         stop(operation + " failed on the GPU: " + result.failure);
     }
     slots[slot] = std::move(result);
@@ -206,6 +210,13 @@ private:
       return {};
     if (operation == "start")
       return start(given.at(0).text);
+    if (operation == "allow") {
+      bool exceeded = Allowance::wasExceeded();
+      Allowance::grant(given.at(0).integer);
+      return exceeded;
+    }
+    if (Allowance::wasExceeded())
+      throw Failure("an earlier operator needed too much memory");
     if (operation == "map")
       return mapBytes(given.at(0).text, given.at(1).integer, given.at(2).integer).to(device);
     if (operation == "bytes")
@@ -238,8 +249,8 @@ private:
     facts.push_back(name == "cuda" ? nameOfCard() : "CPU");
     device = at::Device(name);
     at::globalContext().setAllowTF32CuBLAS(false);
-    at::globalContext().setAllowTF32CuDNN(false);
-    at::globalContext().setDeterministicCuDNN(true);
+    // cuDNN checks shapes less than the CPU does, and ATen has its own kernels for float64.
+    at::globalContext().setUserEnabledCuDNN(false);
     // A driver that is too old for this PyTorch shows only at the first use.
     bytesOnDevice("1");
     return facts;
@@ -264,6 +275,9 @@ private:
   IValue dispatch(const std::string &operation, const std::vector<Item> &given) {
     auto [handle, stack] = prepare(operation, given);
     handle.callBoxed(&stack);
+    for (const IValue &result : stack)
+      if (result.isTensor() && result.toTensor().defined() && !result.toTensor().is_cpu())
+        Allowance::check(result.toTensor().storage().nbytes());
     if (stack.size() == 1)
       return stack[0];
     c10::impl::GenericList results(c10::AnyType::get());
@@ -309,6 +323,8 @@ int main() try {
   // Libraries print their complaints on the standard output, which carries our answers.
   FILE *answers = fdopen(dup(STDOUT_FILENO), "w");
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  Allowance allowance;
+  c10::SetCPUAllocator(&allowance, /*priority=*/1);
   Engine engine;
   for (Item request; ckpt::wire::read(stdin, request);) {
     const std::string &operation = request.items.at(1).text;
