@@ -10,9 +10,9 @@ SWEEP = 1.1 1.6 1.9 1.11 1.13 2.1 2.5 2.8 2.13 2.16
 SEED = 1
 # How long `make fuzz` runs each target. TARGETS=pickle names some.
 SECONDS_EACH = 600
-installed = $$(tools/provision/install-release $(1))
+installed = $$(tools/maintainers/provision/install-release $(1))
 
-TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/provision/provision environment.yml),\
+TOOLCHAIN = $(eval TOOLCHAIN := $(or $(shell tools/maintainers/provision/provision environment.yml),\
   $(error the toolchain could not be installed)))$(TOOLCHAIN)
 WITH_TOOLS = PATH="$(TOOLCHAIN)/bin:$$PATH" CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1
 
@@ -32,20 +32,21 @@ build/sanitized/toolchain: environment.yml
 	$(CONFIGURE) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCKPT_SANITIZE=ON
 	echo "$(TOOLCHAIN)" > $@
 
-demo: all
+demo: build/toolchain
+	@$(WITH_TOOLS) cmake --build build --target ckpt-opt
 	build/bin/ckpt-opt test/Inputs/matrix/0.2-py2/module.autoencoder.pth --target=torch-2.13 \
 	  --map-location=cpu -o build/autoencoder.pth
 
 # The toolchain's sysroot is glibc 2.28, which is what the tag promises.
 wheel:
-	@builder=$$(tools/provision/provision python=3.12 scikit-build-core wheel) && rm -rf dist && \
+	@builder=$$(tools/maintainers/provision/provision python=3.12 scikit-build-core wheel) && rm -rf dist && \
 	  $(WITH_TOOLS) "$$builder/bin/python" -m pip wheel --quiet --no-build-isolation -w dist . \
 	    -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON && \
 	  "$$builder/bin/wheel" tags --remove --platform-tag manylinux_2_28_$$(uname -m) dist/*.whl
 
 test: all wheel
 	@releases=$(call installed,$(RELEASES)) && \
-	  fleet=$$(tools/provision/provision python=3.12 distributed fsspec s3fs seaweedfs) && \
+	  fleet=$$(tools/maintainers/provision/provision python=3.12 distributed fsspec s3fs seaweedfs) && \
 	  CKPT_OPT_FLEET="$$fleet" CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 sanitize: build/sanitized/toolchain
@@ -71,7 +72,7 @@ verify-matrix: all
 	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
 bench: all
-	@release=$$(tools/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors) && \
+	@release=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors) && \
 	  $(WITH_TOOLS) python -B test/bench/bench.py --python "$$release/bin/python" \
 	  --tool build/bin/ckpt-opt --folder build/bench $(BENCH)
 

@@ -16,3 +16,4 @@ add_custom_target(
   USES_TERMINAL)
 
 add_subdirectory(fuzz)
+add_subdirectory(Unit)

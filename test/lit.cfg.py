@@ -18,7 +18,9 @@ config.test_source_root = root = os.path.dirname(__file__)
 folders = [config.programs, config.llvm_tools, os.path.dirname(sys.executable), os.environ["PATH"]]
 config.environment.update(
     PATH=os.pathsep.join(folders),
-    PYTHONPATH=os.pathsep.join([os.path.join(root, "Tools"), os.path.join(root, "..", "tools")]),
+    PYTHONPATH=os.pathsep.join(
+        [os.path.join(root, "Tools"), os.path.join(root, "..", "tools", "python")]
+    ),
     PYTHONDONTWRITEBYTECODE="1",
     OMP_NUM_THREADS="1",
 )

@@ -1,15 +1,15 @@
 # Runs during the build, so it cannot link the library that embeds its output.
-add_executable(ckpt-pack ckpt-pack/main.cpp)
+add_executable(ckpt-pack maintainers/ckpt-pack/main.cpp)
 target_link_libraries(ckpt-pack PRIVATE Rules)
 
 set(programs ckpt-opt ckpt-rules ckpt-info ckpt-verify)
 # As with LLVM's own driver, one executable holds them all, since they share nearly all their code.
 list(TRANSFORM programs APPEND /main.cpp OUTPUT_VARIABLE mains)
-add_executable(ckpt-opt driver/main.cpp ${mains})
+add_executable(ckpt-opt ckpt-opt/convert.cpp ${mains})
 target_link_libraries(ckpt-opt PRIVATE Info Verify)
 # A wheel cannot hold symbolic links.
 foreach(program ckpt-rules ckpt-info ckpt-verify)
-  add_executable(${program} driver/launcher.cpp)
+  add_executable(${program} ckpt-opt/launcher.cpp)
   target_compile_definitions(${program} PRIVATE CKPT_PROGRAM="${program}")
   add_dependencies(${program} ckpt-opt)
 endforeach()

@@ -8,8 +8,8 @@ else()
   install(TARGETS ${programs} DESTINATION bin)
   set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin")
 endif()
-install(FILES ckpt-aten/CMakeLists.txt ckpt-aten/Allowance.h ckpt-aten/Wire.h ckpt-aten/build.py
-              ckpt-aten/main.cpp
+install(FILES ckpt-aten/CMakeLists.txt ckpt-aten/Allowance.h ckpt-aten/build.py ckpt-aten/main.cpp
+              ../lib/Aten/Wire.h
         DESTINATION ${prefix}share/ckpt-opt/ckpt-aten)
 
 # conda-forge has no static libdeflate, and LLVM names the shared zlib.

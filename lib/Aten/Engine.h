@@ -1,9 +1,9 @@
 // The connection to ckpt-aten, and the handles to the values that it holds.
 #pragma once
 
-#include "IR/DType.h"
+#include "Aten/Wire.h"
+#include "Data/DType.h"
 #include "Support/CannotCheck.h"
-#include "Wire.h"
 
 #include <memory>
 #include <optional>

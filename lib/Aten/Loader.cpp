@@ -1,9 +1,11 @@
 #include "Aten/Loader.h"
 
-#include "IR/Evaluate.h"
+#include "Data/Cast.h"
+#include "Data/Concat.h"
+#include "Data/Evaluate.h"
+#include "Data/Swap.h"
+#include "Data/View.h"
 #include "Support/Streams.h"
-
-#include "llvm/ADT/SmallPtrSet.h"
 
 #include <numeric>
 
@@ -55,29 +57,31 @@ Array Loader::unrounded(const Tensor &tensor, uint64_t first, uint64_t count) {
   return tensor.negative ? -wide : wide;
 }
 
-Array Loader::rows(const Data &data, Reading reading, uint64_t first, uint64_t count) {
-  if (const auto *converted = dyn_cast<CastData>(&data);
-      converted && reading.type == &converted->to)
-    return rows(*converted->input, {converted->from.size, &converted->from}, first, count);
-  if (const auto *view = dyn_cast<GatherData>(&data); view && view->elementSize == reading.size)
-    return range({*view->input, reading, view->offset, Shape(view->shape), Shape(view->strides)},
-                 first, count);
+Array Loader::rows(const Data &data, RowType rowType, uint64_t first, uint64_t count) {
+  if (const auto *converted = dyn_cast<CastData>(&data); converted && rowType.type == data.dtype)
+    return rows(*converted->input, {converted->input->dtype->size, converted->input->dtype}, first,
+                count);
+  if (const auto *view = dyn_cast<ViewData>(&data); view && data.dtype->size == rowType.size)
+    return view->strides.empty() ? rows(*view->input, rowType, view->offset + first, count)
+                                 : range({*view->input, rowType, view->offset, Shape(view->shape),
+                                          Shape(view->strides)},
+                                         first, count);
   const auto *joined = dyn_cast<ConcatData>(&data);
-  if (joined && llvm::all_of(joined->parts, [&](auto *p) { return p->size % reading.size == 0; })) {
+  if (joined && llvm::all_of(joined->parts, [&](auto *p) { return p->size % rowType.size == 0; })) {
     Arrays pieces;
     for (const Data *part : joined->parts) {
-      uint64_t skipped = std::min(first, part->size / reading.size);
-      uint64_t taken = std::min(count, part->size / reading.size - skipped);
+      uint64_t skipped = std::min(first, part->size / rowType.size);
+      uint64_t taken = std::min(count, part->size / rowType.size - skipped);
       if (taken > 0)
-        pieces.push_back(rows(*part, reading, skipped, taken));
+        pieces.push_back(rows(*part, rowType, skipped, taken));
       first -= skipped;
       count -= taken;
     }
     return concatenate(pieces, 0);
   }
-  Array plain = raw(data, first * reading.size, count * reading.size);
-  if (reading.type)
-    plain = reinterpret(plain, *reading.type)("to.dtype", wideType());
+  Array plain = raw(data, first * rowType.size, count * rowType.size);
+  if (rowType.type)
+    plain = reinterpret(plain, *rowType.type)("to.dtype", wideType());
   return plain("reshape", Shape{static_cast<int64_t>(count), -1});
 }
 
@@ -108,14 +112,14 @@ Array Loader::range(const View &view, uint64_t first, uint64_t count) {
 
 /// All the elements of a view, which is halved until the part of its input that it spans is small.
 Array Loader::box(View view) {
-  int64_t span = 1, width = view.reading.type ? 1 : static_cast<int64_t>(view.reading.size);
+  int64_t span = 1, width = view.rowType.type ? 1 : static_cast<int64_t>(view.rowType.size);
   auto reach = [&](size_t axis) { return (view.shape[axis] - 1) * view.strides[axis]; };
   size_t longest = 0;
   for (size_t axis = 0; axis < view.shape.size(); ++axis) {
     span += reach(axis);
     longest = reach(axis) > reach(longest) ? axis : longest;
   }
-  if (span * view.reading.size > spanBytes) {
+  if (span * view.rowType.size > spanBytes) {
     View rest = view;
     view.shape[longest] /= 2;
     rest.shape[longest] -= view.shape[longest];
@@ -132,45 +136,42 @@ Array Loader::box(View view) {
     stride *= width;
   view.shape.push_back(width);
   view.strides.push_back(1);
-  return rows(view.input, view.reading, view.offset, span)("contiguous")(
+  return rows(view.input, view.rowType, view.offset, span)("contiguous")(
       "as_strided", view.shape, view.strides)("reshape", Shape{-1, width});
 }
 
 Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
   if (const auto *stored = dyn_cast<SourceData>(&data))
     return source(*stored, offset, size);
-  const auto *swapped = dyn_cast<SwapData>(&data);
-  const auto *converted = dyn_cast<CastData>(&data);
-  const auto *view = dyn_cast<GatherData>(&data);
-  uint64_t unit = swapped     ? swapped->wordSize
-                  : converted ? converted->to.size
-                  : view      ? view->elementSize
-                              : 1;
+  uint64_t unit = data.dtype->size;
   uint64_t first = offset / unit, count = llvm::divideCeil(offset + size, unit) - first;
   Array whole;
-  if (swapped)
+  if (const auto *swapped = dyn_cast<SwapData>(&data)) {
     whole = rows(*swapped->input, {unit}, first, count)("flip", Shape{1});
-  else if (converted)
-    whole =
-        reinterpret(rows(*converted->input, {converted->from.size}, first, count), converted->from)(
-            "to.dtype", converted->to)("view.dtype", *DType::named("uint8"));
-  else
+  } else if (const auto *converted = dyn_cast<CastData>(&data)) {
+    const DType &from = *converted->input->dtype;
+    whole = reinterpret(rows(*converted->input, {from.size}, first, count),
+                        from)("to.dtype", *data.dtype)("view.dtype", *DType::named("uint8"));
+  } else if (isa<ViewData, ConcatData>(data)) {
     whole = rows(data, {unit}, first, count);
+  } else {
+    llvm::report_fatal_error("ATen does not replay " + cast<Operation>(data).kind().name);
+  }
   return whole("reshape", Shape{-1})("narrow", 0, offset % unit, size);
 }
 
 Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
-  auto unpack = [&](raw_ostream &out) { return writeData(out, data).takeError(); };
+  auto unpack = [&](raw_ostream &out) { return writeData(out, data, graph.reads).takeError(); };
   auto ready = [&]() -> Error {
     if (data.deflated && inflatedSource != &data) {
       inflated = TRY(MappedFile::spool(unpack));
       inflatedSource = &data;
     }
-    return data.crc ? measure(unpack).takeError() : Error::success();
+    return damaged.contains(&data) ? Error::success() : checkCrc(data, graph.reads);
   };
   if (Error error = ready()) {
     damage = llvm::toString(std::move(error));
-    data.crc.reset();
+    damaged.insert(&data);
     if (data.deflated)
       return engine.call("bytes", {StringRef(std::string(size, '\0'))});
   }
@@ -184,19 +185,9 @@ Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
 }
 
 bool isCast(const Tensor &tensor) {
-  llvm::SmallPtrSet<const Data *, 4> seen;
-  for (SmallVector<const Data *> pending{tensor.storage()->data}; !pending.empty();) {
-    const Data *data = pending.pop_back_val();
-    if (isa<CastData>(data))
-      return true;
-    if (!seen.insert(data).second)
-      continue;
-    if (const auto *view = dyn_cast<GatherData>(data))
-      pending.push_back(view->input);
-    if (const auto *joined = dyn_cast<ConcatData>(data))
-      llvm::append_range(pending, joined->parts);
-  }
-  return false;
+  bool found = false;
+  forEachData(tensor.storage()->data, [&](const Data &data) { found |= isa<CastData>(data); });
+  return found;
 }
 
 } // namespace ckpt

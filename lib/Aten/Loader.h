@@ -28,24 +28,25 @@ public:
 private:
   /// How data is taken apart: into rows of `size` bytes; or, given a type, into rows of one widened
   /// number, for which casts are skipped.
-  struct Reading {
+  struct RowType {
     uint64_t size;
     const DType *type = nullptr;
   };
   struct View {
     const Data &input;
-    Reading reading;
+    RowType rowType;
     int64_t offset;
     Shape shape, strides;
   };
 
-  Array rows(const Data &data, Reading reading, uint64_t first, uint64_t count);
+  Array rows(const Data &data, RowType rowType, uint64_t first, uint64_t count);
   Array range(const View &view, uint64_t first, uint64_t count);
   Array box(View view);
   Array raw(const Data &data, uint64_t offset, uint64_t size);
   Array source(const SourceData &data, uint64_t offset, uint64_t size);
 
   std::string damage;
+  llvm::DenseSet<const SourceData *> damaged;
   /// The record that was inflated last.
   const SourceData *inflatedSource = nullptr;
   std::unique_ptr<MappedFile> inflated;

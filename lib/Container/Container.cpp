@@ -1,9 +1,8 @@
 #include "Container/Container.h"
 
-#include "Container/Formats.h"
-#include "Container/Safetensors.h"
-#include "Container/ScriptArchive.h"
-#include "IR/Evaluate.h"
+#include "Container/Containers.h"
+#include "Container/Lower.h"
+#include "Data/Evaluate.h"
 #include "IR/Views.h"
 #include "Pickle/Reader.h"
 #include "Pickle/Writer.h"
@@ -63,10 +62,6 @@ Expected<SmallVector<Archive *, 1>> readSequence(Graph &graph, StringRef bytes) 
 bool startsLikeCheckpoint(StringRef bytes) { return isZip(bytes) || isStream(bytes); }
 
 Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) {
-  if (isSafetensors(bytes))
-    return SmallVector<Archive *, 1>{TRY(readSafetensors(graph, bytes))};
-  if (isMobileFlatbuffer(bytes))
-    return refuseMobileFlatbuffer();
   if (isZip(bytes))
     return SmallVector<Archive *, 1>{TRY(readZip(graph, bytes))};
   if (isStream(bytes))
@@ -85,7 +80,8 @@ Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) {
 Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
                   function_ref<Value *(Value *)> persistentId) {
   auto writeNested = [&](raw_ostream &to, Archive &nested) { return writeSave(to, graph, nested); };
-  return writePickle(out, graph, save.root(), {persistentId, writeNested});
+  Lowering lowering(graph, save.container);
+  return writePickle(out, graph, save.root(), {persistentId, lowering, writeNested});
 }
 
 static Error writeContainer(raw_ostream &out, Graph &graph, Archive &save) {
@@ -100,15 +96,14 @@ static Error writeContainer(raw_ostream &out, Graph &graph, Archive &save) {
     if (isStreamMagic(save.root()))
       return fail("a pickle of PyTorch's magic number is the start of a stream, which is damaged");
     return writeObject(out, graph, save, nullptr);
-  case Container::Safetensors:
-    return writeSafetensors(out, graph, save);
+  default:
+    return fail("a save in {0} cannot stand inside a checkpoint", nameOf(save.container));
   }
-  llvm_unreachable("unknown container");
 }
 
 Error writeSave(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(writeContainer(out, graph, save));
-  return save.trailer ? writeData(out, *save.trailer).takeError() : Error::success();
+  return save.trailer ? writeData(out, *save.trailer, graph.reads).takeError() : Error::success();
 }
 
 } // namespace ckpt

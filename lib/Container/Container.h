@@ -8,7 +8,7 @@ namespace ckpt {
 /// Reads every save in `bytes`, telling containers by content. Tensor data stays where it is.
 Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes);
 
-/// Writes a save whose tensors have been lowered.
+/// Writes a save, and leaves it as it is.
 Error writeSave(raw_ostream &out, Graph &graph, Archive &save);
 
 /// Refuses the folder of a distributed checkpoint, and the files of it that hold its tensors.

@@ -1,6 +1,6 @@
 // Names what is often mistaken for a checkpoint, and says what to do about it.
 #include "Container/Container.h"
-#include "Container/Formats.h"
+#include "Container/Containers.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -109,6 +109,23 @@ Error refuseArchive(StringRef format, ArrayRef<SourceData> members) {
   return fail("not a PyTorch checkpoint: it is an ordinary {0} archive; unpack it, and convert a "
               "file of it, such as {1}",
               format, quote(largest->record));
+}
+
+std::optional<CodeFolder> findCodeFolder(ArrayRef<SourceData> entries) {
+  std::optional<StringRef> folder;
+  for (const SourceData &entry : entries)
+    if (StringRef name = entry.record;
+        (name.consume_back("constants.pkl") || name.consume_back("model.json")) &&
+        (name.empty() || name.ends_with("/")) && (!folder || name.size() < folder->size()))
+      folder = name;
+  auto has = [&](StringRef record) {
+    std::string name = (*folder + record).str();
+    return llvm::any_of(entries, [&](const SourceData &entry) { return entry.record == name; });
+  };
+  // Other programs' archives have a model.json too.
+  if (!folder || !has(has("constants.pkl") ? "data.pkl" : "version"))
+    return std::nullopt;
+  return CodeFolder{*folder, has("bytecode.pkl") ? "mobile archive" : "TorchScript archive"};
 }
 
 Error refuseDistributed(StringRef path) {

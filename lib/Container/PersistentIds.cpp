@@ -45,6 +45,26 @@ SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global) {
   return fields;
 }
 
+uint64_t numberOfKey(StringRef key) {
+  uint64_t number = 0;
+  auto [end, error] = std::from_chars(key.begin(), key.end(), number);
+  bool isPlain = error == std::errc() && end == key.end() && (key[0] != '0' || key.size() == 1);
+  return isPlain ? number : UINT64_MAX;
+}
+
+Storage *StorageTable::lookup(StringRef key) const {
+  uint64_t number = numberOfKey(key);
+  if (number < all.size() && all[number].first == key)
+    return all[number].second;
+  return others.empty() ? nullptr : others.lookup(key);
+}
+
+void StorageTable::add(StringRef key, Storage *storage) {
+  if (numberOfKey(key) != all.size())
+    others[key] = storage;
+  all.emplace_back(key, storage);
+}
+
 Expected<Value *> IdReader::operator()(Value *id) {
   auto *tuple = dyn_cast<Tuple>(id);
   ArrayRef<Value *> fields = tuple ? tuple->operands : ArrayRef<Value *>();
@@ -66,9 +86,9 @@ Expected<Value *> IdReader::operator()(Value *id) {
   TRY(admitName(graph, *key));
   TRY(admitName(graph, *device));
 
-  Storage *&storage = storages[*key];
+  Storage *storage = storages.lookup(*key);
   if (!storage)
-    storage = graph.storage(*dtype, *count, *device, nullptr);
+    storages.add(*key, storage = graph.storage(*dtype, *count, *device, nullptr));
   if (storage->dtype != dtype && storage->count == 0 && *count == 0)
     return graph.storage(*dtype, "", *device);
   if (storage->dtype != dtype || std::cmp_not_equal(storage->count, *count))
@@ -89,7 +109,7 @@ Expected<Value *> IdReader::view(Storage *base, Value *window) {
   if (!storage)
     storage = TRY(graph.window(*base, *offset, *count));
   // PyTorch keeps views and storages in one table, and takes the first of each key.
-  if (storages.contains(*key) || storage->base() != base ||
+  if (storages.lookup(*key) || storage->base() != base ||
       std::cmp_not_equal(storage->offset, *offset) || std::cmp_not_equal(storage->count, *count))
     return fail("storage {0} is declared twice, as different views", quote(*key));
   return storage;
@@ -98,18 +118,19 @@ Expected<Value *> IdReader::view(Storage *base, Value *window) {
 String *keyText(Graph &graph, uint64_t key) {
   std::array<char, 20> digits{};
   const char *end = std::to_chars(digits.begin(), digits.end(), key).ptr;
-  return graph.borrow(graph.python2 ? Kind::Str2 : Kind::Text,
-                      graph.keep(StringRef(digits.data(), end - digits.data())));
+  return graph.newText(StringRef(digits.data(), end - digits.data()));
 }
 
 SmallVector<Value *, 6> IdWriter::fields(const Storage &storage, const DType &dtype, uint32_t key) {
-  if (!tag)
-    tag = graph.text("storage");
-  if (!device || device->value != storage.device)
-    device = graph.text(storage.device);
+  // Its own strings, so that the bytes do not depend on what the graph shares.
+  for (auto [known, text] : {std::pair(&tag, StringRef("storage")), {&device, storage.device}})
+    if (!*known || (*known)->value != text)
+      (*known = graph.newText(text))->isKept = true;
+  if (key == keys.size())
+    keys.push_back(keyText(graph, key));
   if (lastClass.first != &dtype)
     lastClass = {&dtype, classOfDType(graph, dtype, "Storage")};
-  return {tag, lastClass.second, keyText(graph, key), device,
+  return {tag, lastClass.second, keys[key], device,
           graph.integer(static_cast<int64_t>(storage.count))};
 }
 

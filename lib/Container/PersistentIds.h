@@ -3,8 +3,6 @@
 
 #include "IR/Walk.h"
 
-#include "llvm/ADT/MapVector.h"
-
 namespace ckpt {
 
 /// The element type that a class such as `torch.FloatStorage` or `torch.cuda.FloatTensor` stands
@@ -18,13 +16,31 @@ Expected<Value *> loadClassId(Graph &graph, ArrayRef<Value *> fields);
 /// The reverse; empty if the class has no source that the file's Python can decode.
 SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global);
 
+/// The number that a key spells in the plainest way, or else the largest number.
+uint64_t numberOfKey(StringRef key);
+
+/// Storages by their keys, in the order of their first use.
+class StorageTable {
+public:
+  Storage *lookup(StringRef key) const;
+  /// For a key that is not there yet.
+  void add(StringRef key, Storage *storage);
+  auto begin() const { return all.begin(); }
+  auto end() const { return all.end(); }
+
+private:
+  std::vector<std::pair<StringRef, Storage *>> all;
+  /// PyTorch counts from 0 since 1.9. A key that is its own position needs no entry here.
+  TextMap<Storage *> others;
+};
+
 /// Resolves the ids of a stream or a zip. The container then supplies each storage's data.
 class IdReader {
 public:
   explicit IdReader(Graph &graph) : graph(graph) {}
   Expected<Value *> operator()(Value *id);
 
-  llvm::MapVector<StringRef, Storage *, TextMap<unsigned>> storages;
+  StorageTable storages;
 
 private:
   Expected<Value *> view(Storage *base, Value *window);
@@ -61,8 +77,11 @@ class IdWriter {
 public:
   explicit IdWriter(Graph &graph) : graph(graph) {}
 
-  /// The first five fields of a storage's id.
+  /// The first five fields of a storage's id. A new key is the next number.
   SmallVector<Value *, 6> fields(const Storage &storage, const DType &dtype, uint32_t key);
+
+  /// The text of each key so far.
+  std::vector<Value *> keys;
 
 private:
   Graph &graph;

@@ -1,8 +1,9 @@
 // The container of 0.1.10 to 1.5: five pickles, then the storages.
+#include "Container/Containers.h"
 #include "Container/CutShort.h"
-#include "Container/Formats.h"
 #include "Container/PersistentIds.h"
-#include "IR/Evaluate.h"
+#include "Container/Rebuild.h"
+#include "Data/Evaluate.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Pickle/Reader.h"
@@ -69,7 +70,8 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
                 protocolVersion, cursor.offset());
   TRY(readPickle(graph, cursor));
   IdReader ids(graph);
-  Value *root = TRY(readPickle(graph, cursor, ids));
+  EarlyRaiser raiser(graph);
+  Value *root = TRY(readPickle(graph, cursor, ids, raiser));
   auto keys = elementsOf(TRY(readPickle(graph, cursor)));
   if (!keys)
     return fail("the list of storages before byte {0} is malformed", cursor.offset());
@@ -119,13 +121,10 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(writePickle(out, graph, graph.integer(protocolVersion)));
   TRY(writePickle(out, graph, systemInfo(graph, protocolVersion)));
   TRY(writeObject(out, graph, save, persistentId));
-  auto *keys = graph.node<List>();
-  for (size_t key = 0; key < roots.all.size(); ++key)
-    keys->append(keyText(graph, key));
-  TRY(writePickle(out, graph, keys));
+  TRY(writePickle(out, graph, graph.list(ids.keys)));
   for (Storage *storage : roots.all) {
     writeLittle<uint64_t>(out, storage->count);
-    TRY(writeData(out, *storage->data));
+    TRY(writeData(out, *storage->data, graph.reads));
   }
   return Error::success();
 }

@@ -1,10 +1,10 @@
 // The container of 0.1.5 to 0.1.9: a tar archive in which tensors are records beside the pickle.
+#include "Container/Containers.h"
 #include "Container/Extras.h"
-#include "Container/Formats.h"
 #include "Container/PersistentIds.h"
 #include "Container/TarFile.h"
+#include "Data/Evaluate.h"
 #include "IR/Admit.h"
-#include "IR/Evaluate.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Pickle/Reader.h"
@@ -183,7 +183,7 @@ private:
 
   Value *persistentId(Value *value) {
     if (auto *tensor = dyn_cast<Tensor>(value))
-      return keyText(graph, keyOf(tensor));
+      return tensor->encoding == Tensor::Encoding::Record ? keyText(graph, keyOf(tensor)) : nullptr;
     if (auto *storage = dyn_cast<Storage>(value))
       return keyText(graph, keyOf(storage));
     auto fields = classIdFields(graph, *cast<Global>(value));
@@ -215,7 +215,7 @@ private:
                                    classOfDType(graph, *storage->dtype, "Storage")})));
       writeLittle<uint64_t>(out, storage->count);
       if (withData)
-        TRY(writeData(out, *storage->data));
+        TRY(writeData(out, *storage->data, graph.reads));
     }
     auto *windows = graph.node<List>();
     for (Storage *view : views.all)

@@ -1,18 +1,17 @@
 // The container of 1.6 and later: a zip archive with a pickle and a record for each storage.
+#include "Container/Containers.h"
 #include "Container/CutShort.h"
 #include "Container/Extras.h"
-#include "Container/Formats.h"
 #include "Container/PersistentIds.h"
-#include "Container/ScriptArchive.h"
+#include "Container/Rebuild.h"
 #include "Container/ZipFile.h"
+#include "Data/Evaluate.h"
 #include "IR/Admit.h"
-#include "IR/Evaluate.h"
 #include "IR/Losses.h"
 #include "Pickle/Reader.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -54,14 +53,15 @@ bool staysInFolder(StringRef name) {
 class ZipReader {
 public:
   ZipReader(Graph &graph, ArrayRef<SourceData> entries)
-      : graph(graph), entries(entries), claimed(entries.size()) {}
+      : graph(graph), entries(entries), numbered(entries.size()), claimed(entries.size()) {}
 
   Expected<Archive *> run() {
     StringRef folder = TRY(findFolder(entries));
-    positions.reserve(entries.size());
-    for (auto [position, entry] : llvm::enumerate(entries))
-      if (entry.record.starts_with(folder))
-        positions[entry.record.drop_front(folder.size())] = position;
+    for (const SourceData &entry : entries)
+      if (StringRef name = entry.record; name.consume_front(folder)) {
+        uint64_t number = name.starts_with("data/") ? numberOfKey(name.substr(5)) : UINT64_MAX;
+        (number < numbered.size() ? numbered[number] : named[name]) = &entry;
+      }
 
     Archive *save = graph.archive(Container::Zip, nullptr);
     for (StringRef name : {"version", ".data/version"})
@@ -76,9 +76,10 @@ public:
 
     IdReader ids(graph);
     Cursor cursor(TRY(claimContent("data.pkl")));
-    save->root() = TRY(within("record \"data.pkl\"", readPickle(graph, cursor, ids)));
+    EarlyRaiser raiser(graph);
+    save->setRoot(TRY(within("record \"data.pkl\"", readPickle(graph, cursor, ids, raiser))));
     for (auto [key, storage] : ids.storages)
-      TRY(supply(*storage, llvm::SmallString<32>({"data/", key}), order == "big"));
+      TRY(supply(*storage, key, order == "big"));
 
     SmallVector<Archive::Record> extras;
     // torch.load rejects an entry outside the folder, and storages are numbered anew.
@@ -92,7 +93,7 @@ public:
       if (inFolder && !name.starts_with("data/")) {
         extras.push_back({name, &entry});
       } else {
-        TRY(checkCrc(entry));
+        TRY(checkCrc(entry, graph.reads));
         strays.push_back(entry.record.str());
       }
     }
@@ -106,26 +107,28 @@ public:
   }
 
 private:
-  const SourceData *claim(StringRef name) {
-    auto found = positions.find(name);
-    if (found == positions.end() || claimed[found->second])
+  const SourceData *claim(const SourceData *entry) {
+    if (!entry || claimed[entry - entries.data()])
       return nullptr;
-    claimed[found->second] = true;
-    return &entries[found->second];
+    claimed[entry - entries.data()] = true;
+    return entry;
   }
 
   /// The checked bytes of a record, or "" if there is none.
   Expected<StringRef> claimContent(StringRef name) {
-    const SourceData *entry = claim(name);
+    const SourceData *entry = claim(named.lookup(name));
     if (!entry)
       return "";
     return recordContent(graph, *entry);
   }
 
-  Error supply(Storage &storage, StringRef name, bool bigEndian) {
-    const SourceData *entry = claim(name);
+  Error supply(Storage &storage, StringRef key, bool bigEndian) {
+    uint64_t number = numberOfKey(key);
+    auto name = [&] { return "data/" + key.str(); };
+    const SourceData *entry =
+        claim(number < numbered.size() ? numbered[number] : named.lookup(StringRef(name())));
     if (!entry)
-      return fail("the record {0}, which holds a storage, is missing", quote(name));
+      return fail("the record {0}, which holds a storage, is missing", quote(name()));
     if (entry->size != storage.bytes())
       return fail("{0} has {1} bytes, but its storage of {2} {3} elements needs {4}",
                   placeOf(*entry), entry->size, storage.count, storage.dtype->name,
@@ -138,8 +141,10 @@ private:
   }
 
   Graph &graph;
-  TextMap<size_t> positions;
   ArrayRef<SourceData> entries;
+  /// Storages are nearly always numbered from 0, which spares hashing their names.
+  std::vector<const SourceData *> numbered;
+  TextMap<const SourceData *> named;
   std::vector<bool> claimed;
 };
 
@@ -153,11 +158,13 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
     return llvm::handleErrors(entries.takeError(), [&](const CutShort &cut) {
       return llvm::make_error<CutShort>(cut.where, salvageZip(graph, bytes));
     });
-  if (auto script = ScriptArchive::of(*entries)) {
+  if (auto code = findCodeFolder(*entries)) {
     TRY(checkIfSmall(*entries));
-    return refuseScript(script->kind());
+    return fail("this is a {0}, which holds code and cannot be converted; torch.jit.load reads it, "
+                "and --pass=state-dict, as the first pass, extracts its weights",
+                code->kind);
   }
-  Archive *save = TRY(readZipRecords(graph, graph.keep<SourceData>(*entries)));
+  Archive *save = TRY(readZipRecords(graph, graph.keepAll(std::move(*entries))));
   noteBytesAfter(graph, Container::Zip, afterZipEnd(bytes));
   return save;
 }
@@ -165,9 +172,10 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
 Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {
   TRY(admitRecord(graph, entry));
   if (entry.deflated)
-    return graph.keep(entry.size,
-                      [&](raw_ostream &out) { return writeData(out, entry).takeError(); });
-  TRY(checkCrc(entry));
+    return graph.keep(entry.size, [&](raw_ostream &out) {
+      return writeData(out, entry, graph.reads).takeError();
+    });
+  TRY(checkCrc(entry, graph.reads));
   return entry.stored;
 }
 
@@ -178,7 +186,8 @@ Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries) {
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
   ZipWriter zip(out);
   auto add = [&](const Twine &name, const Data &data) {
-    return zip.add("archive/" + name, [&](raw_ostream &to) { return writeData(to, data); });
+    return zip.add("archive/" + name,
+                   [&](raw_ostream &to) { return writeData(to, data, graph.reads); });
   };
   Numbering<Storage> storages;
   IdWriter ids(graph);

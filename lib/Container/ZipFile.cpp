@@ -1,7 +1,7 @@
 #include "Container/ZipFile.h"
 
 #include "Container/CutShort.h"
-#include "IR/Evaluate.h"
+#include "Data/Evaluate.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
 #include "Support/Streams.h"
@@ -233,14 +233,39 @@ Error checkContents(MutableArrayRef<SourceData> entries, uint64_t archiveSize) {
   return Error::success();
 }
 
+/// Finds a name that stands twice. PyTorch looks a name up without regard to case.
+class Names {
+public:
+  bool insert(StringRef name) {
+    if (llvm::any_of(name, llvm::isUpper))
+      name = llvm::StringSaver(arena).save(name.lower());
+    if (name.empty() || !llvm::isDigit(name.back()))
+      return others.try_emplace(name).second;
+    auto isBefore = [](StringRef a, StringRef b) {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    };
+    if (!rising.empty() && !isBefore(rising.back(), name))
+      return !std::ranges::binary_search(rising, name, isBefore) && others.try_emplace(name).second;
+    rising.push_back(name);
+    return true;
+  }
+
+private:
+  /// Numbered records mostly come in order, and then need no hashing.
+  std::vector<StringRef> rising;
+  TextMap<bool> others;
+  llvm::BumpPtrAllocator arena;
+};
+
 } // namespace
 
 Error checkIfSmall(ArrayRef<SourceData> entries) {
   uint64_t total = 0;
   for (const SourceData &entry : entries)
     total += entry.size;
+  ReadLog log;
   for (const SourceData &entry : entries.take_front(total <= checkedAtOnce ? entries.size() : 0))
-    TRY(checkCrc(entry));
+    TRY(checkCrc(entry, log));
   return Error::success();
 }
 
@@ -249,12 +274,10 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Cursor cursor(bytes, directory.offset);
   std::vector<SourceData> entries;
   std::vector<StringRef> extents;
-  TextMap<bool> names;
+  Names names;
   size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
   entries.reserve(listed);
   extents.reserve(listed);
-  names.reserve(listed);
-  llvm::BumpPtrAllocator arena;
   for (uint64_t index = 0; index < directory.entries; ++index) {
     uint64_t listedAt = cursor.offset();
     CentralHeader central = TRY(readHeader<CentralHeader>(cursor));
@@ -266,9 +289,7 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
     if (!entry)
       return within(formatted("record {0}, listed at byte {1}", quote(name), listedAt),
                     entry.takeError());
-    // PyTorch looks a name up without regard to case.
-    bool isLower = llvm::none_of(name, llvm::isUpper);
-    if (!names.try_emplace(isLower ? name : llvm::StringSaver(arena).save(name.lower())).second)
+    if (!names.insert(name))
       return fail("the zip archive has two records named {0}; the second is listed at byte {1}",
                   quote(name), listedAt);
     if (!name.ends_with("/"))

@@ -1,7 +1,7 @@
 // Reads and writes zip archives; knows nothing of checkpoints.
 #pragma once
 
-#include "IR/Data.h"
+#include "Data/Data.h"
 #include "Support/Cursor.h"
 
 #include <string>

@@ -2,18 +2,9 @@
 #pragma once
 
 #include "Driver/Request.h"
+#include "Driver/Trials.h"
 
 namespace ckpt {
-
-/// Runs a plan on a file, in an empty graph, through all the checks of a conversion. Nothing is
-/// written, and the tensors of a large file are not read. With `forWeights`, a result that has lost
-/// them fails.
-Error tryPlan(StringRef input, const Plan &plan, const Registry &registry, Graph &scratch,
-              Report &report, bool forWeights = false);
-
-/// Sets `report.toAccept`, if accepting is all that it takes. One refusal can hide another, so
-/// those that appear on the way are added to the report.
-void findAcceptances(StringRef input, Plan plan, const Registry &registry, Report &report);
 
 /// Options of ckpt-opt, one a word, without a shell's quotes.
 using Options = std::vector<std::string>;
@@ -32,7 +23,7 @@ struct Adviser {
   /// Adds the remedies to the last error, and the nearest release that works, if that is at fault.
   void advise(const Plan &plan, Report &report) const;
 
-  StringRef input;
+  Trials &trials;
   const Request &request;
   const Registry &registry;
 

@@ -31,27 +31,23 @@ class Batch {
 public:
   Batch(const BatchRequest &batch, const Converter &converter, const Listing &listing, Jobs jobs)
       : batch(batch), converter(converter), request(converter.request), jobs(std::move(jobs)),
-        outcomes(this->jobs.all.size()),
         journal(listing, batch.outputFolder, request, converter.plan, converter.registry) {}
 
   Expected<ExitStatus> run(Report &remarks) {
     std::vector<size_t> open;
     for (auto [index, job] : llvm::enumerate(jobs.all))
+      if (job.obstacle.empty() && (request.dryRun || !journal.standingOf(job).done))
+        open.push_back(index);
+    // A fork takes time for all the memory in use, so the outcomes are made after the last.
+    std::vector<TaskResult> results = TRY(performAll(open, remarks));
+    outcomes.resize(jobs.all.size());
+    for (auto [index, result] : llvm::zip(open, results))
+      finish(index, result);
+    for (auto [index, job] : llvm::enumerate(jobs.all))
       if (!job.obstacle.empty())
         refuse(index, job.obstacle);
-      else if (!request.dryRun && journal.standingOf(job).done)
+      else if (!llvm::binary_search(open, index))
         (outcomes[index].json = reportAsJson(job.input, outputOf(job), {}))["status"] = "skipped";
-      else
-        open.push_back(index);
-    {
-      Progress progress("converting", open.size(), Progress::Unit::Items);
-      TRY(runInChildren(
-          open.size(), batch.width, [&](size_t task) { perform(jobs.all[open[task]], remarks); },
-          [&](size_t task, const TaskResult &result) {
-            finish(open[task], result);
-            progress.advance(1);
-          }));
-    }
     for (const Outcome &outcome : outcomes)
       llvm::errs() << outcome.messages;
     printWayOn(request.commandLine, toAccept());
@@ -77,6 +73,13 @@ private:
       for (const json::Value &name : *outcome.json.getArray("accept"))
         names.insert(name.getAsString().value_or("").str());
     return {names.begin(), names.end()};
+  }
+
+  Expected<std::vector<TaskResult>> performAll(ArrayRef<size_t> open, Report &remarks) const {
+    Progress progress("converting", open.size(), Progress::Unit::Items);
+    return runInChildren(
+        open.size(), batch.width, [&](size_t task) { perform(jobs.all[open[task]], remarks); },
+        [&] { progress.advance(1); });
   }
 
   /// Runs in a child.

@@ -1,7 +1,7 @@
 #include "Driver/Command.h"
 
 #include "Driver/Reference.h"
-#include "Driver/Shards.h"
+#include "Formats/Shards.h"
 #include "Support/Errors.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"

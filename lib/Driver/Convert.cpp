@@ -1,11 +1,10 @@
 #include "Driver/Convert.h"
 
-#include "Container/Payloads.h"
 #include "Driver/Advice.h"
 #include "Driver/Diff.h"
 #include "Driver/Files.h"
 #include "Driver/Names.h"
-#include "Driver/Shards.h"
+#include "Formats/Payloads.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
 #include "Passes/CastLosses.h"
@@ -37,15 +36,14 @@ public:
 
   Error run() {
     Error error = convert();
-    if (report.has(Severity::Error) && !request.strict && (!error || error.isA<Refusal>()))
-      findAcceptances(input, plan, registry, report);
+    if (error.isA<Refusal>() && !request.strict)
+      trials.findAcceptances(plan, report);
     return error;
   }
 
 private:
   Error convert() {
-    TRY(openFor(plan, *graph, input, report));
-    report.locate(*graph);
+    TRY(openGraph(*graph, input, report, plan.startsWithStateDict()));
     TRY(checkOutput());
     payloads.emplace(*graph);
     std::optional<Outline> before;
@@ -57,12 +55,11 @@ private:
         return printGraph(out, *graph, payloadsToPrint());
       });
     };
-    TRY(runPlan(*graph, plan, registry, report,
-                request.printAfterAll ? PassObserver(print) : nullptr));
-    report.locate(*graph);
-    if (report.has(Severity::Error)) {
-      adviser.advise(plan, report);
-      return Error::success();
+    if (Error error = runPlan(*graph, plan, registry, report,
+                              request.printAfterAll ? PassObserver(print) : nullptr)) {
+      if (error.isA<Refusal>())
+        adviser.advise(plan, report);
+      return error;
     }
     if (report.has(Severity::Change))
       TRY(verify(*graph));
@@ -70,8 +67,7 @@ private:
     // What is printed, or goes into a pipe, cannot be taken back.
     if (output.empty() ? !request.dryRun : isWrittenDirectly(output) && !plan.maxShardSize)
       TRY(judgeCasts(*graph, report, /*written=*/false));
-    if (!passesStrictness())
-      return Error::success();
+    TRY(checkStrictness());
     if (before)
       TRY(writeFile("-", [&](raw_ostream &out) -> Error {
         before->printDifference(out, TRY(Outline::of(*graph)));
@@ -89,16 +85,16 @@ private:
 
   Error inspect(StringRef written) {
     TRY(check(input, written, plan, registry, report));
-    return report.has(Severity::Error) ? llvm::make_error<Refusal>() : Error::success();
+    return report.outcome();
   }
 
-  bool passesStrictness() {
+  Error checkStrictness() {
     for (Finding &finding : report.findings())
       if (request.strict && finding.severity == Severity::Warning) {
         finding.severity = Severity::Error;
         finding.message += " [--strict]";
       }
-    return !report.has(Severity::Error);
+    return report.outcome();
   }
 
   std::string orTarget(StringRef target) const {
@@ -121,16 +117,19 @@ private:
           adviser.obstacleTo({"--max-shard-size=5GB"}).empty()
               ? "for a sharded set, add --max-shard-size=5GB and name a new folder"
               : "choose another name";
-    else if (!plan.writesSafetensors(*graph) && output.ends_with(".safetensors"))
+    else if (const SaveFormat *named = formatBySuffix(output);
+             named && named != &plan.formatFor(*graph))
       report
-          .error("the result is a checkpoint, which loaders would take for safetensors by its name")
-          .help = "choose another name" + orTarget("safetensors");
-    else if (plan.safetensors && plan.forTorchLoad)
+          .error(
+              formatted("the result is a checkpoint, which loaders would take for {0} by its name",
+                        named->traits.name))
+          .help = "choose another name" + orTarget(named->traits.name);
+    else if (plan.format && plan.forTorchLoad)
       report
-          .error("the result is safetensors, which torch.load does not read from a " +
-                 suffixOf(output) + " file")
-          .help = "end the name in .safetensors" + orTarget("latest");
-    return report.has(Severity::Error) ? llvm::make_error<Refusal>() : Error::success();
+          .error(formatted("the result is {0}, which torch.load does not read from a {1} file",
+                           plan.format->traits.name, suffixOf(output)))
+          .help = "end the name in " + plan.format->traits.suffix.str() + orTarget("latest");
+    return report.outcome();
   }
 
   Error emit() {
@@ -139,12 +138,11 @@ private:
                       check ? Inspector(verifier) : nullptr, destination.announce};
     if (plan.maxShardSize && (request.dryRun || !output.empty()))
       return emitShards(terms);
+    const Format &format = request.emit == "ckir" ? textFormat() : formatOf(*graph);
     auto produce = [&](raw_ostream &out) {
       return write([&](Progress &progress) {
-        if (request.emit == "ckir")
-          return printGraph(out, *graph, Payloads::Embedded);
         return writeWithProgress(out, progress,
-                                 [&](raw_ostream &to) { return writeCheckpoint(to, *graph); });
+                                 [&](raw_ostream &to) { return format.writeTo(to, *graph); });
       });
     };
     if (request.dryRun)
@@ -172,12 +170,13 @@ private:
     if (!request.dryRun && !isTaken())
       TRY(folder.emplace(terms).create(output));
     TRY(write([&](Progress &progress) {
-      return writeShards(*graph, *plan.maxShardSize, report, [&](StringRef name, Producer produce) {
+      auto addFile = [&](StringRef name, Producer produce) {
         auto shown = [&](raw_ostream &out) { return writeWithProgress(out, progress, produce); };
         return folder           ? folder->add(name, shown)
                : request.dryRun ? measure(produce).takeError()
                                 : confirm((output + "/" + name).str(), produce);
-      });
+      };
+      return shardedFormat().write(*graph, {addFile, report, *plan.maxShardSize});
     }));
     return folder ? folder->commit() : check ? inspect(output) : Error::success();
   }
@@ -211,9 +210,9 @@ private:
       Progress progress("writing", bytesToShow(), Progress::Unit::Bytes);
       TRY(writer(progress));
     }
-    TRY(payloads->checkUnread());
-    TRY(judgeCasts(*graph, report, /*written=*/true));
-    return passesStrictness() ? Error::success() : llvm::make_error<Refusal>();
+    TRY(payloads->checkUnread(*graph));
+    TRY(judgeCasts(*graph, report, /*written=*/request.emit.empty()));
+    return checkStrictness();
   }
 
   const Request &request;
@@ -221,7 +220,8 @@ private:
   Plan plan;
   StringRef input, output;
   const Destination &destination;
-  Adviser adviser{input, request, registry};
+  Trials trials{input, registry};
+  Adviser adviser{trials, request, registry};
   /// Taken before the input is opened, which may be the same file.
   std::string replaced = stateOfFile(output);
   const OutputCheck &check;

@@ -17,10 +17,14 @@ void sortAttributes(Graph &graph) {
   for (Object *object : collect<Object>(graph)) {
     Table attributes = Table::attributesOf(object);
     for (Table table : {attributes, Table::of(attributes.get("_metadata"))})
-      if (table)
-        llvm::stable_sort(table.node()->mutations, [](const Mutation &a, const Mutation &b) {
-          return textOf(a.key) < textOf(b.key);
-        });
+      if (table) {
+        std::vector<std::pair<Value *, Value *>> items;
+        for (Entry entry : table.entries())
+          items.emplace_back(entry.key, entry.value);
+        llvm::stable_sort(items,
+                          [](auto &a, auto &b) { return textOf(a.first) < textOf(b.first); });
+        table.assign(items);
+      }
   }
 }
 
@@ -86,7 +90,7 @@ private:
                            : formatted("ckir {0} save<zip>({1}\n)", textFormVersion, text);
     Graph graph;
     Report report;
-    TRY(openText(graph, file, report));
+    TRY(openText(graph, file));
     if (invocation) {
       RuleSettings settings;
       Workspace workspace(graph, report, registry.profiles(), settings, registry.programs());
@@ -96,9 +100,7 @@ private:
       watch.finish();
       encodings.applyToNewTensors(graph, report);
     }
-    for (const Finding &finding : report.findings())
-      if (finding.severity == Severity::Error)
-        return fail("{0}", finding.message);
+    TRY(report.outcome());
     TRY(verify(graph));
     sortAttributes(graph);
     std::string result;

@@ -16,10 +16,10 @@ std::string outputName(StringRef name, const Request &request) {
     return stem.str();
   if (!request.emit.empty())
     return (name + "." + request.emit).str();
-  if (request.target == "safetensors")
-    return (stem + ".safetensors").str();
+  if (const SaveFormat *format = formatByName(request.target))
+    return (stem + format->traits.suffix).str();
   bool forTorch = !request.target.empty() || !request.env.empty() || request.weightsOnly;
-  return (forTorch && suffix == ".safetensors" ? stem + ".pth" : Twine(name)).str();
+  return (forTorch && formatBySuffix(suffix) ? stem + ".pth" : Twine(name)).str();
 }
 
 class Finder {

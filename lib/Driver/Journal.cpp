@@ -18,8 +18,8 @@ std::string digest(StringRef text) {
 }
 
 std::string settingsOf(const Request &r, const Plan &plan, const Registry &registry) {
-  std::string text =
-      formatted("{0} {1} {2} {3};", CKPT_VERSION, r.weightsOnly, r.strict, plan.safetensors);
+  std::string text = formatted("{0} {1} {2} {3};", CKPT_VERSION, r.weightsOnly, r.strict,
+                               plan.format ? plan.format->traits.name : "");
   for (const auto &version : {plan.settings.target, plan.settings.source, plan.python, plan.numpy})
     text += version.value_or(Version()).getAsString() + ";";
   for (const auto &words : {{r.emit, r.maxShardSize, r.mapLocation, r.verify},

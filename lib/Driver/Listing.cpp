@@ -48,12 +48,12 @@ public:
   }
 };
 
-struct Entry {
+struct ListedFile {
   std::string place, text;
   std::optional<std::string> version;
 };
 
-bool fromJSON(const json::Value &value, Entry &entry,
+bool fromJSON(const json::Value &value, ListedFile &entry,
               json::Path path) { // NOLINT(readability-identifier-naming): LLVM looks for this name.
   json::ObjectMapper fields(value, path);
   return fields && fields.map("place", entry.place) && fields.map("version", entry.version) &&
@@ -62,7 +62,7 @@ bool fromJSON(const json::Value &value, Entry &entry,
 
 class GivenListing : public Listing {
 public:
-  explicit GivenListing(std::map<std::string, Entry> entries) : entries(std::move(entries)) {}
+  explicit GivenListing(std::map<std::string, ListedFile> entries) : entries(std::move(entries)) {}
 
   bool isFolder(StringRef path) const override { return find(path) && !find(path)->version; }
 
@@ -83,7 +83,7 @@ public:
   }
 
   std::string placeOf(StringRef path) const override {
-    if (const Entry *entry = find(path))
+    if (const ListedFile *entry = find(path))
       return entry->place;
     auto [folder, name] = path.rsplit('/');
     return name.empty() ? "" : pathIn(placeOf(folder), name);
@@ -92,12 +92,12 @@ public:
   std::string textOf(StringRef path) const override { return find(path) ? find(path)->text : ""; }
 
 private:
-  const Entry *find(StringRef path) const {
+  const ListedFile *find(StringRef path) const {
     auto found = entries.find(path.rtrim('/').str());
     return found == entries.end() ? nullptr : &found->second;
   }
 
-  std::map<std::string, Entry> entries;
+  std::map<std::string, ListedFile> entries;
 };
 
 } // namespace
@@ -105,7 +105,7 @@ private:
 std::unique_ptr<Listing> Listing::local() { return std::make_unique<LocalListing>(); }
 
 Expected<std::unique_ptr<Listing>> Listing::parse(StringRef text) {
-  using Entries = std::map<std::string, Entry>;
+  using Entries = std::map<std::string, ListedFile>;
   return std::make_unique<GivenListing>(TRY(json::parse<Entries>(text)));
 }
 

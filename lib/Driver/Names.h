@@ -1,7 +1,8 @@
 // The endings by which loaders, and people, tell what a file holds.
 #pragma once
 
-#include "Container/ShardIndex.h"
+#include "Formats/Formats.h"
+#include "Formats/ShardIndex.h"
 
 namespace ckpt {
 
@@ -16,8 +17,8 @@ inline StringRef suffixOf(StringRef name) {
 }
 
 inline bool isNamedForTorchLoad(StringRef name) {
-  return !llvm::is_contained({StringRef(), StringRef(".safetensors"), indexSuffix},
-                             suffixOf(name).lower());
+  std::string suffix = suffixOf(name).lower();
+  return !suffix.empty() && suffix != indexSuffix && !formatBySuffix(suffix);
 }
 
 } // namespace ckpt

@@ -152,9 +152,9 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   const Profiles &profiles = registry.profiles();
   Plan plan;
   RuleSettings &settings = plan.settings;
-  plan.safetensors = request.target == "safetensors";
+  plan.format = formatByName(request.target);
   // The restricted loader is in the newest release too, which is where people meet it.
-  if (!plan.safetensors && (!request.target.empty() || request.weightsOnly)) {
+  if (!plan.format && (!request.target.empty() || request.weightsOnly)) {
     plan.aimAt(
         TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report)));
     if (request.target.empty())
@@ -164,7 +164,7 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
     settings.source = TRY(findRelease(request.source, profiles, report)).version;
   plan.python = TRY(versionOption("python", request.python, 2, 3));
   plan.numpy = TRY(versionOption("numpy", request.numpy, 1, 2));
-  plan.weightsOnly = request.weightsOnly && !plan.safetensors;
+  plan.weightsOnly = request.weightsOnly && !plan.format;
   if (!request.maxShardSize.empty())
     plan.maxShardSize = TRY(parseSize(request.maxShardSize));
   if (!request.mapLocation.empty() && !isDeviceName(request.mapLocation))

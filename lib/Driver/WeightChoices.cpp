@@ -1,9 +1,9 @@
 #include "Driver/WeightChoices.h"
 
 #include "IR/Paths.h"
-#include "Rules/ModuleState.h"
-#include "Rules/Records.h"
-#include "Rules/Subjects.h"
+#include "IR/Subjects.h"
+#include "Rules/Keys/ModuleState.h"
+#include "Rules/Keys/Records.h"
 
 namespace ckpt {
 namespace {
@@ -23,7 +23,7 @@ std::optional<Candidate> candidateAt(Node *owner, Paths &paths) {
   auto space = llvm::expectedToOptional(KeySpace::of(owner));
   if (!space || isRecords(*space))
     return std::nullopt;
-  Candidate candidate{paths.to(owner, SIZE_MAX).value_or(""), space->isModule()};
+  Candidate candidate{paths.of(owner)->str(), space->isModule()};
   bool anyTensor = false, anyParameter = false;
   walk(owner, [&](Node &node) {
     anyTensor |= isTensorLike(&node);

@@ -1,6 +1,6 @@
 #include "IR/Admit.h"
 
-#include "IR/Evaluate.h"
+#include "Data/Evaluate.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 
@@ -9,6 +9,8 @@
 
 namespace ckpt {
 namespace {
+
+constexpr uint64_t storageBytesPerUnit = 256;
 
 Error admitData(Graph &graph, const SourceData &data, uint64_t bytesPerUnit) {
   Error error = graph.budget.spend(data.size / bytesPerUnit, "its bytes");
@@ -29,8 +31,8 @@ Error admitName(Graph &graph, StringRef name) {
 Error admitGlobal(Graph &graph, StringRef module, StringRef name) {
   if (module.empty() || llvm::is_contained(llvm::split(name, '.'), ""))
     return fail("a global has an empty name");
-  if (std::cmp_greater(llvm::size(graph.allGlobals()), limits::globals))
-    return fail("it names more classes and functions than the limit of {0}", limits::globals);
+  if (std::cmp_greater(llvm::size(graph.allGlobals()), graph.globalsAllowed))
+    return fail("it names more classes and functions than the limit of {0}", graph.globalsAllowed);
   TRY(admitName(graph, module));
   TRY(admitName(graph, name));
   // Protocol 2 reaches an inner class through each of the classes around it.
@@ -44,7 +46,13 @@ Error admitSource(Graph &graph, Global &owner, String &file, String &text) {
                             "the sources of its classes");
 }
 
-Error admitStorage(Graph &graph, const SourceData &data) { return admitData(graph, data, 256); }
+Error admitStorage(Graph &graph, const SourceData &data) {
+  return admitData(graph, data, storageBytesPerUnit);
+}
+
+Error admitComputed(Graph &graph, const Data &data) {
+  return graph.budget.spend(data.size / storageBytesPerUnit, "the bytes of its expressions");
+}
 
 Error admitRecord(Graph &graph, const SourceData &data) { return admitData(graph, data, 32); }
 

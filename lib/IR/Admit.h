@@ -16,6 +16,9 @@ Error admitSource(Graph &graph, Global &owner, String &file, String &text);
 /// For the bytes of a storage, which only pass through.
 Error admitStorage(Graph &graph, const SourceData &data);
 
+/// For bytes that a text has computed, or repeats.
+Error admitComputed(Graph &graph, const Data &data);
+
 /// For any other record of an archive.
 Error admitRecord(Graph &graph, const SourceData &data);
 

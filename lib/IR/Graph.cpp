@@ -1,5 +1,6 @@
 #include "IR/Graph.h"
 
+#include "Data/Swap.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/Utf8.h"
@@ -11,8 +12,58 @@ namespace ckpt {
 Graph::Graph() : noneValue(make<None>()), booleans{make<Bool>(false), make<Bool>(true)} {}
 
 Graph::~Graph() {
+  for (Row *row : largeRows)
+    std::free(row);
+}
+
+Row *Graph::growRow(Row &row, size_t capacity) {
+  constexpr size_t largeRow = 256;
+  size_t bytes = sizeof row + capacity * sizeof(Value *);
+  Row *grown = nullptr;
+  if (row.capacity >= largeRow) {
+    largeRows.erase(&row);
+    grown = static_cast<Row *>(llvm::safe_realloc(&row, bytes));
+  } else {
+    grown = new (capacity >= largeRow ? llvm::safe_malloc(bytes)
+                                      : arenaOf<Row>().Allocate(bytes, alignof(Row))) Row(row);
+    std::copy_n(row.values(), row.size, grown->values());
+  }
+  if (capacity >= largeRow)
+    largeRows.insert(grown);
+  grown->capacity = capacity;
+  return grown;
+}
+
+void Graph::stopRecycling() {
+  for (auto &ofKind : spares)
+    for (SmallVector<Node *, 0> &nodes : ofKind)
+      nodes.clear();
+  if (uint32_t count = std::exchange(immediatesWithoutId, 0))
+    idsSetAside.emplace_back(std::exchange(nextId, nextId + count), count);
+}
+
+Object *Graph::makeImmediate() {
+  // Someone may be going through `allNodes`, which therefore must not grow.
+  auto *made = new (arenaOf<Object>().Allocate<Object>()) Object;
+  made->row = &emptyRow;
+  made->operands = keep<Value *>(orderedDictClass());
+  if (idsSetAside.empty()) {
+    made->id = nextId++;
+  } else {
+    auto &[first, count] = idsSetAside.back();
+    made->id = first + --count;
+    if (count == 0)
+      idsSetAside.pop_back();
+  }
+  madeImmediates.push_back(made);
+  return made;
+}
+
+ArrayRef<Node *> Graph::formerImmediates() const {
   for (Node *node : allNodes)
-    std::destroy_at(&node->mutations);
+    if (node->hasImmediates)
+      node->makeImmediates();
+  return madeImmediates;
 }
 
 SmallVector<const MappedFile *> Graph::inputs() const {
@@ -22,7 +73,7 @@ SmallVector<const MappedFile *> Graph::inputs() const {
 }
 
 std::vector<std::string> Graph::pathsRead() const {
-  std::vector<std::string> paths;
+  std::vector<std::string> paths = original ? original->pathsRead() : std::vector<std::string>();
   for (const auto &file : files)
     if (!file->path().empty())
       paths.push_back(file->path().str());
@@ -38,12 +89,21 @@ Value *Graph::integer(const llvm::APInt &value) {
   return make<BigInt>(keep(bytes));
 }
 
-String *Graph::text(StringRef characters) {
+static Kind kindOfText(StringRef characters, bool python2) {
   bool isStr = python2 && (llvm::isASCII(characters) || !isPythonText(characters));
-  Kind kind = isStr ? Kind::Str2 : Kind::Text;
-  if (String *known = texts.lookup(characters); known && known->kind == kind)
+  return isStr ? Kind::Str2 : Kind::Text;
+}
+
+String *Graph::newText(StringRef characters) {
+  return borrow(kindOfText(characters, python2), keep(characters));
+}
+
+String *Graph::text(StringRef characters) {
+  if (String *known = texts.lookup(characters);
+      known && known->kind == kindOfText(characters, python2))
     return known;
-  String *made = borrow(kind, keep(characters));
+  String *made = newText(characters);
+  made->isKept = true;
   return texts[made->value] = made;
 }
 
@@ -63,24 +123,20 @@ Global *Graph::global(StringRef fullName) {
 }
 
 Tuple *Graph::integers(ArrayRef<int64_t> elements) {
-  auto *made = make<Tuple>();
-  llvm::transform(elements, makeOperands(*made, elements.size()).begin(),
-                  [&](int64_t each) { return integer(each); });
+  auto *made = withOperands<Tuple>(elements.size());
+  llvm::transform(elements, made->operands.begin(), [&](int64_t each) { return integer(each); });
   return made;
 }
 
 List *Graph::list(ArrayRef<Value *> elements) {
   List *made = node<List>();
-  made->mutations.reserve(elements.size());
-  for (Value *element : elements)
-    made->append(element);
+  made->applyAll(Fill::Append, elements);
   return made;
 }
 
 Set *Graph::set(ArrayRef<Value *> elements) {
   Set *made = node<Set>();
-  for (Value *element : elements)
-    made->mutations.push_back({.op = Mutation::Op::Add, .value = element});
+  made->applyAll(Fill::Add, elements);
   return made;
 }
 
@@ -90,17 +146,18 @@ const Data *Graph::fromBigEndian(const Data *data, const DType &dtype) {
 }
 
 Object *Graph::call(Value *callee, ArrayRef<Value *> arguments, Object::Form form) {
-  auto *made = make<Object>();
-  makeOperands(*made, 1 + arguments.size())[0] = callee;
-  llvm::copy(arguments, made->arguments().begin());
+  auto *made = withOperands<Object>(1 + arguments.size());
+  made->operands[0] = callee;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    made->operands[i + 1] = arguments[i];
   made->form = form;
   return made;
 }
 
-Object *Graph::orderedDict() {
-  if (!orderedDictClass)
-    orderedDictClass = global("collections", "OrderedDict");
-  return call(orderedDictClass, {});
+Global *Graph::orderedDictClass() {
+  if (!knownOrderedDict)
+    knownOrderedDict = global("collections", "OrderedDict");
+  return knownOrderedDict;
 }
 
 Archive *Graph::archive(Container container, Value *root) {

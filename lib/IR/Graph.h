@@ -1,12 +1,16 @@
 // Owns and builds the values of one checkpoint file.
 #pragma once
 
+#include "Data/ReadLog.h"
 #include "IR/Tensor.h"
 #include "Support/Budget.h"
+#include "Support/Limits.h"
 #include "Support/MappedFile.h"
+#include "Support/Pages.h"
 #include "Support/TextMap.h"
 
 #include "llvm/ADT/APInt.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/Allocator.h"
 
@@ -15,12 +19,18 @@
 
 namespace ckpt {
 
+struct Subjects;
+
 class Graph {
 public:
   Graph();
   Graph(const Graph &) = delete;
   Graph &operator=(const Graph &) = delete;
   ~Graph();
+
+  /// A graph of its own nodes, with the same ids. It borrows the strings, the data and the files of
+  /// this one, which must outlive it.
+  std::unique_ptr<Graph> copy() const;
 
   /// The saves of the file, in order. Nearly always one.
   SmallVector<Archive *, 1> saves;
@@ -35,6 +45,11 @@ public:
   std::bitset<256> opcodes;
   /// Grows with each input file that is kept.
   Budget budget;
+  Shapes shapes{*this};
+  /// How many classes and functions it may name.
+  uint64_t globalsAllowed = limits::globals;
+  /// What reading its tensor data has shown so far.
+  ReadLog reads;
 
   /// A part of the input that no output has a place for.
   struct Unkept {
@@ -48,14 +63,51 @@ public:
   /// The paths of all the files that it was read from, a text form included.
   std::vector<std::string> pathsRead() const;
 
-  /// Every node ever made, the unreachable included, oldest first.
+  /// Every node ever made, the unreachable included, oldest first; but not those that were
+  /// immediates.
   ArrayRef<Node *> nodes() const { return allNodes; }
+  /// Makes nodes of all immediates, and gives those that were one.
+  ArrayRef<Node *> formerImmediates() const;
   /// Every storage, save and name, likewise.
   ArrayRef<Storage *> storages() const { return allStorages; }
   ArrayRef<Archive *> archives() const { return allArchives; }
   ArrayRef<Global *> allGlobals() const { return globals; }
+  /// How many values have been made.
+  uint32_t size() const { return nextId; }
   /// Whether any string was made that is not text.
   bool hasBinaryStrings() const { return binaryStrings; }
+
+  /// Its objects and dicts, by what they are. The index is made anew once edits have outdated it,
+  /// and stays as it is for whoever holds the old one.
+  std::shared_ptr<const Subjects> subjects();
+  /// The same with its list of tensors up to date, which many more edits outdate.
+  std::shared_ptr<const Subjects> subjectsAndTensors() {
+    isIndexStale |= mayHaveOtherTensors;
+    return subjects();
+  }
+
+  /// Hears, while it lives, when values are about to be replaced throughout the graph.
+  class Watcher {
+  public:
+    explicit Watcher(Graph &graph) : graph(graph), outer(std::exchange(graph.watcher, this)) {}
+    Watcher(const Watcher &) = delete;
+    Watcher &operator=(const Watcher &) = delete;
+
+  protected:
+    ~Watcher() { graph.watcher = outer; }
+    virtual void beforeReplacing() = 0;
+
+    Graph &graph;
+
+  private:
+    friend Graph;
+    Watcher *outer;
+  };
+  /// Only the edits of Walk.h and Archive::setRoot call this.
+  void announceReplacing() const {
+    for (Watcher *each = watcher; each; each = each->outer)
+      each->beforeReplacing();
+  }
 
   None *none() const { return noneValue; }
   Bool *boolean(bool value) const { return booleans[value]; }
@@ -73,7 +125,9 @@ public:
     binaryStrings |= kind != Kind::Text;
     return make<String>(kind, bytes);
   }
-  /// Shared text, in the file's own kind of string.
+  /// Text in the file's own kind of string, for one place.
+  String *newText(StringRef characters);
+  /// The same, shared by all who ask for it.
   String *text(StringRef characters);
   Global *global(StringRef module, StringRef name);
   /// Splits the name at its last dot.
@@ -84,7 +138,8 @@ public:
   List *list(ArrayRef<Value *> elements);
   Set *set(ArrayRef<Value *> elements);
   Object *call(Value *callee, ArrayRef<Value *> arguments, Object::Form form = Object::Form::Call);
-  Object *orderedDict();
+  Global *orderedDictClass();
+  Object *orderedDict() { return call(orderedDictClass(), {}); }
   Archive *archive(Container container, Value *root);
 
   /// Big-endian elements, as the little-endian ones that every storage holds.
@@ -101,20 +156,39 @@ public:
   Tensor *tensor(Storage *storage, const DType &dtype, ArrayRef<int64_t> shape);
   Variable *parameter(Value *data) { return node<Variable>({data, nullptr, nullptr, nullptr}); }
 
-  /// A new node with the fields, operands and mutations of `original`.
+  /// A new node with the fields, operands and row of `original`.
   template <typename T>
   T *clone(const T &original) {
     T *copy = make<T>(original);
-    setOperands(*copy, original.operands);
+    copy->isKept = copy->isAttached = false;
+    copy->operands = keep<Value *>(original.operands);
+    copy->fillLike(original);
     return copy;
   }
 
+  /// The same for a node of any class.
+  Node *copyOf(const Node &node);
+
   template <typename T>
   T *node(ArrayRef<Value *> operands = {}) {
-    T *made = make<T>();
-    setOperands(*made, operands);
+    T *made = withOperands<T>(operands.size());
+    for (size_t i = 0; i < operands.size(); ++i)
+      made->operands[i] = operands[i];
     return made;
   }
+
+  /// Takes back a tuple, list, call or persistent id that is empty, and that nothing leads to. The
+  /// next one of its size is made of it, so reading and writing a tensor leave nothing behind.
+  void recycle(Node &node) {
+    if (isa<Tuple, List, Object, PersistentId>(node) && node.isEmpty() &&
+        node.operands.size() < spares[0].size()) {
+      if (isa<Object>(node))
+        node.operands[0] = noneValue;
+      spares[spareKind(node.kind)][node.operands.size()].push_back(&node);
+    }
+  }
+  /// Passes tell new nodes by their ids, so a reader or writer ends with this.
+  void stopRecycling();
 
   /// Allocates a value or a piece of data.
   template <typename T, typename... Args>
@@ -122,10 +196,13 @@ public:
     T *made = new (arenaOf<T>().template Allocate<T>()) T(std::forward<Args>(args)...);
     if constexpr (std::is_base_of_v<Value, T>)
       made->id = nextId++;
-    if constexpr (std::is_base_of_v<Node, T>)
+    if constexpr (std::is_base_of_v<Node, T>) {
+      static_cast<Node *>(made)->row = &emptyRow;
       allNodes.push_back(made);
+    }
     if constexpr (std::is_same_v<Storage, T>)
       allStorages.push_back(made);
+    mayHaveOtherTensors |= llvm::is_one_of<T, Tensor, Variable>::value;
     if constexpr (std::is_same_v<Archive, T>)
       allArchives.push_back(made);
     return made;
@@ -137,42 +214,80 @@ public:
   }
   StringRef keep(StringRef bytes) { return bytes.copy(arenaOf<char>()); }
   const MappedFile &keep(std::unique_ptr<MappedFile> file);
+  const Data *keep(std::shared_ptr<const Data> data) {
+    return keptData.emplace_back(std::move(data)).get();
+  }
+  ArrayRef<SourceData> keepAll(std::vector<SourceData> sources) {
+    return keptSources.emplace_back(std::move(sources));
+  }
   /// Keeps what `produce` writes, at most `size` bytes: in a temporary file, once memory would
   /// grow.
   Expected<StringRef> keep(uint64_t size, function_ref<Error(raw_ostream &)> produce);
 
 private:
-  using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 32 << 10>;
+  using Arena = llvm::BumpPtrAllocatorImpl<Pages &, 32 << 10>;
 
-  /// Values of a kind lie together. A walk then reads memory in a few straight runs, and not past
-  /// the tuples and calls that raising has left behind.
+  /// Values of a kind lie together, so a walk reads memory in a few straight runs.
   template <typename T>
   Arena &arenaOf() {
-    constexpr std::array kinds{std::is_same_v<T, String>,   std::is_same_v<T, Tuple>,
-                               std::is_same_v<T, Dict>,     std::is_same_v<T, Object>,
-                               std::is_same_v<T, Storage>,  std::is_same_v<T, Tensor>,
-                               std::is_same_v<T, Variable>, true};
+    constexpr std::array kinds{
+        std::is_same_v<T, String>,   std::is_same_v<T, Tuple>,   std::is_same_v<T, Dict>,
+        std::is_same_v<T, Object>,   std::is_same_v<T, Storage>, std::is_same_v<T, Tensor>,
+        std::is_same_v<T, Variable>, std::is_same_v<T, Row>,     true};
     constexpr size_t index = std::ranges::find(kinds, true) - kinds.begin();
     return std::get<index>(arenas);
   }
 
-  /// Gives a node room for its operands, just after it.
-  template <typename T>
-  MutableArrayRef<Value *> makeOperands(T &node, size_t count) {
-    return node.operands = {arenaOf<T>().template Allocate<Value *>(count), count};
+  static constexpr size_t spareKind(Kind kind) {
+    return (kind == Kind::Object) + 2 * (kind == Kind::PersistentId) + 3 * (kind == Kind::List);
   }
 
+  /// A node with room for its operands just after it.
   template <typename T>
-  void setOperands(T &node, ArrayRef<Value *> operands) {
-    llvm::transform(operands, makeOperands(node, operands.size()).begin(), std::identity());
+  T *withOperands(size_t count) {
+    if constexpr (llvm::is_one_of<T, Tuple, List, Object, PersistentId>::value)
+      if (auto &ofKind = spares[spareKind(T().kind)];
+          count < ofKind.size() && !ofKind[count].empty())
+        return static_cast<T *>(ofKind[count].pop_back_val());
+    T *made = make<T>();
+    made->operands = {arenaOf<T>().template Allocate<Value *>(count), count};
+    return made;
   }
 
-  std::array<Arena, 8> arenas;
-  SmallVector<Node *, 0> allNodes;
+  friend Node;
+  bool isWatched(const Node *node) const { return node->id < watchedIds || node->isAttached; }
+  void outdateIndexes() {
+    isIndexStale = true;
+    watchedIds = 0;
+  }
+  Object *makeImmediate();
+  Row *growRow(Row &row, size_t capacity);
+
+  Row emptyRow{shapes.run(Fill::Append)};
+  /// These lie on the heap, where they can grow in place.
+  llvm::DenseSet<Row *> largeRows;
+  std::array<std::array<SmallVector<Node *, 0>, 9>, 4> spares;
+  std::shared_ptr<const Subjects> index;
+  /// The nodes below this id were there when the index was made.
+  uint32_t watchedIds = 0;
+  bool isIndexStale = true, mayHaveOtherTensors = false;
+  /// The tables that have gained or lost a tensor since, which can make or end a state dict.
+  SmallVector<Node *, 0> tablesWithNewTensors;
+  Watcher *watcher = nullptr;
+  Pages pages;
+  std::array<Arena, 9> arenas{pages, pages, pages, pages, pages, pages, pages, pages, pages};
+  SmallVector<Node *, 0> allNodes, madeImmediates;
+  /// A node that was an immediate is as old as its file, so ids are set aside for those.
+  uint32_t immediatesWithoutId = 0;
+  SmallVector<std::pair<uint32_t, uint32_t>, 1> idsSetAside;
   std::vector<Storage *> allStorages;
   std::vector<Archive *> allArchives;
   std::vector<Global *> globals;
   std::vector<std::unique_ptr<MappedFile>> files;
+  /// The graph that this is a copy of, or null.
+  const Graph *original = nullptr;
+  std::vector<std::shared_ptr<const Data>> keptData;
+  std::vector<std::vector<SourceData>> keptSources;
   uint32_t nextId = 0;
   uint64_t producedBytes = 0;
   bool binaryStrings = false;
@@ -180,7 +295,7 @@ private:
   None *noneValue;
   std::array<Bool *, 2> booleans;
   std::array<Int *, 257> smallIntegers{};
-  Global *orderedDictClass = nullptr;
+  Global *knownOrderedDict = nullptr;
   TextMap<String *> texts;
   /// By module, then by name.
   TextMap<TextMap<Global *>> globalsByName;

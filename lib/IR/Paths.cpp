@@ -15,14 +15,13 @@ std::string describe(Value *value, unsigned depth);
 /// Looks only at the first few elements, since a long list may be described many times.
 std::string describeElements(Node &node, unsigned depth) {
   constexpr size_t most = 6;
-  size_t count = node.operands.size() + node.mutations.size();
+  size_t count = node.operands.size() + node.size();
   if (depth == 0 && count > 0)
     return "...";
   SmallVector<std::string> parts;
   for (size_t i = 0; i < std::min(count, most); ++i)
-    parts.push_back(describe(i < node.operands.size()
-                                 ? node.operands[i]
-                                 : node.mutations[i - node.operands.size()].value,
+    parts.push_back(describe(i < node.operands.size() ? node.operands[i]
+                                                      : node.values()[i - node.operands.size()],
                              depth - 1));
   return llvm::join(parts, ", ") + (count > most ? ", ..." : "");
 }
@@ -53,9 +52,9 @@ std::string describe(Value *value, unsigned depth) {
   case Kind::Global:
     return cast<Global>(value)->fullName();
   case Kind::Dict:
-    return cast<Dict>(value)->mutations.empty() ? "{}" : "a dict";
+    return cast<Dict>(value)->isEmpty() ? "{}" : "a dict";
   case Kind::Set:
-    return cast<Set>(value)->mutations.empty() ? "set()" : "a set";
+    return cast<Set>(value)->isEmpty() ? "set()" : "a set";
   case Kind::Storage:
     return "a storage";
   default:
@@ -74,7 +73,7 @@ std::string Step::str() const {
 
 void forEachChild(Node &node, function_ref<void(Step, Value *)> visit) {
   auto visitEntries = [&](Table table) {
-    for (Mutation &entry : table.entries())
+    for (Entry entry : table.entries())
       visit({.key = entry.key}, entry.value);
   };
   if (auto module = ModuleView::of(&node))
@@ -85,8 +84,9 @@ void forEachChild(Node &node, function_ref<void(Step, Value *)> visit) {
   for (Value *operand : node.operands)
     if (operand)
       visit({.position = isa<Tuple>(node) ? position++ : -1}, operand);
-  for (Mutation &mutation : node.mutations) {
-    bool numbered = mutation.op == Mutation::Op::Append;
+  for (size_t at = 0; at < node.size(); ++at) {
+    Mutation mutation = node.mutationAt(at);
+    bool numbered = mutation.fill == Fill::Append;
     visit({.key = mutation.key, .position = numbered ? position++ : -1}, mutation.value);
     if (mutation.key)
       visit({}, mutation.key);
@@ -96,33 +96,45 @@ void forEachChild(Node &node, function_ref<void(Step, Value *)> visit) {
 Paths::Paths(Graph &graph, ArrayRef<Value *> wanted) {
   std::vector<Node *> queue(graph.saves.begin(), graph.saves.end());
   for (Node *save : queue)
-    links[save].parent = save;
+    paths[save].owner = save;
   bool all = wanted.empty();
   for (size_t next = 0; next < queue.size(); ++next) {
-    wanted = wanted.drop_while([&](Value *value) { return links.lookup(value).parent; });
+    wanted = wanted.drop_while([&](Value *value) { return paths.lookup(value).owner; });
     if (!all && wanted.empty())
       return;
     Node *parent = queue[next];
     forEachChild(*parent, [&](Step step, Value *child) {
-      if (!isa<Node, Global, String>(child) || links[child].parent)
+      if (!isa<Node, Global, String>(child) || paths[child].owner)
         return;
-      links[child] = step.isNamed() ? Link{parent, step} : links[parent];
+      paths[child] = step.isNamed() ? Path{&paths[parent], step, parent} : paths[parent];
       if (auto *node = dyn_cast<Node>(child))
         queue.push_back(node);
     });
   }
 }
 
-std::optional<std::string> Paths::to(Value *value, size_t longest) {
-  if (!links[value].parent)
-    return std::nullopt;
+std::string Path::str(size_t longest) const {
   SmallVector<std::string> steps;
   size_t size = 0;
-  for (; links[value].step.isNamed() && size <= longest; value = links[value].parent)
-    size += steps.emplace_back(links[value].step.str()).size() + 1;
-  if (links[value].step.isNamed())
-    steps.emplace_back("..");
+  for (const Path *at = this; at; at = at->outer) {
+    if (!at->step.isNamed())
+      continue;
+    if (size > longest) {
+      steps.emplace_back("..");
+      break;
+    }
+    size += steps.emplace_back(at->step.str()).size() + 1;
+  }
   return llvm::join(llvm::reverse(steps), ".");
+}
+
+SmallVector<const Path *> Path::fromRoot() const {
+  SmallVector<const Path *> all;
+  for (const Path *at = this; at; at = at->outer)
+    if (at->step.isNamed())
+      all.push_back(at);
+  std::reverse(all.begin(), all.end());
+  return all;
 }
 
 Error forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit) {
@@ -149,7 +161,7 @@ Error forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)>
     });
     if (children.empty())
       continue;
-    std::string path = paths.to(&node, SIZE_MAX).value_or("");
+    std::string path = paths.of(&node) ? paths.of(&node)->str() : "";
     TRY(budget.spend(Budget::costOf(path) * children.size(), "the paths to its values"));
     for (auto [step, child] : children)
       visit(joinPath(path, step.str()), child);

@@ -11,7 +11,21 @@ struct Step {
   int64_t position = -1;
 
   bool isNamed() const { return key || position >= 0; }
+  bool operator==(const Step &) const = default;
   std::string str() const;
+};
+
+/// A last step, and the path before it. Whoever makes paths keeps the outer ones in place.
+struct Path {
+  /// The named steps, with dots between them. Beyond `longest` bytes, only the end is given.
+  std::string str(size_t longest = SIZE_MAX) const;
+  /// The paths that end in each of those steps.
+  SmallVector<const Path *> fromRoot() const;
+
+  const Path *outer = nullptr;
+  Step step;
+  /// Where the step starts, if that is known.
+  Node *owner = nullptr;
 };
 
 /// Visits what a user would call the parts of `node`. A module's parameters, buffers and children
@@ -23,17 +37,15 @@ class Paths {
 public:
   /// Given `wanted`, it searches only until it has found those values, and knows no others.
   explicit Paths(Graph &graph, ArrayRef<Value *> wanted = {});
-  /// Empty for the root, and nothing for a node that cannot be reached. Of a path beyond `longest`
-  /// bytes, only the end is given.
-  std::optional<std::string> to(Value *value, size_t longest = 1 << 10);
+  /// Null for a node that cannot be reached.
+  const Path *of(Value *value) { return paths[value].owner ? &paths[value] : nullptr; }
+  /// The same as text for a message, which is empty for the root.
+  std::optional<std::string> to(Value *value) {
+    return of(value) ? std::optional(of(value)->str(/*longest=*/1 << 10)) : std::nullopt;
+  }
 
 private:
-  /// The last named step on the way, and where it starts.
-  struct Link {
-    Value *parent;
-    Step step;
-  };
-  SideTable<Link> links;
+  SideTable<Path> paths;
 };
 
 /// Visits each named step of the graph, with the shortest path to its owner before it. Fails where

@@ -32,24 +32,36 @@ Finding &Report::refuse(StringRef name, const Twine &message, Value *subject) {
   return finding;
 }
 
-void Report::locate(Graph &graph) {
+void Locator::locate(bool isLastChance) {
   SmallVector<Value *> subjects;
-  for (Finding &finding : all)
+  for (Finding &finding : report.findings())
     if (finding.subject)
       subjects.push_back(finding.subject);
   if (subjects.empty())
     return;
   Paths paths(graph, subjects);
-  for (Finding &finding : all) {
-    Value *subject = std::exchange(finding.subject, nullptr);
-    if (!subject)
+  for (Finding &finding : report.findings()) {
+    // A subject that cannot be reached may be about to take another's place.
+    if (!finding.subject || (!isLastChance && !paths.of(finding.subject)))
       continue;
+    Value *subject = std::exchange(finding.subject, nullptr);
     finding.path = paths.to(subject);
     if (finding.path && !finding.key.empty())
       finding.path = joinPath(*finding.path, finding.key);
     else if (tensorOf(subject) || classOf(subject))
       finding.type = describe(subject);
   }
+}
+
+Error Report::outcome() const {
+  return has(Severity::Error) ? llvm::make_error<Refusal>(firstError()) : Error::success();
+}
+
+std::string Report::firstError() const {
+  for (const Finding &finding : all)
+    if (finding.severity == Severity::Error)
+      return finding.message;
+  return "";
 }
 
 bool Report::has(Severity severity) const {

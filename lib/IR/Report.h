@@ -12,7 +12,7 @@
 
 namespace ckpt {
 
-struct CastData;
+class CastData;
 struct Tensor;
 
 enum class Severity : uint8_t {
@@ -37,7 +37,7 @@ struct Finding {
 
   Value *subject = nullptr; ///< The first place.
   std::string key;          ///< An entry of the subject, if the finding is about one.
-  /// The subject's path and type, once Report::locate has run.
+  /// The subject's path and type, which a Locator finds.
   std::optional<std::string> path;
   std::string type;
 };
@@ -48,6 +48,19 @@ struct CastTensor {
   const CastData *data;
   std::string pass, path;
 };
+
+/// The work has stopped for a cause that is in the report already. Its text is the first such
+/// cause.
+class Refusal : public llvm::ErrorInfo<Refusal, llvm::StringError> {
+public:
+  explicit Refusal(const Twine &cause) : ErrorInfo(cause, llvm::inconvertibleErrorCode()) {}
+  static inline char ID = 0; // NOLINT(readability-identifier-naming): LLVM looks for this name.
+};
+
+/// For a caller that goes on after a Refusal, and reads the report instead.
+inline Error unlessRefusal(Error error) {
+  return llvm::handleErrors(std::move(error), [](const Refusal &) {});
+}
 
 class Report {
 public:
@@ -71,9 +84,10 @@ public:
   /// An error, unless `name` is accepted: then it is a warning, and the work goes on.
   Finding &refuse(StringRef name, const Twine &message, Value *subject = nullptr);
 
-  /// Finds the paths of the subjects that still lack one. Call it before they leave the graph.
-  void locate(Graph &graph);
-
+  /// A Refusal if there is an error. This is how a report stops the work.
+  Error outcome() const;
+  /// The message of the first error, or "".
+  std::string firstError() const;
   bool has(Severity severity) const;
   /// Whether there is an error about this value.
   bool refuses(Value *subject) const { return refused.contains(subject); }
@@ -92,6 +106,20 @@ private:
   std::deque<Finding> all;
   llvm::StringMap<Finding *> byMessage;
   llvm::DenseSet<Value *> refused;
+};
+
+/// While one lives, the report's findings get the paths of their subjects: just before those may
+/// leave the graph, and otherwise at its end.
+class Locator final : public Graph::Watcher {
+public:
+  Locator(Graph &graph, Report &report) : Watcher(graph), report(report) {}
+  ~Locator() { locate(/*isLastChance=*/true); }
+
+private:
+  void beforeReplacing() override { locate(/*isLastChance=*/false); }
+  void locate(bool isLastChance);
+
+  Report &report;
 };
 
 } // namespace ckpt

@@ -1,15 +1,23 @@
 #include "IR/Tensor.h"
 
+#include "Data/View.h"
 #include "IR/Graph.h"
 
 #include "llvm/Support/MathExtras.h"
 
 namespace ckpt {
 
+void Archive::setRoot(Value *value) {
+  if (llvm::is_contained(graph().saves, this))
+    graph().announceReplacing();
+  setOperand(0, value);
+}
+
 uint64_t Tensor::elementCount() const {
   uint64_t count = 1;
   for (int64_t extent : shape)
-    count = llvm::SaturatingMultiply<uint64_t>(count, extent);
+    if (__builtin_mul_overflow(count, static_cast<uint64_t>(extent), &count))
+      count = UINT64_MAX;
   return count;
 }
 
@@ -21,7 +29,7 @@ bool Tensor::isContiguous() const {
   return true;
 }
 
-std::pair<uint64_t, uint64_t> Tensor::reach() const {
+ByteRange Tensor::reach() const {
   uint64_t first = offset, last = offset;
   for (auto [extent, stride] : llvm::zip(shape, strides))
     last += static_cast<uint64_t>(extent - 1) * stride;
@@ -45,25 +53,31 @@ void Tensor::takeTraitsOf(const Tensor &model) {
   subclass() = model.subclass();
 }
 
-const Data *Tensor::elements(Graph &graph) const {
-  const Data *stored = storage()->data;
-  uint64_t size = elementCount() * dtype->size;
-  if (size == 0)
-    return graph.make<SourceData>("");
-  if (isContiguous() && size == stored->size)
-    return stored;
-  return graph.make<GatherData>(stored, size, dtype->size, offset, shape, strides);
+/// Stacks no view where it would change nothing, nor on one that only gives bytes a type.
+static const Operation *viewOf(Graph &graph, const Data *data, const DType &dtype, int64_t offset,
+                               ArrayRef<int64_t> shape, ArrayRef<int64_t> strides) {
+  if (const auto *typed = dyn_cast<ViewData>(data);
+      typed && typed->runStart() && typed->size == typed->input->size)
+    data = typed->input;
+  const auto *view = graph.make<ViewData>(data, dtype, offset, shape, strides);
+  const auto *same = dyn_cast<Operation>(data);
+  return same && view->runStart() && same->dtype == &dtype && same->shape == shape ? same : view;
+}
+
+const Operation *Tensor::elements(Graph &graph) const {
+  return viewOf(graph, elementCount() ? storage()->data : graph.make<SourceData>(""), *dtype,
+                offset, shape, strides);
+}
+
+const Operation *rowOf(Graph &graph, const Data &data, const DType &dtype) {
+  auto count = static_cast<int64_t>(data.size / dtype.size);
+  return viewOf(graph, &data, dtype, 0, graph.keep<int64_t>(count), {});
 }
 
 StringRef rebuilderOf(Tensor::Encoding encoding) {
   constexpr StringRef names[] = {"_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_tensor_v3",
                                  "_rebuild_qtensor", "_rebuild_meta_tensor_no_storage"};
   return names[static_cast<size_t>(encoding) - static_cast<size_t>(Tensor::Encoding::V1)];
-}
-
-Tensor *tensorOf(Value *value) {
-  auto *variable = dyn_cast_if_present<Variable>(value);
-  return dyn_cast_if_present<Tensor>(variable ? variable->data() : value);
 }
 
 SmallVector<int64_t> contiguousStrides(ArrayRef<int64_t> shape) {

@@ -1,12 +1,13 @@
 // The raised nodes: storages, tensors, parameters and checkpoints inside checkpoints.
 #pragma once
 
-#include "IR/Data.h"
-#include "IR/Value.h"
+#include "Data/Data.h"
+#include "IR/Node.h"
 
 namespace ckpt {
 
 class Graph;
+class Operation;
 
 enum class Container : uint8_t { Tar, Stream, Zip, Pickle, Safetensors };
 
@@ -18,7 +19,8 @@ struct Archive : OfKind<Kind::Archive, Node> {
     const Data *data;
   };
 
-  Value *&root() const { return operands[0]; }
+  Value *root() const { return operands[0]; }
+  void setRoot(Value *value);
 
   Container container = Container::Zip;
   unsigned zipVersion = 3;
@@ -69,13 +71,12 @@ struct Tensor : OfKind<Kind::Tensor, Node> {
   /// Saturates where the product overflows.
   uint64_t elementCount() const;
   bool isContiguous() const;
-  /// The first byte of its storage that it reads, and the byte after its last; not for an empty
-  /// one.
-  std::pair<uint64_t, uint64_t> reach() const;
+  /// From the first byte of its storage that it reads to its last; not for an empty tensor.
+  ByteRange reach() const;
   /// Copies the flags, hooks and class of the tensor that this is an edited form of.
   void takeTraitsOf(const Tensor &model);
   /// The elements in row-major order, lazily.
-  const Data *elements(Graph &graph) const;
+  const Operation *elements(Graph &graph) const;
   /// Whether the encoding dates from when a tensor of no dimensions was empty, not a scalar.
   bool predatesScalars() const { return encoding < Encoding::V2; }
   /// Takes on such an encoding, for a tensor that was read from it.
@@ -115,7 +116,13 @@ struct Variable : OfKind<Kind::Variable, Node> {
 StringRef rebuilderOf(Tensor::Encoding encoding);
 
 /// The dense tensor that `value` is or wraps, or null.
-Tensor *tensorOf(Value *value);
+inline Tensor *tensorOf(Value *value) {
+  auto *variable = dyn_cast_if_present<Variable>(value);
+  return dyn_cast_if_present<Tensor>(variable ? variable->data() : value);
+}
+
+/// All the bytes of `data`, as one row of elements.
+const Operation *rowOf(Graph &graph, const Data &data, const DType &dtype);
 
 SmallVector<int64_t> contiguousStrides(ArrayRef<int64_t> shape);
 

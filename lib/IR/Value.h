@@ -1,4 +1,4 @@
-// The values of a checkpoint at the level of its pickle.
+// The values of a checkpoint that hold no others.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -38,8 +38,12 @@ struct Value {
   explicit Value(Kind kind) : kind(kind) {}
 
   Kind kind;
-  /// Stands for a copy of itself at each use, which a writer spells out. Only lowering sets it.
-  bool isPattern = false;
+  /// A pickle's memo has it, or the graph's table of texts, so more edges may come to lead here.
+  bool isKept : 1 = false;
+  /// It has been put into a node that the index of subjects knows.
+  bool isAttached : 1 = false;
+  /// Its row may hold `Node::immediateTable`.
+  mutable bool hasImmediates : 1 = false;
   uint16_t tag = 0; ///< For a string, String::tagOf its bytes.
   uint32_t id = 0;  ///< Dense, for side tables.
 };
@@ -89,7 +93,8 @@ struct Global : OfKind<Kind::Global> {
   Global(StringRef module, StringRef name)
       : module(module), name(name),
         isDictClass(module == "collections" &&
-                    llvm::is_contained({"OrderedDict", "defaultdict", "Counter"}, name)) {}
+                    llvm::is_contained({"OrderedDict", "defaultdict", "Counter"}, name)),
+        isOrderedDict(isDictClass && name == "OrderedDict"), isTorchs(isUnder("torch")) {}
   bool is(StringRef otherModule, StringRef otherName) const {
     return name == otherName && module == otherModule;
   }
@@ -100,75 +105,9 @@ struct Global : OfKind<Kind::Global> {
   std::string fullName() const { return (module + "." + name).str(); }
 
   const StringRef module, name;
-  const bool isDictClass;
+  const bool isDictClass, isOrderedDict, isTorchs;
   /// What files before 1.6 embed for each module class; otherwise null.
   String *sourceFile = nullptr, *sourceText = nullptr;
-};
-
-/// One step in filling a node after it has been constructed.
-struct Mutation {
-  enum class Op : uint8_t {
-    Append,
-    SetItem,
-    Add,
-    SetState,
-    Effect, ///< Evaluates the value and discards it, as cloudpickle's state setters do.
-  };
-
-  Op op;
-  /// The node is reachable from this value, so earlier mutations must be applied before it is
-  /// built.
-  bool barrier = false;
-  Value *key = nullptr;
-  Value *value = nullptr;
-};
-
-/// A value that is constructed from operands, then mutated in order.
-struct Node : Value {
-  using Value::Value;
-  static bool classof(const Value *value) { return value->kind >= Kind::Tuple; }
-
-  void append(Value *value) { mutations.push_back({.op = Mutation::Op::Append, .value = value}); }
-  void setItem(Value *key, Value *value) {
-    mutations.push_back({.op = Mutation::Op::SetItem, .key = key, .value = value});
-  }
-  void setState(Value *state) {
-    mutations.push_back({.op = Mutation::Op::SetState, .value = state});
-  }
-
-  /// Raised nodes leave the operands that they lack null.
-  MutableArrayRef<Value *> operands;
-  SmallVector<Mutation, 0> mutations;
-};
-
-using Tuple = OfKind<Kind::Tuple, Node>;
-using List = OfKind<Kind::List, Node>;
-using Dict = OfKind<Kind::Dict, Node>;
-using Set = OfKind<Kind::Set, Node>;
-/// A persistent id that no container claimed; its one operand is the id.
-using PersistentId = OfKind<Kind::PersistentId, Node>;
-
-/// The result of calling a class or function.
-struct Object : OfKind<Kind::Object, Node> {
-  enum class Form : uint8_t {
-    Call,     ///< `callee(*arguments)`
-    New,      ///< `callee.__new__(callee, *arguments)`
-    Instance, ///< An instance of one of Python 2's old-style classes.
-  };
-
-  Value *callee() const { return operands[0]; }
-  MutableArrayRef<Value *> arguments() const { return operands.drop_front(); }
-  /// The callee, if it has a name.
-  Global *global() const { return dyn_cast<Global>(callee()); }
-
-  Form form = Form::Call;
-};
-
-/// Evaluates its operands in order, and yields the last, to which its mutations then apply. This
-/// keeps the order of a pickle that discards values or returns to a finished one, as CPython's do
-/// when a tuple or a call's arguments lie on a cycle.
-struct Sequence : OfKind<Kind::Sequence, Node> {
-  Value *result() const { return operands.back(); }
 };
 
 /// The characters of text, or of a Python 2 string.
@@ -180,18 +119,6 @@ inline std::optional<StringRef> textOf(const Value *value) {
 inline std::optional<int64_t> intOf(const Value *value) {
   const auto *integer = dyn_cast_if_present<Int>(value);
   return integer ? std::optional(integer->value) : std::nullopt;
-}
-
-/// The class of an instance, if it has a name.
-inline Global *classOf(Value *value) {
-  auto *object = dyn_cast_if_present<Object>(value);
-  return object ? object->global() : nullptr;
-}
-
-/// `value` as a call of that global, or null.
-inline Object *asCallOf(Value *value, StringRef module, StringRef name) {
-  auto *object = dyn_cast_if_present<Object>(value);
-  return object && object->global() && object->global()->is(module, name) ? object : nullptr;
 }
 
 } // namespace ckpt

@@ -101,10 +101,10 @@ Error verifySave(Archive &save, unsigned depth, Budget &budget) {
 }
 
 Error verifyNode(Node &node) {
-  if (isa<Tuple, Archive, Storage, Tensor, Variable, PersistentId>(node) && !node.mutations.empty())
+  if (isa<Tuple, Archive, Storage, Tensor, Variable, PersistentId>(node) && !node.isEmpty())
     return fail("{0} cannot be changed after it is made", describe(&node));
   if (auto *sequence = dyn_cast<Sequence>(&node); sequence && !isa<Set>(sequence->result()))
-    if (llvm::any_of(node.mutations, [](Mutation &m) { return m.op == Mutation::Op::Add; }))
+    if (node.has(Fill::Add))
       return fail("{0} is not a set", describe(sequence->result()));
   if (auto *storage = dyn_cast<Storage>(&node))
     return verifyStorage(*storage);
@@ -118,6 +118,11 @@ Error verifyNode(Node &node) {
 } // namespace
 
 Error verify(Graph &graph) {
+  // If even the nodes that nothing leads to are sound, no walk is needed to tell them apart.
+  if (graph.archives().size() == 1 && llvm::all_of(graph.nodes(), [](Node *node) {
+        return isa<Object, Dict, List, Set>(node) || !llvm::errorToBool(verifyNode(*node));
+      }))
+    return Error::success();
   llvm::SmallPtrSet<Node *, 1> outermost(llvm::from_range, graph.saves);
   Budget budget = graph.budget;
   auto check = [&](Node &node) -> Error {

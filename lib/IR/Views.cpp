@@ -1,13 +1,19 @@
 #include "IR/Views.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace ckpt {
 namespace {
 
-[[gnu::always_inline]] inline bool hasKey(const Mutation &entry, StringRef key, uint16_t tag) {
-  return entry.key && entry.key->tag == tag && textOf(entry.key) == key;
+/// Nothing for a number, since a table can have any amount of those.
+std::optional<size_t> hashOfEnding(StringRef key) {
+  StringRef name = key.substr(key.rfind('.') + 1);
+  return llvm::all_of(name, llvm::isDigit) ? std::nullopt
+                                           : std::optional(HashedText::hashOf(name) % 4096);
 }
+
+bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
 
 std::optional<long double> numberOf(Value *value) {
   if (auto *boolean = dyn_cast<Bool>(value))
@@ -46,20 +52,17 @@ private:
            queue(*cast<Node>(left), *cast<Node>(right), /*withOperands=*/true);
   }
 
-  static bool isPlainDict(Value *value) {
-    return isa<Dict>(value) || asCallOf(value, "collections", "OrderedDict");
-  }
-
   bool queue(Node &left, Node &right, bool withOperands) {
-    if (left.mutations.size() != right.mutations.size() ||
+    if (left.size() != right.size() ||
         (withOperands && left.operands.size() != right.operands.size()))
       return false;
-    if ((left.mutations.empty() && !withOperands) || !seen.insert({&left, &right}).second)
+    if ((left.isEmpty() && !withOperands) || !seen.insert({&left, &right}).second)
       return true;
     for (size_t i = 0; withOperands && i < left.operands.size(); ++i)
       pending.emplace_back(left.operands[i], right.operands[i]);
-    for (auto [a, b] : llvm::zip(left.mutations, right.mutations)) {
-      if (a.op != b.op)
+    for (size_t i = 0; i < left.size(); ++i) {
+      Mutation a = left.mutationAt(i), b = right.mutationAt(i);
+      if (a.fill != b.fill)
         return false;
       if (a.key)
         pending.emplace_back(a.key, b.key);
@@ -74,79 +77,105 @@ private:
 
 } // namespace
 
-Table Table::attributesOf(Value *value) {
-  auto *object = dyn_cast_if_present<Object>(value);
-  if (!object)
-    return {};
-  for (Mutation &mutation : llvm::reverse(object->mutations)) {
-    if (mutation.op == Mutation::Op::Effect)
-      continue;
-    if (mutation.op != Mutation::Op::SetState)
-      break;
-    // A class with `__slots__` has a pair for its state, the dict first.
-    auto *pair = dyn_cast<Tuple>(mutation.value);
-    return of(pair && pair->operands.size() == 2 ? pair->operands[0] : mutation.value);
+void Table::noteEnding(RowShape &shape, Value *key) {
+  if (auto hash = textOf(key) ? hashOfEnding(*textOf(key)) : std::nullopt)
+    shape.endings->set(*hash);
+}
+
+bool Table::mayHaveEnding(StringRef name) const {
+  auto hash = hashOfEnding(name);
+  if (!owner || owner->row->shape->isShared || !hash || owner->size() < RowShape::mostShared)
+    return owner;
+  RowShape &shape = *owner->row->shape;
+  if (!shape.endings) {
+    shape.endings = std::make_unique<std::bitset<4096>>();
+    for (Value *key : shape.keys)
+      noteEnding(shape, key);
   }
-  return {};
-}
-
-// Both searches run backwards, since a key that is set twice keeps its last value.
-Mutation *Table::find(StringRef key) const {
-  uint16_t tag = String::tagOf(key);
-  for (Mutation &entry : llvm::reverse(mutations()))
-    if (hasKey(entry, key, tag))
-      return &entry;
-  return nullptr;
-}
-
-Mutation *Table::find(Value *key) const {
-  if (auto text = textOf(key))
-    return find(*text);
-  for (Mutation &entry : llvm::reverse(mutations()))
-    if (entry.key && equal(entry.key, key))
-      return &entry;
-  return nullptr;
+  return shape.endings->test(*hash);
 }
 
 void Table::add(Value *key, Value *value) const {
   // Items go before the state, where a pickler puts them.
-  Mutation *end = owner->mutations.end();
-  while (end != owner->mutations.begin() && !end[-1].key)
+  size_t end = owner->row->shape->keys.size();
+  while (end > 0 && !owner->row->shape->keys[end - 1])
     --end;
-  owner->mutations.insert(end, {.op = Mutation::Op::SetItem, .key = key, .value = value});
+  owner->insert(end, {Fill::SetItem, false, key, value});
 }
 
-void Table::assign(ArrayRef<std::pair<Value *, Value *>> replacements) const {
-  llvm::erase_if(owner->mutations,
-                 [](const Mutation &mutation) { return mutation.key != nullptr; });
-  for (auto [key, value] : replacements)
+void Table::set(Value *key, Value *value) const {
+  if (uint32_t position = owner->find(key); position != RowShape::absent)
+    owner->store(position, value);
+  else
     add(key, value);
+}
+
+void Table::erase(Value *key) const {
+  for (uint32_t position = 0; (position = owner->find(key)) != RowShape::absent;)
+    owner->remove(position);
+}
+
+void Table::rename(Value *key, Value *newKey) const { owner->renameAt(owner->find(key), newKey); }
+
+void Table::assign(ArrayRef<std::pair<Value *, Value *>> replacements) const {
+  SmallVector<Mutation> rest =
+      owner->hasOnly(Fill::SetItem) ? SmallVector<Mutation>() : owner->mutations();
+  owner->clear();
+  SmallVector<Value *> items;
+  for (auto [key, value] : replacements)
+    items.append({key, value});
+  owner->applyAll(Fill::SetItem, items);
+  for (const Mutation &step : rest)
+    if (!step.key)
+      owner->apply(step);
 }
 
 std::optional<ModuleView> ModuleView::of(Value *value) {
   Table attributes = Table::attributesOf(value);
-  Value *parameters = nullptr, *buffers = nullptr, *children = nullptr;
   if (!attributes)
     return std::nullopt;
-  for (Mutation &entry : attributes.node()->mutations) {
-    if (hasKey(entry, "_parameters", String::tagOf("_parameters")))
-      parameters = entry.value;
-    else if (hasKey(entry, "_buffers", String::tagOf("_buffers")))
-      buffers = entry.value;
-    else if (hasKey(entry, "_modules", String::tagOf("_modules")))
-      children = entry.value;
-  }
-  if (!Table::of(parameters) || !Table::of(children))
+  const Node &node = *attributes.node();
+  auto table = [&, isShared = node.hasSharedShape()](size_t which) {
+    if (!isShared)
+      return Table::of(attributes.get(moduleTableNames[which]));
+    uint32_t position = node.rowShape().moduleTables[which];
+    return Table::of(position == RowShape::absent ? nullptr : node.valueAt(position));
+  };
+  Table parameters = table(0), children = parameters ? table(2) : Table();
+  if (!children)
     return std::nullopt;
-  return ModuleView{cast<Object>(value), attributes, Table::of(parameters), Table::of(buffers),
-                    Table::of(children)};
+  return ModuleView{cast<Object>(value), attributes, parameters, table(1), children};
+}
+
+std::optional<CompositeView> CompositeView::of(Value *value) {
+  if (!classOf(value) || !isTensorLike(value))
+    return std::nullopt;
+  auto *call = cast<Object>(value);
+  MutableArrayRef<Value *> given = call->arguments();
+  if (call->global()->name.starts_with("_rebuild_from_type") && given.size() == 4 &&
+      isa<Tuple>(given[2]))
+    return CompositeView{call, given[0], cast<Tuple>(given[2])->operands, given[1], given[3]};
+  return CompositeView{call, call->operands[0], given};
+}
+
+std::optional<SparseView> SparseView::of(const CompositeView &composite) {
+  auto *function = dyn_cast<Global>(composite.function);
+  if (!function || composite.arguments.size() != 2 ||
+      (!function->is("torch._utils", "_rebuild_sparse_tensor") &&
+       !function->is("torch._utils", "_rebuild_sparse_csr_tensor")))
+    return std::nullopt;
+  // A layout is a call of `_get_layout` on its name.
+  auto *layout = dyn_cast<Object>(composite.arguments[0]);
+  bool isNamed = layout && layout->arguments().size() == 1;
+  return SparseView{isNamed ? textOf(layout->arguments()[0]).value_or("") : "",
+                    composite.arguments[1]};
 }
 
 std::optional<StateDictView> StateDictView::of(Value *value) {
   Table entries = Table::of(value);
   Table metadata = entries ? Table::of(Table::attributesOf(value).get("_metadata")) : Table();
   bool holdsTensor = false;
-  for (Mutation &entry : entries.entries()) {
+  for (Entry entry : entries.entries()) {
     if (!textOf(entry.key))
       return std::nullopt;
     holdsTensor = holdsTensor || isTensorLike(entry.value);
@@ -176,50 +205,36 @@ std::optional<SmallVector<Value *>> elementsOf(Value *value) {
   if (auto *tuple = dyn_cast_if_present<Tuple>(value))
     return SmallVector<Value *>(tuple->operands);
   auto *list = dyn_cast_if_present<List>(value);
-  if (!list)
+  if (!list || !list->hasOnly(Fill::Append))
     return std::nullopt;
-  SmallVector<Value *> elements;
-  for (Mutation &mutation : list->mutations) {
-    if (mutation.op != Mutation::Op::Append)
-      return std::nullopt;
-    elements.push_back(mutation.value);
-  }
-  return elements;
+  return SmallVector<Value *>(list->values());
 }
 
 std::optional<SmallVector<int64_t>> integersOf(Value *value) {
   if (Object *size = asCallOf(value, "torch", "Size"); size && size->arguments().size() == 1)
     value = size->arguments()[0];
-  if (!isa_and_present<Tuple, List>(value))
+  if (!isa_and_present<Tuple, List>(value) || !cast<Node>(value)->hasOnly(Fill::Append))
     return std::nullopt;
   std::optional<SmallVector<int64_t>> integers(std::in_place);
-  auto take = [&](Value *element) {
-    if (isa<Int>(element))
-      integers->push_back(cast<Int>(element)->value);
-    return isa<Int>(element);
-  };
-  auto takeAppended = [&](Mutation &step) {
-    return step.op == Mutation::Op::Append && take(step.value);
-  };
-  if (!(isa<Tuple>(value) ? llvm::all_of(cast<Tuple>(value)->operands, take)
-                          : llvm::all_of(cast<List>(value)->mutations, takeAppended)))
-    integers.reset();
+  for (Value *element : isa<Tuple>(value) ? ArrayRef<Value *>(cast<Tuple>(value)->operands)
+                                          : cast<List>(value)->values()) {
+    if (!isa<Int>(element))
+      return std::nullopt;
+    integers->push_back(cast<Int>(element)->value);
+  }
   return integers;
 }
 
-bool isTensorLike(Value *value) {
-  Global *rebuilder = classOf(value);
-  return isa<Tensor, Variable>(value) ||
-         (rebuilder && rebuilder->isUnder("torch") && rebuilder->name.starts_with("_rebuild_"));
-}
-
 ArrayRef<Value *> stateOf(Object &object) {
-  if (object.mutations.size() != 1 || object.mutations[0].op != Mutation::Op::SetState)
-    return {};
-  auto *state = dyn_cast<Tuple>(object.mutations[0].value);
+  auto *state = dyn_cast_if_present<Tuple>(object.size() == 1 ? object.finalState() : nullptr);
   return state ? state->operands : ArrayRef<Value *>();
 }
 
-bool equal(Value *left, Value *right) { return left == right || Comparison().run(left, right); }
+bool equal(Value *left, Value *right) {
+  return left == right ||
+         (isPlainDict(left) && cast<Node>(left)->isEmpty() && isPlainDict(right) &&
+          cast<Node>(right)->isEmpty()) ||
+         Comparison().run(left, right);
+}
 
 } // namespace ckpt

@@ -6,45 +6,91 @@
 
 namespace ckpt {
 
+struct Entry {
+  Value *key, *value;
+};
+
 /// The entries of a dict, or of any object that is filled by setting items. May be null, and is
 /// then empty.
 class Table {
 public:
+  /// Setting a key that is there leaves it valid. Adding or dropping one does not.
+  class Iterator : public llvm::iterator_facade_base<Iterator, std::bidirectional_iterator_tag,
+                                                     Entry, ptrdiff_t, Entry *, Entry> {
+  public:
+    Iterator() = default;
+    Iterator(const Node *node, size_t position) : node(node), position(position) { skip(); }
+    Entry operator*() const { return {node->rowShape().keys[position], node->values()[position]}; }
+    bool operator==(const Iterator &other) const { return position == other.position; }
+    Iterator &operator++() {
+      ++position;
+      return skip();
+    }
+    Iterator &operator--() {
+      while (!node->rowShape().keys[--position])
+        ;
+      return *this;
+    }
+
+  private:
+    Iterator &skip() {
+      while (node && position < node->rowShape().keys.size() && !node->rowShape().keys[position])
+        ++position;
+      return *this;
+    }
+
+    const Node *node = nullptr;
+    size_t position = 0;
+  };
+
   Table() = default;
   static Table of(Value *value) {
     if (auto *dict = dyn_cast_if_present<Dict>(value))
       return Table(dict);
     auto *object = dyn_cast_if_present<Object>(value);
-    bool isTable = object && ((!object->mutations.empty() && object->mutations.front().key) ||
-                              (object->global() && object->global()->isDictClass));
+    bool isTable =
+        object && ((object->global() && object->global()->isDictClass) || object->startsWithItem());
     return Table(isTable ? object : nullptr);
   }
+  /// The items of any node, even one that is given other values first.
+  static Table itemsOf(Node &node) { return Table(&node); }
   /// The `__dict__` that an object is given as its state.
-  static Table attributesOf(Value *value);
+  static Table attributesOf(Value *value) {
+    Value *state = isa_and_present<Object>(value) ? cast<Object>(value)->finalState() : nullptr;
+    // A class with `__slots__` has a pair for its state, the dict first.
+    auto *pair = dyn_cast_if_present<Tuple>(state);
+    return of(pair && pair->operands.size() == 2 ? pair->operands[0] : state);
+  }
 
   explicit operator bool() const { return owner != nullptr; }
   Node *node() const { return owner; }
 
-  auto entries() const {
-    return llvm::make_filter_range(mutations(), [](const Mutation &m) { return m.key != nullptr; });
+  llvm::iterator_range<Iterator> entries() const {
+    return {Iterator(owner, 0), Iterator(owner, owner ? owner->rowShape().keys.size() : 0)};
   }
-  Mutation *find(StringRef key) const;
-  Mutation *find(Value *key) const;
-  Value *get(StringRef key) const {
-    Mutation *entry = find(key);
-    return entry ? entry->value : nullptr;
-  }
+  /// Null if the key is not there. A large table is searched through an index.
+  Value *get(StringRef key) const { return owner ? valueAt(owner->find(key)) : nullptr; }
+  Value *get(Value *key) const { return owner ? valueAt(owner->find(key)) : nullptr; }
+  /// False only if no key is `name`, or ends in a dot and `name`.
+  bool mayHaveEnding(StringRef name) const;
 
   /// Adds a key that is not there.
   void add(Value *key, Value *value) const;
+  /// Adds the key, or gives it a new value.
+  void set(Value *key, Value *value) const;
+  void erase(Value *key) const;
+  /// Keeps the position of an entry that is there.
+  void rename(Value *key, Value *newKey) const;
   /// Replaces all the entries.
   void assign(ArrayRef<std::pair<Value *, Value *>> replacements) const;
 
 private:
+  friend Node;
   explicit Table(Node *owner) : owner(owner) {}
-  MutableArrayRef<Mutation> mutations() const {
-    return owner ? MutableArrayRef<Mutation>(owner->mutations) : MutableArrayRef<Mutation>();
+  Value *valueAt(uint32_t position) const {
+    return position == RowShape::absent ? nullptr : owner->valueAt(position);
   }
+  static void noteEnding(RowShape &shape, Value *key);
 
   Node *owner = nullptr;
 };
@@ -75,14 +121,41 @@ struct OptimizerView {
   SmallVector<Table> groups;
 };
 
+/// A tensor that stays a call of one of torch's `_rebuild_` functions, on raised parts: a sparse or
+/// nested one, a wrapper such as DTensor, or one of another back end.
+struct CompositeView {
+  static std::optional<CompositeView> of(Value *value);
+
+  Object *call;
+  /// The function that makes the tensor, and its arguments.
+  Value *&function;
+  MutableArrayRef<Value *> arguments;
+  /// Null, unless `_rebuild_from_type` then gives it this class and these attributes.
+  Value *type = nullptr, *attributes = nullptr;
+};
+
+/// A sparse tensor, whose parts are dense ones and its size.
+struct SparseView {
+  static std::optional<SparseView> of(const CompositeView &composite);
+
+  /// As in "torch.sparse_coo".
+  StringRef layout;
+  /// The tuple of its parts, whose order the layout decides.
+  Value *&parts;
+};
+
 /// The elements of a list or a tuple.
 std::optional<SmallVector<Value *>> elementsOf(Value *value);
 std::optional<SmallVector<int64_t>> integersOf(Value *value);
 
 /// Whether `value` is a tensor of any layout, or a parameter.
-bool isTensorLike(Value *value);
+inline bool isTensorLike(Value *value) {
+  Global *rebuilder = classOf(value);
+  return isa<Tensor, Variable>(value) ||
+         (rebuilder && rebuilder->isTorchs && rebuilder->name.starts_with("_rebuild_"));
+}
 
-/// The elements of an object's state, if a tuple for that is its one mutation.
+/// The elements of an object's state, if it is filled with such a tuple and nothing else.
 ArrayRef<Value *> stateOf(Object &object);
 
 /// What a Sequence yields; any other value is itself.

@@ -54,33 +54,60 @@ private:
   std::vector<T *> directory;
 };
 
-/// Calls `visit` with a reference to each edge of `node`, in the order of evaluation.
+/// Calls `visit` with each edge of `node`, in the order of evaluation.
 template <typename Visit>
-void forEachEdge(Node &node, Visit visit) {
-  for (Value *&operand : node.operands)
+void forEachEdge(const Node &node, Visit visit) {
+  for (Value *operand : node.operands)
     if (operand)
       visit(operand);
-  for (Mutation &mutation : node.mutations) {
-    if (mutation.key)
-      visit(mutation.key);
-    visit(mutation.value);
+  ArrayRef<Value *> values = node.values(), keys = node.rowShape().keys;
+  for (size_t at = 0; at < values.size(); ++at) {
+    if (at < keys.size() && keys[at])
+      visit(keys[at]);
+    visit(values[at]);
   }
+}
+
+/// The same for the edges that lead to a node or a name, and perhaps a few more. It may leave
+/// immediates out.
+template <typename Visit>
+void forEachLink(const Node &node, Visit visit) {
+  if (node.hasLinks() && !node.hasSharedShape())
+    return forEachEdge(node, visit);
+  for (Value *operand : node.operands)
+    if (operand)
+      visit(operand);
+  if (node.hasLinks())
+    for (Value *value : node.slots())
+      visit(value);
+}
+
+/// Points each edge of `node` at what `change` gives for it.
+template <typename Change>
+void rewire(Node &node, Change change) {
+  node.rewire([&](Value *edge, Node::Role, size_t) -> Value * { return change(edge); });
 }
 
 /// Visits once each node that `root` reaches, parents first. A node's edges are followed after it
 /// has been visited, so `visit` may change them.
 void walk(Value *root, function_ref<void(Node &)> visit);
+/// A walk that has no use for empty OrderedDicts need not have nodes made of them.
+enum class Immediates : uint8_t { Visit, Skip };
 /// The same over all the saves of a graph.
-void walk(Graph &graph, function_ref<void(Node &)> visit);
+void walk(Graph &graph, function_ref<void(Node &)> visit,
+          Immediates immediates = Immediates::Visit);
 
 /// The reachable nodes of one class, parents first.
 template <typename T>
 std::vector<T *> collect(Graph &graph) {
   std::vector<T *> found;
-  walk(graph, [&](Node &node) {
-    if (auto *wanted = dyn_cast<T>(&node))
-      found.push_back(wanted);
-  });
+  walk(
+      graph,
+      [&](Node &node) {
+        if (auto *wanted = dyn_cast<T>(&node))
+          found.push_back(wanted);
+      },
+      std::is_base_of_v<T, Object> ? Immediates::Visit : Immediates::Skip);
   return found;
 }
 
@@ -88,7 +115,7 @@ std::vector<T *> collect(Graph &graph) {
 std::vector<std::pair<Node *, Archive *>>
 collectRaised(Graph &graph, function_ref<void(Node &)> visitOther = nullptr);
 
-/// Counts the edges that lead to each value from `root`, up to two.
+/// Counts the edges that lead to each string, name, node and large integer from `root`, up to two.
 void countUses(Value *root, SideTable<uint8_t> &uses);
 
 /// Points every edge that leads to a value with a replacement at the replacement, in unreachable
@@ -96,5 +123,8 @@ void countUses(Value *root, SideTable<uint8_t> &uses);
 void replaceAll(Graph &graph, const SideTable<Value *> &replacements);
 /// The same for the nodes that the saves reach, which is quicker where most are left over.
 void replaceReachable(Graph &graph, const SideTable<Value *> &replacements);
+
+/// A walk in which `edit` replaces the edges of each node by rules of its own.
+void rewireReachable(Graph &graph, function_ref<void(Node &)> edit);
 
 } // namespace ckpt

@@ -1,28 +1,29 @@
 #include "Info/Assessor.h"
 
 #include "IR/Losses.h"
-#include "Info/Readable.h"
 #include "Passes/History.h"
 #include "Target/Legality.h"
+#include "Target/Readable.h"
 
 namespace ckpt {
 
-Expected<std::string> Assessor::assess(Plan plan, Report &report, bool firstOnly) {
+std::string Assessor::assess(Plan plan, Report &report, bool firstOnly) {
   const Release &target = *plan.target;
   // Left unsaid, NumPy is the newest that the release was built for.
   if (!plan.numpy)
     plan.numpy = target.version >= Version(2, 3) ? Version(2) : Version(1, 26);
   auto settled = [&] { return firstOnly && report.has(Severity::Error); };
-  checkReadable(graph, plan, report);
+  std::optional<Locator> locator;
+  if (!firstOnly)
+    locator.emplace(graph, report);
+  checkReadable(graph, target, plan.python, report);
   if (!settled())
     checkLoadable(graph, target, registry.profiles(), report, plan.settings.source);
   if (const fb::RestrictedLoader *loader = target.profile->restrictedLoader();
       loader && plan.weightsOnly)
     checkRestricted(graph, *loader, report);
-  if (!firstOnly)
-    report.locate(graph);
   if (!settled())
-    TRY(tryHistory(plan, report, firstOnly));
+    tryHistory(plan, report, firstOnly);
   for (const Finding &finding : report.findings())
     if (isDoubt(finding))
       return finding.message;
@@ -38,12 +39,13 @@ bool Assessor::isDoubt(const Finding &finding) const {
           }));
 }
 
-Error Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
-  if (!spare) {
-    spare = std::make_unique<Graph>();
-    TRY(open(*spare));
-  }
+void Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
+  if (!spare)
+    spare = graph.copy();
   Report effects;
+  std::optional<Locator> locator;
+  if (!firstOnly)
+    locator.emplace(*spare, effects);
   auto matters = [](const Finding &finding) {
     return finding.severity == Severity::Error ||
            (finding.severity == Severity::Change && !finding.neutral);
@@ -63,8 +65,7 @@ Error Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
   }
   if (llvm::none_of(effects.findings(), matters))
     checkLegality(*spare, *plan.target, registry.profiles(), effects, plan.settings.source);
-  if (!firstOnly)
-    effects.locate(*spare);
+  locator.reset();
 
   bool explained = report.has(Severity::Error);
   for (Finding finding : effects.findings()) {
@@ -85,7 +86,6 @@ Error Assessor::tryHistory(const Plan &plan, Report &report, bool firstOnly) {
   }
   if (effects.has(Severity::Change))
     spare.reset();
-  return Error::success();
 }
 
 } // namespace ckpt

@@ -11,24 +11,19 @@ namespace ckpt {
 /// `--target` would run change nothing that matters.
 class Assessor {
 public:
-  /// Reads the file into an empty graph. Rules edit a graph, so it may be called again.
-  using Opener = std::function<Error(Graph &)>;
-
-  /// `graph` is the file as `open` gives it, and is not changed.
-  Assessor(const Registry &registry, Graph &graph, Opener open)
-      : registry(registry), graph(graph), open(std::move(open)) {}
+  /// `graph` is not changed: the rules run on copies of it.
+  Assessor(const Registry &registry, Graph &graph) : registry(registry), graph(graph) {}
 
   /// Reports the reasons against the plan's target as errors: with `firstOnly`, no more than it
   /// takes to know. What cannot be told is a warning, and the first of those is the result.
-  Expected<std::string> assess(Plan plan, Report &report, bool firstOnly);
+  std::string assess(Plan plan, Report &report, bool firstOnly);
 
 private:
-  Error tryHistory(const Plan &plan, Report &report, bool firstOnly);
+  void tryHistory(const Plan &plan, Report &report, bool firstOnly);
   bool isDoubt(const Finding &finding) const;
 
   const Registry &registry;
   Graph &graph;
-  Opener open;
   /// A copy that no rule has changed yet.
   std::unique_ptr<Graph> spare;
   /// The steps that do nothing to the file as it is, whatever the target.

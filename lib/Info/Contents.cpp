@@ -1,7 +1,7 @@
 #include "Info/Contents.h"
 
 #include "IR/Paths.h"
-#include "Rules/Aliasing.h"
+#include "Rules/Keys/Aliasing.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -13,7 +13,7 @@ namespace {
 void classify(Contents &contents, Value *root, const Subjects &subjects) {
   Table table = Table::of(root);
   bool holdsParts =
-      llvm::any_of(table.entries(), [](Mutation &entry) { return !isTensorLike(entry.value); });
+      llvm::any_of(table.entries(), [](Entry entry) { return !isTensorLike(entry.value); });
   if (ModuleView::of(root))
     contents.kind = "model saved whole";
   else if (OptimizerView::of(root))
@@ -33,7 +33,7 @@ void classify(Contents &contents, Value *root, const Subjects &subjects) {
   } else if (contents.kind != "state dict") {
     constexpr size_t mostKeys = 8;
     SmallVector<std::string> keys;
-    for (Mutation &entry : table.entries())
+    for (Entry entry : table.entries())
       if (keys.size() <= mostKeys)
         keys.push_back(keys.size() == mostKeys ? "..."
                                                : Step{.key = entry.key}.str().substr(0, 40));
@@ -49,7 +49,7 @@ uint64_t countParameters(Graph &graph, const Subjects &subjects) {
       tensors.push_back(tensorOf(variable));
   if (tensors.empty())
     for (Node *dict : subjects.stateDicts)
-      for (Table table = Table::of(dict); Mutation &entry : table.entries())
+      for (Table table = Table::of(dict); Entry entry : table.entries())
         tensors.push_back(tensorOf(entry.value));
   std::set<View> seen;
   uint64_t count = 0;
@@ -119,7 +119,7 @@ Contents takeStock(Graph &graph, const Registry &registry) {
   llvm::sort(contents.imports, [](const Import &a, const Import &b) {
     return std::tie(a.module, a.name) < std::tie(b.module, b.name);
   });
-  Subjects subjects(graph);
+  const Subjects &subjects = *graph.subjects();
   contents.parameters = countParameters(graph, subjects);
   classify(contents, graph.saves[0]->root(), subjects);
   return contents;

@@ -42,10 +42,10 @@ public:
       llvm::append_range(all, Options{"-o", bare.output});
       return "`ckpt-opt " + shellPath(path) + " " + shellWords(all) + "`";
     };
-    std::string obstacle = Adviser{path, bare, registry}.obstacleTo(options);
+    std::string obstacle = Adviser{trials, bare, registry}.obstacleTo(options);
     if (obstacle.empty())
       return show({});
-    Adviser adviser{path, *request, registry};
+    Adviser adviser{trials, *request, registry};
     std::vector<Options> ways = adviser.remedies();
     llvm::erase_if(ways, std::not_fn(isShowable));
     if (!ways.empty())
@@ -78,9 +78,8 @@ private:
   Version likelyRelease(bool isRestricted) const {
     Report report;
     auto file = llvm::expectedToOptional(Examination::of(path, registry, report));
-    auto verdicts = file ? llvm::expectedToOptional((*file)->timeline({})) : std::nullopt;
-    if (verdicts && !isRestricted)
-      for (const Verdict &verdict : llvm::reverse(*verdicts))
+    if (file && !isRestricted)
+      for (auto verdicts = (*file)->timeline({}); const Verdict &verdict : llvm::reverse(verdicts))
         if (!verdict.works())
           return verdict.release->release();
     return registry.profiles().all().back().release();
@@ -116,6 +115,7 @@ private:
   StringRef path;
   const Request &given;
   const Registry &registry;
+  Trials trials{path, registry};
 };
 
 } // namespace

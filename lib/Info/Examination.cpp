@@ -3,10 +3,10 @@
 #include "Driver/Advice.h"
 #include "Driver/Files.h"
 #include "Driver/Messages.h"
-#include "Info/Readable.h"
 #include "Passes/History.h"
 #include "Support/Text.h"
 #include "Target/Legality.h"
+#include "Target/Readable.h"
 #include "Torch/Raise.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -15,23 +15,11 @@
 namespace ckpt {
 namespace {
 
-Error openWhole(Graph &graph, StringRef path, Report &report) {
-  TRY(openGraph(graph, path, report));
-  return raiseEmbeddedSaves(graph, report);
-}
-
-std::string firstError(const Report &report) {
-  for (const Finding &finding : report.findings())
-    if (finding.severity == Severity::Error)
-      return finding.message;
-  return "";
-}
-
 /// Beside the input, so that files of one name in several folders do not meet.
 std::string outputFor(StringRef path, Version release) {
   path = path.rtrim('/');
   StringRef extension = llvm::sys::path::extension(path);
-  bool holdsOtherFormat = llvm::is_contained({".safetensors", ".json", ".ckir"}, extension);
+  bool holdsOtherFormat = formatBySuffix(path) || extension == ".json" || extension == ".ckir";
   return shellPath(path.drop_back(extension.size()) + "-torch-" + release.getAsString() +
                    (holdsOtherFormat ? ".pth" : extension));
 }
@@ -59,19 +47,15 @@ std::string shellPath(const Twine &path) {
 }
 
 Examination::Examination(StringRef path, const Registry &registry)
-    : path(path), registry(registry), assessor(registry, graph, [this](Graph &copy) {
-        Report repeated;
-        return openWhole(copy, this->path, repeated);
-      }) {}
+    : path(path), registry(registry), assessor(registry, graph) {}
 
 Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Registry &registry,
                                                        Report &report) {
   std::unique_ptr<Examination> file(new Examination(path, registry));
   TRY(file->open(report));
-  report.locate(file->graph);
   file->format = file->script ? file->script->kind : nameOf(file->graph.saves[0]->container).str();
   file->contents = takeStock(file->graph, registry);
-  if (file->script || file->graph.saves[0]->container == Container::Safetensors)
+  if (file->script || formatOf(file->graph).traits.holdsBareTensors)
     file->contents.imports.clear();
   else
     file->writers = findWriters(file->graph, registry.profiles());
@@ -81,9 +65,11 @@ Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Reg
 Error Examination::open(Report &report) {
   if (!llvm::sys::fs::is_directory(path))
     script = TRY(inspectScript(TRY(openInput(path))->bytes()));
-  if (!script)
-    return openWhole(graph, path, report);
-  if (Error error = openScriptWeights(graph, path, report)) {
+  if (!script) {
+    TRY(openGraph(graph, path, report));
+    return raiseEmbeddedSaves(graph, report);
+  }
+  if (Error error = openGraph(graph, path, report, /*forWeights=*/true)) {
     report.warning("its weights cannot be read: " + llvm::toString(std::move(error)));
     graph.saves = {graph.archive(Container::Zip, graph.none())};
   }
@@ -117,10 +103,9 @@ bool Examination::isTorchs(const std::string &name) const {
                       [&](const Profile &release) { return release.findOperator(name); });
 }
 
-Expected<Verdict> Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
+Verdict Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
   if (!script && plan.target->version >= Version(2, 13) && !llvm::sys::fs::is_directory(path) &&
-      graph.shards.empty() &&
-      path.ends_with(".safetensors") != (graph.saves[0]->container == Container::Safetensors))
+      graph.shards.empty() && formatBySuffix(path) != formatByName(formatOf(graph).traits.name))
     report.error(plan.target->name() +
                  " tells safetensors by the file's name, which here misleads");
   std::string doubt;
@@ -132,23 +117,23 @@ Expected<Verdict> Examination::assess(const Plan &plan, Report &report, bool fir
       report.warning("only its layout, version and operators are checked; a release can still "
                      "reject newer syntax or types in its code");
   } else {
-    doubt = TRY(assessor.assess(plan, report, firstOnly));
+    doubt = assessor.assess(plan, report, firstOnly);
   }
   Verdict verdict{plan.target->profile};
   if (plan.target->unmeasured)
     verdict.doubt("it is newer than every release that this ckpt-info knows, the last being " +
                   verdict.release->release().getAsString());
   else if (report.has(Severity::Error))
-    verdict = {verdict.release, Verdict::Answer::No, firstError(report)};
+    verdict = {verdict.release, Verdict::Answer::No, report.firstError()};
   verdict.doubt(doubt);
   return verdict;
 }
 
 void Examination::warnOfExpectations(const Plan &plan, Report &report) {
+  Locator locator(graph, report);
   Workspace workspace(graph, report, registry.profiles(), plan.settings, registry.programs());
   for (const Invocation &step : passesOn(registry, "info"))
     step.run(workspace);
-  report.locate(graph);
 }
 
 std::vector<std::string> Examination::unchecked() const {
@@ -163,12 +148,12 @@ std::vector<std::string> Examination::unchecked() const {
   return names;
 }
 
-Expected<std::vector<Verdict>> Examination::timeline(Plan plan) {
+std::vector<Verdict> Examination::timeline(Plan plan) {
   std::vector<Verdict> verdicts;
   for (const Profile &profile : registry.profiles().all()) {
     plan.aimAt({profile.release(), &profile});
     Report report;
-    verdicts.push_back(TRY(assess(plan, report, /*firstOnly=*/true)));
+    verdicts.push_back(assess(plan, report, /*firstOnly=*/true));
   }
   return verdicts;
 }
@@ -178,7 +163,7 @@ std::string Examination::restrictedObstacle() {
     return "weights_only=True does not load TorchScript, which is code";
   Report report;
   checkRestricted(graph, *registry.profiles().all().back().restrictedLoader(), report);
-  return firstError(report);
+  return report.firstError();
 }
 
 Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
@@ -187,7 +172,8 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
       return {};
     Request bare;
     std::string obstacle = "its code cannot be converted";
-    if (Adviser{path, bare, registry}.obstacleTo({"--pass=state-dict"}).empty())
+    if (Trials trials(path, registry);
+        Adviser{trials, bare, registry}.obstacleTo({"--pass=state-dict"}).empty())
       obstacle += formatted("; ckpt-opt {0} --pass=state-dict -o weights.pth extracts its weights",
                             shellPath(path));
     return {"", obstacle};
@@ -199,17 +185,17 @@ Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
   }
   bool required = plan.weightsOnly;
   std::vector<std::string> toAccept;
+  Trials trials(graph, registry);
   auto attempt = [&](bool weightsOnly) {
-    Graph copy;
     Report report;
     plan.weightsOnly = weightsOnly;
-    if (Error error = tryPlan(path, plan, registry, copy, report))
+    if (Error error = unlessRefusal(trials.run(plan, report)))
       return llvm::toString(std::move(error));
     // The obstacle to what is merely desired is never shown.
     if (needed && weightsOnly == required && report.has(Severity::Error))
-      findAcceptances(path, plan, registry, report);
+      trials.findAcceptances(plan, report);
     toAccept = report.toAccept;
-    return firstError(report);
+    return report.firstError();
   };
   // Where the restricted loader is the default, a file is not cured until that takes it.
   const fb::RestrictedLoader *loader = plan.target->profile->restrictedLoader();

@@ -1,10 +1,10 @@
 // All that ckpt-info finds out about one file.
 #pragma once
 
-#include "Container/Script.h"
 #include "Info/Assessor.h"
 #include "Info/Contents.h"
 #include "Info/Writers.h"
+#include "Script/Script.h"
 
 namespace ckpt {
 
@@ -38,9 +38,9 @@ public:
                                                    Report &report);
 
   /// Reports as errors why the file does not work as it is in the plan's target.
-  Expected<Verdict> assess(const Plan &plan, Report &report, bool firstOnly);
+  Verdict assess(const Plan &plan, Report &report, bool firstOnly);
   /// One verdict for each profile.
-  Expected<std::vector<Verdict>> timeline(Plan plan);
+  std::vector<Verdict> timeline(Plan plan);
   /// Why the newest release's restricted loader turns the file away, or "".
   std::string restrictedObstacle();
   /// A conversion for the plan's target that has been tried, short of writing. `flags` are the

@@ -37,7 +37,7 @@ public:
   Expected<ExitStatus> run() {
     Report remarks;
     plan = TRY(makePlan(request.environment, registry, remarks));
-    if (plan.safetensors)
+    if (plan.format)
       return misuse("the target of ckpt-info is a release of PyTorch");
     flags = flagsOf(request.environment, plan);
     printFindings(llvm::errs(), "ckpt-info", remarks, Severity::Note);
@@ -100,13 +100,13 @@ private:
     Plan aim = plan;
     bool needsFix = false;
     if (plan.target) {
-      summary.verdict = TRY(file.assess(plan, summary.report, /*firstOnly=*/false));
+      summary.verdict = file.assess(plan, summary.report, /*firstOnly=*/false);
       TRY(weighSurroundings(summary));
       needsFix =
           summary.report.has(Severity::Error) || (!summary.verdict.works() && file.isOffCpu());
     } else {
       file.warnOfExpectations(plan, summary.report);
-      summary.timeline = TRY(file.timeline(plan));
+      summary.timeline = file.timeline(plan);
       const Profile &newest = *summary.timeline.back().release;
       aim.aimAt({newest.release(), &newest});
       needsFix = summary.timeline.back().fails() || file.isOffCpu();

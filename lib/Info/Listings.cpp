@@ -1,8 +1,8 @@
 #include "Info/Listings.h"
 
 #include "IR/Paths.h"
-#include "Rules/ModuleState.h"
-#include "Rules/Subjects.h"
+#include "IR/Subjects.h"
+#include "Rules/Keys/ModuleState.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 
@@ -23,7 +23,7 @@ struct Branch {
 class Tree {
 public:
   explicit Tree(Graph &graph) : branches(1) {
-    Subjects subjects(graph);
+    const Subjects &subjects = *graph.subjects();
     Paths paths(graph);
     for (const ModuleView &model : outermostModules(subjects.allModules()))
       addModel(paths.to(model.object).value_or(""), model);
@@ -57,9 +57,9 @@ private:
       }
       known = grow(parent, name, describe(module.object));
       for (Table table : {module.parameters, module.buffers})
-        for (Mutation &entry : table.entries())
+        for (Entry entry : table.entries())
           addTensor(known, Step{.key = entry.key}.str(), entry.value);
-      for (Mutation &entry : module.children.entries())
+      for (Entry entry : module.children.entries())
         if (auto child = ModuleView::of(entry.value))
           queue.emplace_back(known, Step{.key = entry.key}.str(), *child);
     }
@@ -68,7 +68,7 @@ private:
   void addKeys(StringRef path, Table dict) {
     size_t root = grow(0, path, "state dict");
     std::map<std::pair<size_t, std::string>, size_t> known;
-    for (Mutation &entry : dict.entries()) {
+    for (Entry entry : dict.entries()) {
       size_t branch = root;
       StringRef rest = textOf(entry.key).value_or("");
       for (; rest.contains('.'); rest = rest.split('.').second) {

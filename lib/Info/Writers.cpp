@@ -2,7 +2,7 @@
 
 #include "IR/Views.h"
 #include "IR/Walk.h"
-#include "Rules/Program.h"
+#include "Rules/Language/Program.h"
 #include "Target/Coverage.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -107,7 +107,7 @@ private:
     if (ModuleView::of(&node))
       examineFields("a module", moduleClass, attributes, &fb::Class::attributes,
                     &fb::Class::attributes);
-    if (!name.isUnder("torch"))
+    if (!name.isTorchs)
       return;
     // A profile that does not cover the module is taken to agree with the next that does.
     clue("it names " + name.fullName(), [&](const Profile &p) {
@@ -136,7 +136,7 @@ private:
       const fb::Class *facts = built(p);
       return facts && lists((facts->*field)(), name);
     };
-    for (Mutation &entry : table.entries())
+    for (Entry entry : table.entries())
       if (auto name = textOf(entry.key);
           name && llvm::any_of(profiles, [&](const Profile &p) { return listed(p, known, *name); }))
         clue(who + " has " + *name,
@@ -144,7 +144,7 @@ private:
     for (const Profile &profile : profiles)
       if (const fb::Class *facts = built(profile))
         for (const flatbuffers::String *name : *(facts->*certain)())
-          if (!table.find(str(name)))
+          if (!table.get(str(name)))
             clue(who + " lacks " + str(name),
                  [&](const Profile &p) { return !listed(p, certain, str(name)); });
   }

@@ -10,7 +10,7 @@ public:
   Builder(Graph &graph, std::optional<Version> release, const StateDictView &state,
           StringRef prefix, StringRef type)
       : graph(graph), release(release), state(state), prefix(prefix), type(graph.global(type)) {
-    for (Mutation &entry : state.entries.entries())
+    for (Entry entry : state.entries.entries())
       if (auto [path, name] = splitKey(*textOf(entry.key)); path == prefix)
         members.add(graph.text(name), entry.value);
   }

@@ -52,7 +52,7 @@ Array activate(Layer &m, const Array &input) {
     return input("relu");
   if (ModuleView::of(activation))
     return m.child("activation")(input);
-  if (function && function->isUnder("torch") &&
+  if (function && function->isTorchs &&
       llvm::is_contained({"relu", "gelu", "silu", "mish", "elu", "leaky_relu", "tanh"},
                          function->name))
     return input(function->name);

@@ -53,7 +53,7 @@ void applyHooks(Layer &m) {
     m.run.giveUp("a forward of your own is not run");
 
   for (Table hooks = Table::of(m.find("_forward_pre_hooks", {0, 2}));
-       Mutation &entry : hooks.entries()) {
+       Entry entry : hooks.entries()) {
     StringRef module = classOf(entry.value) ? classOf(entry.value)->module : "";
     Options hook(m.run, Table::attributesOf(entry.value));
     if (module == "torch.nn.utils.weight_norm")

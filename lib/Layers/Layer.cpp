@@ -14,7 +14,7 @@ namespace {
 constexpr unsigned deepest = 32;
 
 Quantization quantizationOf(Global *type) {
-  if (!type || !type->isUnder("torch"))
+  if (!type || !type->isTorchs)
     return Quantization::None;
   return type->module.contains(".quantized.dynamic.modules") ? Quantization::Dynamic
          : type->module.contains(".quantized.modules")       ? Quantization::Static
@@ -37,9 +37,8 @@ const Definition *definitionToRun(Layer &layer) {
   const Definition *definition = definitionOf(layer.kind(), layer.quantization());
   Global *type = classOf(layer.view.object);
   if (!definition)
-    layer.run.giveUp(type && type->isUnder("torch")
-                         ? "the evaluator does not know " + type->name.str()
-                         : "a forward of your own is not run");
+    layer.run.giveUp(type && type->isTorchs ? "the evaluator does not know " + type->name.str()
+                                            : "a forward of your own is not run");
   return layer.run.problem.empty() ? definition : nullptr;
 }
 
@@ -83,10 +82,10 @@ Array Probe::labels(const Shape &shape, int64_t count, int64_t first) const {
       "remainder.Scalar", std::max<int64_t>(count, 1))("reshape", shape);
 }
 
-Layer::Layer(Run &run, ModuleView view, Value *twin, unsigned depth)
+Layer::Layer(Run &run, ModuleView view, Value *counterpart, unsigned depth)
     : Options(run, {view.attributes, view.parameters, view.buffers, view.children}), view(view),
       name(kindOf(run, classOf(view.object))), quantized(quantizationOf(classOf(view.object))),
-      twin(twin), depth(depth) {}
+      counterpart(counterpart), depth(depth) {}
 
 size_t Layer::rank() const {
   StringRef digit = name.drop_until(llvm::isDigit);
@@ -103,8 +102,8 @@ bool Layer::predates(Since landmark) const {
                                                        : "_state_dict_pre_hooks");
 }
 
-Value *Layer::twinsMember(StringRef member) const {
-  auto other = asLayer(run.loader.graph, twin);
+Value *Layer::counterpartsMember(StringRef member) const {
+  auto other = asLayer(run.loader.graph, counterpart);
   return other ? Layer(run, *other).find(member) : nullptr;
 }
 
@@ -133,7 +132,7 @@ Array Layer::load(Value *value, Value *counterpart) {
 Array Layer::tensor(StringRef member, Since since) {
   if (Array result = computed.lookup(member))
     return result;
-  return has(member, since) ? load(find(member), twinsMember(member)) : Array();
+  return has(member, since) ? load(find(member), counterpartsMember(member)) : Array();
 }
 
 Array Layer::weight(StringRef member) {
@@ -157,18 +156,19 @@ Layer Layer::descend(StringRef member, Value *found, Value *counterpart) const {
 }
 
 Layer Layer::child(StringRef member) const {
-  return descend(member, find(member), twinsMember(member));
+  return descend(member, find(member), counterpartsMember(member));
 }
 
 std::vector<Layer> Layer::children() const {
   std::vector<Layer> all;
-  SmallVector<Value *> twins;
-  if (auto other = ModuleView::of(twin))
-    for (Mutation &entry : other->children.entries())
-      twins.push_back(entry.value);
-  for (Mutation &entry : view.children.entries())
-    if (Layer inner = descend(textOf(entry.key).value_or(""), entry.value,
-                              all.size() < twins.size() ? twins[all.size()] : nullptr);
+  SmallVector<Value *> counterparts;
+  if (auto other = ModuleView::of(counterpart))
+    for (Entry entry : other->children.entries())
+      counterparts.push_back(entry.value);
+  for (Entry entry : view.children.entries())
+    if (Layer inner =
+            descend(textOf(entry.key).value_or(""), entry.value,
+                    all.size() < counterparts.size() ? counterparts[all.size()] : nullptr);
         run.problem.empty())
       all.push_back(inner);
   return all;

@@ -100,9 +100,9 @@ enum class Quantization : uint8_t { None, Static, Dynamic };
 
 class Layer : public Options {
 public:
-  /// `twin` is the same layer in the other file, if any. Where that holds a weight in a narrower
-  /// type, this one's is rounded likewise.
-  Layer(Run &run, ModuleView view, Value *twin = nullptr, unsigned depth = 0);
+  /// `counterpart` is the same layer in the other file, if any. Where that holds a weight in a
+  /// narrower type, this one's is rounded likewise.
+  Layer(Run &run, ModuleView view, Value *counterpart = nullptr, unsigned depth = 0);
 
   /// The name of its class, as in "Conv2d"; empty unless that is one of torch's layers.
   StringRef kind() const { return name; }
@@ -138,12 +138,12 @@ public:
   ModuleView view;
 
 private:
-  Value *twinsMember(StringRef member) const;
+  Value *counterpartsMember(StringRef member) const;
   Layer descend(StringRef member, Value *found, Value *counterpart) const;
 
   StringRef name;
   Quantization quantized;
-  Value *twin;
+  Value *counterpart;
   unsigned depth;
 };
 

@@ -18,7 +18,7 @@ static StringRef kindOf(Value *optimizer) {
     return known ? type->name : "";
   }
   if (llvm::any_of(view->state.entries(),
-                   [](Mutation &entry) { return Table::of(entry.value).get("exp_inf"); }))
+                   [](Entry entry) { return Table::of(entry.value).get("exp_inf"); }))
     return "Adamax";
   Table group = view->groups[0];
   if (group.get("betas"))
@@ -58,7 +58,7 @@ std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer) {
     return isa<Int>(key) ? std::pair<Value *, int64_t>(nullptr, *intOf(key)) : std::pair(key, 0L);
   };
   llvm::DenseMap<std::pair<Value *, int64_t>, Table> byKey;
-  for (Mutation &entry : optimizer.state.entries())
+  for (Entry entry : optimizer.state.entries())
     byKey[keyOf(entry.key)] = Table::of(entry.value);
   std::vector<std::vector<Table>> states;
   for (Table group : optimizer.groups) {

@@ -12,7 +12,7 @@ constexpr std::array convolutionFields{
 
 bool isQuantizedConvolution(Value *value) {
   Global *type = classOf(value);
-  return type && type->isUnder("torch") && type->module.contains(".quantized.") &&
+  return type && type->isTorchs && type->module.contains(".quantized.") &&
          type->name.contains("Conv") &&
          stateOf(*cast<Object>(value)).size() == convolutionFields.size();
 }

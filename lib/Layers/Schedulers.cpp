@@ -49,7 +49,7 @@ bool fits(Table state, const Signature &signature) {
   };
   return llvm::all_of(llvm::split(signature.always, ' '),
                       [&](StringRef key) { return state.get(key); }) &&
-         llvm::all_of(state.entries(), [&](const Mutation &entry) {
+         llvm::all_of(state.entries(), [&](Entry entry) {
            StringRef key = textOf(entry.key).value_or("?");
            return key.starts_with("_") || lists("base_lrs last_epoch verbose", key) ||
                   lists(signature.always, key) || lists(signature.sometimes, key);
@@ -174,7 +174,7 @@ private:
     std::vector<std::pair<double, double>> all;
     for (Value *milestone : elementsOf(counted).value_or(SmallVector<Value *>()))
       all.emplace_back(numberOf(milestone, "milestone"), 1);
-    for (Table counts = Table::of(counted); Mutation &entry : counts.entries())
+    for (Table counts = Table::of(counted); Entry entry : counts.entries())
       all.emplace_back(numberOf(entry.key, "milestone"), numberOf(entry.value, "count"));
     return all;
   }

@@ -28,7 +28,7 @@ Arrays finish(Layer &m, const Array &values) {
   return {roundToLevels(m, active)};
 }
 
-const Definition &floatTwinOf(Layer &m) {
+const Definition &floatVersionOf(Layer &m) {
   StringRef kind = m.kind();
   return *definitionOf(kind.starts_with("Linear") ? "Linear"
                        : kind.starts_with("Conv") ? "Conv2d"
@@ -36,9 +36,11 @@ const Definition &floatTwinOf(Layer &m) {
                                                   : kind);
 }
 
-Arrays floatInputs(Layer &m, const Probe &probe) { return floatTwinOf(m).inputs(m, probe); }
+Arrays floatInputs(Layer &m, const Probe &probe) { return floatVersionOf(m).inputs(m, probe); }
 
-Arrays likeFloat(Layer &m, const Arrays &x) { return finish(m, floatTwinOf(m).forward(m, x)[0]); }
+Arrays likeFloat(Layer &m, const Arrays &x) {
+  return finish(m, floatVersionOf(m).forward(m, x)[0]);
+}
 
 Arrays linear(Layer &m, const Arrays &x) {
   PackedLinear packed = unpackLinear(m, m.find("_packed_params"));

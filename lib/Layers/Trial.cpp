@@ -110,7 +110,7 @@ void noteConsulted(Trial &trial, const Run &a, const Run &b) {
 
 uint64_t elementsToStep(Table state) {
   uint64_t count = state.entries().empty() ? 4 : 1;
-  for (Mutation &entry : state.entries())
+  for (Entry entry : state.entries())
     if (Tensor *tensor = tensorOf(entry.value))
       count = std::max(count, std::min(steppedElements, tensor->elementCount()));
   return count;

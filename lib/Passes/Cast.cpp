@@ -1,8 +1,9 @@
 // cast: converts whole storages, so that every view and tie survives.
+#include "Data/Cast.h"
 #include "IR/Paths.h"
 #include "IR/Walk.h"
 #include "Passes/General.h"
-#include "Rules/Casts.h"
+#include "Rules/Keys/Casts.h"
 #include "Support/Text.h"
 #include "Torch/Composites.h"
 
@@ -20,8 +21,8 @@ SideTable<bool> storagesOfScales(ArrayRef<Tensor *> tensors) {
 
 } // namespace
 
-Error castFloats(Voice &voice, StringRef type) {
-  Graph &graph = voice.workspace.graph;
+Error castFloats(PassReporter &reporter, StringRef type) {
+  Graph &graph = reporter.workspace.graph;
   type.consume_front("torch.");
   const DType *to = DType::named(type == "fp16" ? "f16" : type == "fp32" ? "f32" : type);
   if (!to || !to->isFloat())
@@ -29,11 +30,11 @@ Error castFloats(Voice &voice, StringRef type) {
                 quote(type));
   for (Object *call : collect<Object>(graph))
     if (const DType *stated = statedType(*call); stated && stated->isFloat() && stated != to)
-      TRY(voice.refuse(
+      TRY(reporter.refuse(
           "a tensor that wraps others, as a DTensor or one of XLA does, would still be " +
               stated->name,
           call));
-  Casts casts = TRY(Casts::prepare(voice));
+  Casts casts = TRY(Casts::prepare(reporter));
   std::vector<Tensor *> tensors = collect<Tensor>(graph);
   SideTable<bool> isScale = storagesOfScales(tensors);
   Paths paths(graph);
@@ -46,7 +47,7 @@ Error castFloats(Voice &voice, StringRef type) {
       continue;
     Storage *&storage = converted[{old, &from}];
     if (old && !storage) {
-      const Data *data = graph.make<CastData>(old->data, from, *to);
+      const Data *data = graph.make<CastData>(rowOf(graph, *old->data, from), *to);
       const DType &stored = to->stem.empty() ? *DType::untyped() : *to;
       storage = graph.storage(stored, data->size / stored.size, old->device, data);
     }
@@ -54,7 +55,7 @@ Error castFloats(Voice &voice, StringRef type) {
     made->takeTraitsOf(*tensor);
     replacements[tensor] = made;
     casts.record(*tensor, *made, paths.to(tensor).value_or(""));
-    voice.change("cast " + from.name + " to " + to->name, made);
+    reporter.change("cast " + from.name + " to " + to->name, made);
   }
   replaceAll(graph, replacements);
   return casts.finish();

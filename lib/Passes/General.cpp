@@ -1,6 +1,6 @@
 #include "Passes/General.h"
 
-#include "Rules/Globals.h"
+#include "Rules/Run/Globals.h"
 
 namespace ckpt {
 namespace {
@@ -10,15 +10,16 @@ using Options = ArrayRef<Value *>;
 StringRef textAt(Options options, size_t index) { return cast<String>(options[index])->value; }
 
 template <bool Strips>
-Error changePrefix(Voice &voice, Options options, Direction direction) {
-  return (Strips == (direction == Direction::Up) ? stripPrefix : addPrefix)(voice,
+Error changePrefix(PassReporter &reporter, Options options, Direction direction) {
+  return (Strips == (direction == Direction::Up) ? stripPrefix : addPrefix)(reporter,
                                                                             textAt(options, 0));
 }
 
 template <NameKind Kind>
-Error rename(Voice &voice, Options options, Direction direction) {
+Error rename(PassReporter &reporter, Options options, Direction direction) {
   bool down = direction == Direction::Down;
-  return renameGlobals(voice.workspace, voice, Kind, textAt(options, down), textAt(options, !down));
+  return renameGlobals(reporter.workspace, reporter, Kind, textAt(options, down),
+                       textAt(options, !down));
 }
 
 PassOption text(StringRef name) { return {name, types::text, /*required=*/true}; }
@@ -53,8 +54,8 @@ std::vector<Pass> generalPasses() {
        "Keeps only what lies at a dotted path, such as `state_dict` or `models.0`.\n",
        {text("path")},
        false,
-       [](Voice &voice, Options options, Direction) {
-         return selectPath(voice, textAt(options, 0));
+       [](PassReporter &reporter, Options options, Direction) {
+         return selectPath(reporter, textAt(options, 0));
        }},
       {"state-dict",
        "Replaces each model that was saved whole by its state dict.\n"
@@ -63,7 +64,7 @@ std::vector<Pass> generalPasses() {
        "their base.\n",
        {},
        false,
-       [](Voice &voice, Options, Direction) { return extractStateDicts(voice); }},
+       [](PassReporter &reporter, Options, Direction) { return extractStateDicts(reporter); }},
       {"cast",
        "Casts every floating-point tensor to another such type: `float16`, `bfloat16`, "
        "`float8_e4m3fn`.\n"
@@ -71,8 +72,8 @@ std::vector<Pass> generalPasses() {
        "value\ninfinite, or a whole tensor zero.\n",
        {text("to")},
        false,
-       [](Voice &voice, Options options, Direction) {
-         return castFloats(voice, textAt(options, 0));
+       [](PassReporter &reporter, Options options, Direction) {
+         return castFloats(reporter, textAt(options, 0));
        }},
   };
 }

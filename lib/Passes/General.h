@@ -7,10 +7,10 @@ namespace ckpt {
 
 std::vector<Pass> generalPasses();
 
-Error stripPrefix(Voice &voice, StringRef prefix);
-Error addPrefix(Voice &voice, StringRef prefix);
-Error selectPath(Voice &voice, StringRef path);
-Error extractStateDicts(Voice &voice);
-Error castFloats(Voice &voice, StringRef type);
+Error stripPrefix(PassReporter &reporter, StringRef prefix);
+Error addPrefix(PassReporter &reporter, StringRef prefix);
+Error selectPath(PassReporter &reporter, StringRef path);
+Error extractStateDicts(PassReporter &reporter);
+Error castFloats(PassReporter &reporter, StringRef type);
 
 } // namespace ckpt

@@ -1,6 +1,6 @@
 #include "Passes/Invocation.h"
 
-#include "Rules/Rewriter.h"
+#include "Rules/Run/Rewriter.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -110,9 +110,8 @@ void Invocation::run(Workspace &workspace) const {
                             : nullptr);
   if (!pass->native)
     return runRulePass(workspace, pass->rule, direction, arguments);
-  Voice voice{workspace, pass->name};
-  voice.absorb(pass->native(voice, arguments, direction), nullptr);
-  workspace.places.forgetTables();
+  PassReporter reporter{workspace, pass->name};
+  reporter.absorb(pass->native(reporter, arguments, direction), nullptr);
 }
 
 } // namespace ckpt

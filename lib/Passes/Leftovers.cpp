@@ -1,17 +1,17 @@
 #include "Passes/Leftovers.h"
 
+#include "Data/Concat.h"
+#include "Data/View.h"
 #include "IR/Losses.h"
 #include "IR/Views.h"
 #include "IR/Walk.h"
-#include "Rules/Aliasing.h"
+#include "Rules/Keys/Aliasing.h"
 
+#include <map>
 #include <set>
 
 namespace ckpt {
 namespace {
-
-/// From one byte of a storage up to another.
-using Range = std::pair<uint64_t, uint64_t>;
 
 /// The elements of a tensor as unbroken runs of one length, which its outer axes place.
 struct Runs {
@@ -36,7 +36,7 @@ struct Runs {
   bool apart = true; ///< No two of them overlap.
 };
 
-void appendRuns(const Tensor &tensor, std::vector<Range> &ranges) {
+void appendRuns(const Tensor &tensor, std::vector<ByteRange> &ranges) {
   Runs runs(tensor);
   for (uint64_t number = 0; number < runs.count; ++number) {
     uint64_t first = tensor.offset;
@@ -44,19 +44,8 @@ void appendRuns(const Tensor &tensor, std::vector<Range> &ranges) {
       first += rest % tensor.shape[axis] * tensor.strides[axis];
       rest /= tensor.shape[axis];
     }
-    ranges.emplace_back(first * tensor.dtype->size, (first + runs.length) * tensor.dtype->size);
+    ranges.push_back({first * tensor.dtype->size, (first + runs.length) * tensor.dtype->size});
   }
-}
-
-std::vector<Range> merged(std::vector<Range> ranges) {
-  llvm::sort(ranges);
-  std::vector<Range> result;
-  for (auto [begin, end] : ranges)
-    if (!result.empty() && begin <= result.back().second)
-      result.back().second = std::max(result.back().second, end);
-    else
-      result.emplace_back(begin, end);
-  return result;
 }
 
 class Compactor {
@@ -76,10 +65,10 @@ public:
     }
     llvm::stable_sort(tensors, [](Tensor *a, Tensor *b) { return a->reach() < b->reach(); });
     for (ArrayRef<Tensor *> rest = tensors; !rest.empty();) {
-      Range range = rest[0]->reach();
+      ByteRange range = rest[0]->reach();
       size_t count = 1;
-      for (; count < rest.size() && rest[count]->reach().first <= range.second; ++count)
-        range.second = std::max(range.second, rest[count]->reach().second);
+      for (; count < rest.size() && rest[count]->reach().begin <= range.end; ++count)
+        range.end = std::max(range.end, rest[count]->reach().end);
       TRY(keep(rest.take_front(count), range));
       rest = rest.drop_front(count);
     }
@@ -92,11 +81,11 @@ public:
 
 private:
   /// Gives tensors that overlap or touch, over `range`, a storage without the other elements.
-  Error keep(ArrayRef<Tensor *> tensors, Range range) {
+  Error keep(ArrayRef<Tensor *> tensors, ByteRange range) {
     std::map<View, Tensor *> distinct;
-    std::vector<Range> used;
+    std::vector<ByteRange> used;
     uint64_t scattered = 0, widest = 1;
-    unit = UINT32_MAX;
+    unit = tensors[0]->dtype;
     for (Tensor *tensor : tensors) {
       if (!distinct.try_emplace(viewOf(*tensor), tensor).second)
         continue;
@@ -105,9 +94,9 @@ private:
       else
         scattered = llvm::SaturatingAdd(scattered, count);
       widest = std::max<uint64_t>(widest, tensor->dtype->size);
-      unit = std::min(unit, tensor->dtype->size);
+      unit = tensor->dtype->size < unit->size ? tensor->dtype : unit;
     }
-    used = merged(used);
+    used = mergeRanges(used);
     if (used != std::vector{range}) {
       constexpr uint64_t mostRuns = 1 << 20;
       if (distinct.size() == 1 && Runs(*tensors[0]).apart)
@@ -122,21 +111,23 @@ private:
       TRY(graph.budget.spend(scattered, "the rows of its views"));
       for (Tensor *tensor : llvm::make_second_range(distinct))
         appendRuns(*tensor, used);
-      used = merged(std::move(used));
+      used = mergeRanges(std::move(used));
     }
-    if (used == std::vector{Range(0, storage.bytes())})
+    if (used == std::vector{ByteRange{0, storage.bytes()}})
       return Error::success();
     // The gaps become zeros, which keeps the strides and so the sharing.
-    uint64_t start = llvm::alignDown(range.first, widest), at = start;
-    const Data *zero = graph.make<SourceData>(graph.keep(std::string(unit, '\0')));
+    uint64_t start = llvm::alignDown(range.begin, widest), at = start;
+    const Data *zero = graph.make<SourceData>(graph.keep(std::string(unit->size, '\0')));
     std::vector<const Data *> parts;
     for (auto [begin, end] : used) {
       if (at < begin)
         parts.push_back(row(zero, {0, begin - at}, 0));
       parts.push_back(row(storage.data, {begin, at = end}, 1));
     }
-    Storage *cut = storageOf(
-        parts.size() == 1 ? parts[0] : graph.make<ConcatData>(graph.keep<const Data *>(parts)));
+    Storage *cut =
+        storageOf(parts.size() == 1 ? parts[0]
+                                    : graph.make<ConcatData>(graph.keep<const Data *>(parts),
+                                                             shapeOf({start, at})));
     for (Tensor *tensor : tensors)
       move(*tensor, cut, tensor->offset - static_cast<int64_t>(start / tensor->dtype->size));
     return Error::success();
@@ -165,11 +156,13 @@ private:
     return Error::success();
   }
 
-  const Data *row(const Data *data, Range range, int64_t stride) {
-    uint64_t size = range.second - range.first;
-    return graph.make<GatherData>(data, size, unit, static_cast<int64_t>(range.first / unit),
-                                  graph.keep<int64_t>(static_cast<int64_t>(size / unit)),
-                                  graph.keep<int64_t>(stride));
+  ArrayRef<int64_t> shapeOf(ByteRange range) {
+    return graph.keep<int64_t>(static_cast<int64_t>(range.size() / unit->size));
+  }
+
+  const Data *row(const Data *data, ByteRange range, int64_t stride) {
+    return graph.make<ViewData>(data, *unit, static_cast<int64_t>(range.begin / unit->size),
+                                shapeOf(range), graph.keep<int64_t>(stride));
   }
 
   Storage *storageOf(const Data *data) {
@@ -190,7 +183,7 @@ private:
   Storage &storage;
   Report &report;
   /// The narrowest element among the tensors being kept.
-  unsigned unit = 1;
+  const DType *unit = nullptr;
 };
 
 bool hasLostUser(ArrayRef<Node *> before, ArrayRef<Node *> after) {

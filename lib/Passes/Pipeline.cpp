@@ -1,6 +1,7 @@
 #include "Passes/Pipeline.h"
 
 #include "Container/Extras.h"
+#include "Formats/Shards.h"
 #include "IR/Verifier.h"
 #include "Passes/CastLosses.h"
 #include "Passes/History.h"
@@ -9,9 +10,8 @@
 #include "Passes/SpellOut.h"
 #include "Passes/Strings.h"
 #include "Passes/TrainingWatch.h"
-#include "Passes/Weights.h"
-#include "Passes/WeightsOnly.h"
 #include "Target/Legality.h"
+#include "Target/WeightsOnly.h"
 #include "Torch/BackEnds.h"
 #include "Torch/Devices.h"
 #include "Torch/Encodings.h"
@@ -29,6 +29,17 @@ public:
         workspace(graph, report, registry.profiles(), settings, registry.programs()) {}
 
   Error run() {
+    TRY(transform());
+    TRY(report.outcome());
+    keepLiveCasts(graph, report);
+    if (!plan.spelledOut.empty())
+      spellOut(graph, plan.spelledOut);
+    return Error::success();
+  }
+
+private:
+  Error transform() {
+    Locator locator(graph, report);
     report.accepted = plan.accepted;
     if (plan.weightsOnly) {
       settings.loadable = plan.spelledOut;
@@ -37,36 +48,36 @@ public:
     }
     if (plan.target || !plan.settings.mapLocation.empty())
       TRY(raiseEmbeddedSaves(graph, report));
-    if (!plan.settings.mapLocation.empty() || plan.weightsOnly || plan.writesSafetensors(graph))
+    if (!plan.settings.mapLocation.empty() || plan.weightsOnly || format.traits.holdsBareTensors)
       TRY(storeBackEndTensors(graph, report));
     std::optional<NativeEncodings> encodings;
     if (!plan.target)
       encodings.emplace(graph);
     TRY(invokeUsersPasses(plan.passes));
-    if (report.has(Severity::Error))
-      return Error::success();
+    TRY(report.outcome());
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
     TRY(invokeAll(historyFor(registry, plan)));
     if (plan.target) {
-      if (plan.weightsOnly && !TRY(makePlain()))
-        return Error::success();
+      if (plan.weightsOnly)
+        TRY(makePlain());
       TRY(step("encode", [&] { return encode(*plan.target); }));
       checkLegality(graph, *plan.target, registry.profiles(), report, settings.source);
-    } else if (plan.writesSafetensors(graph)) {
+    } else if (&format != &checkpointFormat()) {
       TRY(step("encode", [&] {
-        encodeAsSafetensors(graph, report);
+        format.fit(graph, report);
         return Error::success();
       }));
     } else if (encodings) {
-      if (Archive &save = *graph.saves[0]; save.container == Container::Safetensors) {
-        leaveSafetensors(save, report);
-        save.container = Container::Zip;
-        report.change("encode", "container safetensors became zip, as the output's name says");
+      if (Archive &save = *graph.saves[0]; !format.owns(save.container)) {
+        formatOf(graph).leave(save, report);
+        report.change("encode", "container " +
+                                    nameOf(std::exchange(save.container, Container::Zip)) +
+                                    " became zip, as the output's name says");
       }
       encodings->applyToNewTensors(graph, report);
     }
-    reportUnkept(graph, report, /*asked=*/plan.safetensors);
+    reportUnkept(graph, report, /*asked=*/plan.format != nullptr);
     if (plan.maxShardSize && !report.has(Severity::Error))
       checkShardable(graph, report);
     if (auto python = plan.loadingPython())
@@ -75,14 +86,9 @@ public:
         return Error::success();
       }));
     judgeRestrictedLoading();
-    report.locate(graph);
-    keepLiveCasts(graph, report);
-    if (!plan.spelledOut.empty())
-      spellOut(graph, plan.spelledOut);
     return Error::success();
   }
 
-private:
   uint64_t changeCount() const {
     uint64_t count = 0;
     for (const Finding &finding : report.findings())
@@ -112,11 +118,11 @@ private:
   Error invokeUsersPasses(ArrayRef<Invocation> invocations) {
     TrainingWatch watch(workspace);
     for (const Invocation &invocation : invocations) {
+      Locator locator(graph, report);
       TRY(step(invocation.pass->name, [&] { return runChecked(invocation, watch); }));
       // A later pass would only trip over what this one left undone.
       if (report.has(Severity::Error))
         return Error::success();
-      report.locate(graph);
     }
     watch.finish();
     return Error::success();
@@ -134,9 +140,8 @@ private:
           .add(Severity::Error, "the result would hold none of the file's tensors", nullptr,
                pass.name)
           .help = "if that is meant, say what to keep with --pass='select{path=...}'";
-    // In safetensors each tensor is written by itself.
-    return plan.writesSafetensors(graph) ? Error::success()
-                                         : removeLeftovers(graph, before, after, report);
+    return format.traits.holdsBareTensors ? Error::success()
+                                          : removeLeftovers(graph, before, after, report);
   }
 
   /// A pass that the user has named has run as they asked, and does not run again.
@@ -153,11 +158,10 @@ private:
     return invokeAll(passesOn(registry, "map_location"));
   }
 
-  /// False after a refusal, since each part of what was refused would be an obstacle too.
-  Expected<bool> makePlain() {
+  /// A refusal ends the run, since each part of what was refused would be an obstacle too.
+  Error makePlain() {
     if (!settings.loadable->contains("_codecs.encode"))
       spellBytesAsCalls(graph);
-    workspace.forgetSubjects();
     size_t known = report.findings().size();
     for (const Invocation &invocation : plainDataPasses(registry)) {
       if (!invocation.pass->builtIn)
@@ -169,9 +173,9 @@ private:
         }));
       if (llvm::any_of(llvm::drop_begin(report.findings(), known),
                        [](const Finding &finding) { return finding.severity == Severity::Error; }))
-        return false;
+        return report.outcome();
     }
-    return true;
+    return Error::success();
   }
 
   Error invokeAll(ArrayRef<Invocation> invocations) {
@@ -188,7 +192,7 @@ private:
                       "a plain pickle, which torch.load does not read, became a checkpoint");
         save->container = target.profile->container();
       }
-    leaveSafetensors(*graph.saves[0], report);
+    formatOf(graph).leave(*graph.saves[0], report);
     return encodeFor(graph, target, report);
   }
 
@@ -216,6 +220,7 @@ private:
 
   Graph &graph;
   const Plan &plan;
+  const SaveFormat &format = plan.formatFor(graph);
   const Registry &registry;
   Report &report;
   PassObserver observer;

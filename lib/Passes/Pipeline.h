@@ -1,6 +1,7 @@
 // Runs the named passes, then all that a target asks for, and checks the result.
 #pragma once
 
+#include "Formats/Formats.h"
 #include "Passes/Invocation.h"
 #include "Target/Release.h"
 
@@ -9,9 +10,12 @@ namespace ckpt {
 /// What one run is to do to a graph.
 struct Plan {
   std::optional<Version> loadingPython() const { return target && !python ? Version(3) : python; }
-  bool writesSafetensors(const Graph &graph) const {
-    return safetensors ||
-           (!target && !forTorchLoad && graph.saves[0]->container == Container::Safetensors);
+  /// The format of the result. Without a target it is the graph's own.
+  const SaveFormat &formatFor(const Graph &graph) const {
+    return format ? *format : target || forTorchLoad ? checkpointFormat() : formatOf(graph);
+  }
+  bool startsWithStateDict() const {
+    return !passes.empty() && passes[0].pass->name == "state-dict";
   }
   void aimAt(Release release) {
     target = release;
@@ -23,9 +27,9 @@ struct Plan {
   /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
   std::optional<Version> python, numpy;
   bool weightsOnly = false;
-  /// The target is safetensors, and no release.
-  bool safetensors = false;
-  /// The result is for torch.load, even if the input is safetensors and there is no target.
+  /// The target, if that is a format such as safetensors, and no release.
+  const SaveFormat *format = nullptr;
+  /// The result is for torch.load, even if the input has another format and there is no target.
   bool forTorchLoad = false;
   /// With `weightsOnly`: the classes and functions to spell out, rather than make plain or refuse.
   llvm::StringSet<> spelledOut;
@@ -39,8 +43,8 @@ struct Plan {
 /// Called after each pass that changed something.
 using PassObserver = function_ref<Error(StringRef pass)>;
 
-/// Leaves the graph raised, with its containers and encodings chosen. What is refused goes into
-/// `report`; an error is for what could not even be tried.
+/// Leaves the graph raised, with its containers and encodings chosen. Ends in a Refusal if
+/// `report` then has an error.
 Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
               PassObserver observer = nullptr);
 

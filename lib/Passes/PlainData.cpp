@@ -2,8 +2,8 @@
 
 #include "IR/Losses.h"
 #include "Passes/History.h"
-#include "Rules/Replacements.h"
-#include "Rules/Rewriter.h"
+#include "Rules/Run/Replacements.h"
+#include "Rules/Run/Rewriter.h"
 #include "Torch/Bytes.h"
 
 namespace ckpt {
@@ -31,16 +31,16 @@ static std::string nameFor(Value *value) {
 
 void runPlainDataPass(Workspace &workspace, const Pass &pass, bool keepsClasses) {
   SmallVector<Value *> defaults(pass.options.size());
-  auto judge = [&](Voice &voice, Value *old, Value *made) -> Expected<Value *> {
+  auto judge = [&](PassReporter &reporter, Value *old, Value *made) -> Expected<Value *> {
     // Another spelling of a name loses nothing.
     if (isa<Global>(made))
-      voice.change(nameFor(old) + " became " + nameFor(made), old);
+      reporter.change(nameFor(old) + " became " + nameFor(made), old);
     else if (keepsClasses)
       workspace.report.refuse(
           losses::plainData,
           "weights_only=True can load " + nameFor(old) + " only as " + nameFor(made), old);
     else
-      voice.say(Severity::Warning, nameFor(old) + " became " + nameFor(made), old);
+      reporter.say(Severity::Warning, nameFor(old) + " became " + nameFor(made), old);
     return made;
   };
   runRulePass(workspace, pass.rule, Direction::Up, defaults, judge);

@@ -1,10 +1,10 @@
 // Every pass that a run can name: native, built from rules/, or loaded from a user's file.
 #pragma once
 
-#include "Rules/Compile.h"
-#include "Rules/Diagnostics.h"
-#include "Rules/Types.h"
-#include "Rules/Voice.h"
+#include "Rules/Compile/Compile.h"
+#include "Rules/Compile/Diagnostics.h"
+#include "Rules/Language/Types.h"
+#include "Rules/Run/PassReporter.h"
 
 #include <deque>
 
@@ -18,7 +18,7 @@ struct PassOption {
 
 struct Pass {
   /// A native pass gets a value for each option, or null.
-  using Native = Error (*)(Voice &, ArrayRef<Value *> options, Direction);
+  using Native = Error (*)(PassReporter &, ArrayRef<Value *> options, Direction);
 
   StringRef summary() const { return doc.split('\n').first; }
 

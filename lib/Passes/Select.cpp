@@ -35,23 +35,22 @@ Expected<Value *> descend(Value *value, StringRef &path) {
 
 } // namespace
 
-Error selectPath(Voice &voice, StringRef path) {
+Error selectPath(PassReporter &reporter, StringRef path) {
   if (path.empty())
     return fail("the path is empty");
-  for (Archive *save : voice.workspace.graph.saves) {
+  for (Archive *save : reporter.workspace.graph.saves) {
     Value *value = save->root();
     for (StringRef rest = path; !rest.empty();) {
       Expected<Value *> child = descend(value, rest);
       if (!child)
-        return voice.mistake(llvm::toString(child.takeError()), value);
+        return reporter.mistake(llvm::toString(child.takeError()), value);
       value = *child;
     }
-    save->root() = value;
-    takeExtras(voice.workspace.graph, *save);
-    voice.change("kept only " + quote(path), nullptr);
+    save->setRoot(value);
+    takeExtras(reporter.workspace.graph, *save);
+    reporter.change("kept only " + quote(path), nullptr);
   }
-  reportUnkept(voice.workspace.graph, voice.workspace.report, /*asked=*/true);
-  voice.workspace.forgetSubjects();
+  reportUnkept(reporter.workspace.graph, reporter.workspace.report, /*asked=*/true);
   return Error::success();
 }
 

@@ -1,7 +1,8 @@
 #include "Passes/SpellOut.h"
 
+#include "IR/Views.h"
 #include "IR/Walk.h"
-#include "Rules/Operators.h"
+#include "Rules/Functions/Operators.h"
 
 #include "llvm/Support/ConvertUTF.h"
 
@@ -26,17 +27,13 @@ Value *asCall(Graph &graph, Value *value) {
 }
 
 Tuple *entryFor(Graph &graph, Value *name, Object &call) {
-  SmallVector<Value *> items, appended;
-  Value *state = graph.none();
-  for (const Mutation &step : call.mutations)
-    if (step.key)
-      items.push_back(graph.tuple({step.key, step.value}));
-    else if (step.op == Mutation::Op::SetState)
-      state = step.value;
-    else
-      appended.push_back(step.value);
-  return graph.tuple(
-      {name, graph.tuple(call.arguments()), graph.list(items), graph.list(appended), state});
+  List *items = graph.list({});
+  for (Entry entry : Table::itemsOf(call).entries())
+    items->append(graph.tuple({entry.key, entry.value}));
+  SmallVector<Value *> states = call.valuesBy(Fill::SetState);
+  return graph.tuple({name, graph.tuple(call.arguments()), items,
+                      graph.list(call.valuesBy(Fill::Append)),
+                      states.empty() ? graph.none() : states.back()});
 }
 
 void spellOutIn(Graph &graph, Archive &save, const llvm::StringSet<> &names) {
@@ -44,13 +41,12 @@ void spellOutIn(Graph &graph, Archive &save, const llvm::StringSet<> &names) {
   SideTable<Value *> references;
   SideTable<bool> seen;
   SmallVector<Node *> pending;
-  auto visit = [&](Value *&edge) {
+  auto visit = [&](Value *edge) {
     if (!std::exchange(seen[edge], true)) {
       Value *value = asCall(graph, edge);
       Global *global = isa<Global>(value) ? cast<Global>(value) : classOf(value);
       if (global && names.contains(global->fullName())) {
-        references[edge] =
-            graph.tuple({graph.text("ckpt-opt"), graph.integer(std::ssize(table->mutations))});
+        references[edge] = graph.tuple({graph.text("ckpt-opt"), graph.integer(std::ssize(*table))});
         Value *name = graph.text(global->fullName());
         table->append(pending.emplace_back(
             value == global ? graph.tuple(name) : entryFor(graph, name, *cast<Object>(value))));
@@ -58,13 +54,13 @@ void spellOutIn(Graph &graph, Archive &save, const llvm::StringSet<> &names) {
         pending.push_back(cast<Node>(edge));
       }
     }
-    if (Value *reference = references.lookup(edge))
-      edge = reference;
+    Value *reference = references.lookup(edge);
+    return reference ? reference : edge;
   };
-  visit(save.root());
+  Value *root = visit(save.root());
   while (!pending.empty())
-    forEachEdge(*pending.pop_back_val(), visit);
-  save.root() = graph.tuple({save.root(), table});
+    rewire(*pending.pop_back_val(), visit);
+  save.setRoot(graph.tuple({root, table}));
 }
 
 } // namespace
@@ -74,9 +70,10 @@ void spellBytesAsCalls(Graph &graph) {
     return;
   SideTable<Value *> calls;
   walk(graph, [&](Node &node) {
-    forEachEdge(node, [&](Value *&edge) {
-      if (edge->kind == Kind::Bytes)
-        edge = calls[edge] ? calls[edge] : calls[edge] = asCall(graph, edge);
+    rewire(node, [&](Value *edge) {
+      if (edge->kind != Kind::Bytes)
+        return edge;
+      return calls[edge] ? calls[edge] : calls[edge] = asCall(graph, edge);
     });
   });
 }

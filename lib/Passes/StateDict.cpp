@@ -1,10 +1,10 @@
 // state-dict: recovers the weights of a model saved whole.
-#include "Container/Script.h"
 #include "IR/Paths.h"
 #include "Passes/General.h"
-#include "Rules/Evaluator.h"
-#include "Rules/ModuleState.h"
-#include "Rules/Operators.h"
+#include "Rules/Functions/Operators.h"
+#include "Rules/Keys/ModuleState.h"
+#include "Rules/Run/Evaluator.h"
+#include "Script/Script.h"
 
 namespace ckpt {
 namespace {
@@ -22,9 +22,9 @@ Value *detached(Graph &graph, Value *value) {
 /// Builds state dicts. What a class saves is asked of rules/torch/saved-state.rules.
 class Extractor {
 public:
-  explicit Extractor(Voice &voice)
-      : voice(voice), graph(voice.workspace.graph), rules(*voice.workspace.programs.back()),
-        evaluator(voice.workspace, rules) {}
+  explicit Extractor(PassReporter &reporter)
+      : reporter(reporter), graph(reporter.workspace.graph),
+        rules(*reporter.workspace.programs.back()), evaluator(reporter.workspace, rules) {}
 
   /// The models among `all` that are no other's child.
   Expected<std::vector<Value *>> outermost(ArrayRef<Node *> all) {
@@ -33,7 +33,7 @@ public:
     for (Node *node : all)
       if (auto module = ModuleView::of(node); module || TRY(isModuleWithoutTables(node))) {
         models.push_back(node);
-        for (Table children = module ? module->children : Table(); Mutation &e : children.entries())
+        for (Table children = module ? module->children : Table(); Entry e : children.entries())
           isChild[e.value] = true;
       }
     llvm::erase_if(models, [&](Value *model) { return isChild[model]; });
@@ -71,7 +71,7 @@ private:
     };
     if (auto view = ModuleView::of(module))
       forEachState(*view,
-                   [&](Table, Mutation &entry) { add(entry.key, detached(graph, entry.value)); });
+                   [&](Table, Entry entry) { add(entry.key, detached(graph, entry.value)); });
     else if (!TRY(isModuleWithoutTables(module)))
       return notAModule(path, module);
     for (Value *pair : iterate(TRY(ask("extra_state", module))))
@@ -81,11 +81,11 @@ private:
     else if (metadata)
       metadata->setItem(graph.text(path), entry);
     if (auto obstacle = textOf(TRY(ask("state_obstacle", module))))
-      voice.absorb(voice.refuse(*obstacle, module), module);
+      reporter.absorb(reporter.refuse(*obstacle, module), module);
     return Error::success();
   }
 
-  Voice &voice;
+  PassReporter &reporter;
   Graph &graph;
   const Program &rules;
   Evaluator evaluator;
@@ -94,9 +94,9 @@ private:
 
 } // namespace
 
-Error extractStateDicts(Voice &voice) {
-  Workspace &workspace = voice.workspace;
-  Extractor extractor(voice);
+Error extractStateDicts(PassReporter &reporter) {
+  Workspace &workspace = reporter.workspace;
+  Extractor extractor(reporter);
   // The subjects of rules have named classes, which a module from dill or cloudpickle may lack.
   auto findModels = [&] { return extractor.outermost(collect<Node>(workspace.graph)); };
   std::vector<Value *> models = TRY(findModels());
@@ -110,11 +110,9 @@ Error extractStateDicts(Voice &voice) {
     SideTable<Value *> replacements;
     for (Value *model : models) {
       replacements[model] = TRY(extractor.stateDictOf(model));
-      voice.change("a model became its state dict", model);
+      reporter.change("a model became its state dict", model);
     }
-    workspace.report.locate(workspace.graph);
     replaceAll(workspace.graph, replacements);
-    workspace.forgetSubjects();
     models = TRY(findModels());
   }
   return Error::success();

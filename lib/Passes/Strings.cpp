@@ -22,12 +22,34 @@ Value **dataEdge(Object &call) {
   if (callee->module == "datetime" ||
       (callee->is("builtins", "bytearray") && arguments.size() == 1))
     return &arguments.front();
-  auto *state = call.mutations.empty() ? nullptr : dyn_cast<Tuple>(call.mutations.back().value);
+  auto *state = dyn_cast_if_present<Tuple>(call.finalState());
   // An array's state is its version, shape, type, order and data; a masked one adds its mask.
   if (callee->isUnder("numpy") && callee->name.ends_with("reconstruct") && state &&
       state->operands.size() >= 5)
     return &state->operands[4];
   return nullptr;
+}
+
+/// Puts a string of the kind that `choose` gives in the place of each. Strings never change, since
+/// copies of a graph share them.
+void retypeStrings(Graph &graph, function_ref<Kind(String &)> choose,
+                   function_ref<void(String &)> notice = nullptr) {
+  SideTable<Value *> retyped;
+  walk(graph, [&](Node &node) {
+    rewire(node, [&](Value *edge) {
+      auto *string = dyn_cast<String>(edge);
+      if (!string)
+        return edge;
+      Value *&result = retyped[string];
+      if (result)
+        return result;
+      Kind kind = choose(*string);
+      result = kind == string->kind ? string : graph.borrow(kind, string->value);
+      if (notice && result != string)
+        notice(*cast<String>(result));
+      return result;
+    });
+  });
 }
 
 } // namespace
@@ -44,18 +66,18 @@ void convertStringsToPython3(Graph &graph, Report &report) {
     if (Value **edge = dataEdge(*call)) {
       markAsData(*edge);
       if (call->global()->name == "_mareconstruct" &&
-          cast<Tuple>(call->mutations.back().value)->operands.size() > 5)
+          cast<Tuple>(call->finalState())->operands.size() > 5)
         markAsData(edge[1]);
     }
-  walk(graph, [&](Node &node) {
-    forEachEdge(node, [&](Value *edge) {
-      if (edge->kind != Kind::Str2)
-        return;
-      edge->kind = llvm::json::isUTF8(cast<String>(edge)->value) ? Kind::Text : Kind::Bytes;
-      if (edge->kind == Kind::Bytes)
-        report.warning("a Python 2 string is not UTF-8, so it is taken as data and became bytes",
-                       edge);
-    });
+  auto choose = [](String &string) {
+    if (string.kind != Kind::Str2)
+      return string.kind;
+    return llvm::json::isUTF8(string.value) ? Kind::Text : Kind::Bytes;
+  };
+  retypeStrings(graph, choose, [&](String &string) {
+    if (string.kind == Kind::Bytes)
+      report.warning("a Python 2 string is not UTF-8, so it is taken as data and became bytes",
+                     &string);
   });
   report.change(passName, "Python 2 strings became text or bytes");
 }
@@ -64,12 +86,8 @@ void convertStringsToPython2(Graph &graph, Report &report) {
   // In a file of Python 2's own, `unicode` was a choice.
   if (std::exchange(graph.python2, true))
     return;
-  walk(graph, [&](Node &node) {
-    forEachEdge(node, [&](Value *edge) {
-      auto *string = dyn_cast<String>(edge);
-      if (string && (string->kind == Kind::Bytes || llvm::isASCII(string->value)))
-        string->kind = Kind::Str2;
-    });
+  retypeStrings(graph, [](String &string) {
+    return string.kind == Kind::Bytes || llvm::isASCII(string.value) ? Kind::Str2 : string.kind;
   });
   report.change(passName, "bytes and ASCII text became Python 2 strings");
 }

@@ -1,22 +1,22 @@
 #include "Passes/TrainingWatch.h"
 
-#include "Rules/Averages.h"
-#include "Rules/StateByName.h"
-#include "Rules/StateByShape.h"
+#include "Rules/Optimizers/Averages.h"
+#include "Rules/Optimizers/StateByName.h"
+#include "Rules/Optimizers/StateByShape.h"
 
 namespace ckpt {
 namespace {
 
 struct State {
   Node *owner;
-  StringRef what;
+  StateKind what;
   Slots slots;
 };
 
 /// Those that know their parameters by name or by order. One that holds them needs no watching.
 std::vector<State> statesIn(Workspace &workspace) {
   std::vector<State> states;
-  for (auto subjects = workspace.subjects(); Node *node : subjects->optimizers)
+  for (auto subjects = workspace.graph.subjects(); Node *node : subjects->optimizers)
     if (auto optimizer = OptimizerView::of(node))
       states.push_back({node, optimizersState, slotsOf(*optimizer)});
   for (const Average &average : findAverages(workspace))
@@ -47,24 +47,24 @@ Error TrainingWatch::run(const Invocation &invocation) {
 void TrainingWatch::finish() {
   if (!fault)
     return;
-  Voice voice{workspace, culprit->name};
+  PassReporter reporter{workspace, culprit->name};
   if (!culprit->native) {
-    voice.file = str(culprit->rule.file->name());
-    voice.line = culprit->rule.syntax->line();
+    reporter.file = str(culprit->rule.file->name());
+    reporter.line = culprit->rule.syntax->line();
   }
-  voice.absorb(voice.refuse(fault->message, fault->subject), nullptr);
+  reporter.absorb(reporter.refuse(fault->message, fault->subject), nullptr);
 }
 
 Error TrainingWatch::remember() {
   if (findPositionalState(workspace))
-    for (auto subjects = workspace.subjects(); Node *dict : subjects->stateDicts)
+    for (auto subjects = workspace.graph.subjects(); Node *dict : subjects->stateDicts)
       if (!atFirst.contains(dict))
         atFirst[dict] = TRY(KeySpace::of(dict));
   std::vector<State> states = statesIn(workspace);
   if (states.empty())
     return Error::success();
   std::vector<KeySpace> spaces = TRY(KeySpace::all(workspace, /*modules=*/true));
-  ShapeAligner aligner(workspace.profiles);
+  ShapeAligner aligner(workspace);
   for (State &state : states)
     for (const KeySpace &space : spaces)
       if (fits(aligner, state.slots, space))
@@ -76,11 +76,11 @@ Expected<std::optional<TrainingFault>> TrainingWatch::findFault() {
   if (atFirst.empty() && pairs.empty())
     return std::nullopt;
   std::vector<KeySpace> spaces = TRY(KeySpace::all(workspace, /*modules=*/true));
-  for (const KeySpace &space : spaces)
-    if (auto *before = atFirst.find(space.owner); before != atFirst.end())
-      if (auto found = TRY(findReordering(workspace, before->second)))
+  for (auto positional = findPositionalState(workspace); const KeySpace &space : spaces)
+    if (auto *before = atFirst.find(space.owner); positional && before != atFirst.end())
+      if (auto found = TRY(findReordering(*positional, before->second)))
         return found;
-  ShapeAligner aligner(workspace.profiles);
+  ShapeAligner aligner(workspace);
   for (State &state : statesIn(workspace))
     for (const KeySpace &space : spaces)
       if (pairs.contains({state.owner, space.owner}) && !fits(aligner, state.slots, space))

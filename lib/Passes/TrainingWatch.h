@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Passes/Invocation.h"
-#include "Rules/ParameterOrder.h"
+#include "Rules/Optimizers/ParameterOrder.h"
 
 #include "llvm/ADT/SetVector.h"
 

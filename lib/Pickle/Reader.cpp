@@ -2,6 +2,7 @@
 
 #include "IR/Admit.h"
 #include "IR/Paths.h"
+#include "Pickle/Ascii.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
 #include "Pickle/Stack.h"
@@ -15,8 +16,6 @@
 
 namespace ckpt {
 namespace {
-
-using Op = Mutation::Op;
 
 /// Unlike LLVM's, this takes lone surrogates, as Python's pickles do.
 void appendUtf8(std::string &text, uint32_t code) {
@@ -50,29 +49,55 @@ Expected<std::string> decodeRawEscapes(StringRef line) {
 
 class Reader {
 public:
-  Reader(Graph &graph, Cursor &cursor, PersistentLoad load)
-      : graph(graph), cursor(cursor), load(load), stack(graph) {}
+  Reader(Graph &graph, Cursor &cursor, PersistentLoad load, CallRaiser raise)
+      : graph(graph), cursor(cursor), load(load), raises(raise),
+        stack(graph, cursor.rest(), raise) {}
+  Reader(const Reader &) = delete;
+  Reader &operator=(const Reader &) = delete;
+  ~Reader() { graph.stopRecycling(); }
 
   Expected<Value *> run() {
-    for (uint64_t count = 0; count < limits::opcodes; ++count) {
+    constexpr uint64_t chargedTogether = 256;
+    for (uint64_t count = 1, nextCharge = 0; count <= limits::opcodes; ++count) {
       uint64_t offset = cursor.offset();
-      auto opcode = static_cast<Opcode>(TRY(cursor.read<uint8_t>()));
-      graph.opcodes.set(static_cast<size_t>(opcode));
-      if (opcode == Opcode::Stop)
-        return within(formatted("bad pickle at byte {0}", offset), stack.finish());
-      if (Error error = chargedStep(opcode))
+      auto bad = [&](Error error) {
         return within(formatted("bad pickle at byte {0}", offset), std::move(error));
+      };
+      uint8_t code = TRY(cursor.read<uint8_t>());
+      if (!isUsed[code]) [[unlikely]]
+        graph.opcodes[code] = isUsed[code] = true;
+      auto opcode = static_cast<Opcode>(code);
+      if (opcode == Opcode::Stop || count >= nextCharge) [[unlikely]] {
+        nextCharge = count + chargedTogether;
+        if (Error error = charge(count))
+          return bad(std::move(error));
+        if (opcode == Opcode::Stop)
+          return within(formatted("bad pickle at byte {0}", offset), stack.finish());
+      }
+      if (Error error = step(opcode)) [[unlikely]]
+        return bad(std::move(error));
+      count += skipIdlePut();
     }
     return fail("at byte {0}, the pickle passes the limit of {1} opcodes", cursor.offset(),
                 limits::opcodes);
   }
 
 private:
-  [[gnu::always_inline]] Error chargedStep(Opcode opcode) {
-    constexpr uint64_t nodeCost = 3;
-    size_t nodes = graph.nodes().size();
-    TRY(step(opcode));
-    return graph.budget.spend(1 + nodeCost * (graph.nodes().size() - nodes), "its opcodes");
+  /// Pays for the opcodes so far, and for the nodes that they have made.
+  Error charge(uint64_t opcodes) {
+    uint64_t cost = opcodes + nodeCost * graph.nodes().size();
+    return graph.budget.spend(cost - std::exchange(charged, cost), "its opcodes");
+  }
+
+  /// A quarter of all opcodes memoize the value before them for nothing.
+  [[gnu::always_inline]] bool skipIdlePut() {
+    constexpr auto code = static_cast<uint8_t>(Opcode::LongBinPut);
+    StringRef rest = cursor.rest();
+    if (rest.size() < 5 || *rest.bytes_begin() != code || !isUsed[code] ||
+        !stack.skipPut(llvm::support::endian::read32le(rest.data() + 1)))
+      return false;
+    llvm::cantFail(cursor.take(5));
+    return true;
   }
 
   /// Runs the opcodes that make no value of their own.
@@ -110,22 +135,28 @@ private:
     case Opcode::LongBinGet:
       return stack.get(TRY(cursor.read<uint32_t>()));
     case Opcode::Append:
-      return stack.mutate(Op::Append, TRY(stack.pop(1)));
+      return stack.mutate(Fill::Append, TRY(stack.pop(1)));
     case Opcode::Appends:
-      return stack.mutate(Op::Append, TRY(stack.popToMark()));
+      return stack.mutate(Fill::Append, TRY(stack.popToMark()));
     case Opcode::SetItem:
-      return stack.mutate(Op::SetItem, TRY(stack.pop(2)));
+      return stack.mutate(Fill::SetItem, TRY(stack.pop(2)));
     case Opcode::SetItems:
-      return stack.mutate(Op::SetItem, TRY(stack.popToMark()));
+      return stack.mutate(Fill::SetItem, TRY(stack.popToMark()));
     case Opcode::AddItems:
-      return stack.mutate(Op::Add, TRY(stack.popToMark()));
+      return stack.mutate(Fill::Add, TRY(stack.popToMark()));
     case Opcode::Build:
-      return stack.mutate(Op::SetState, TRY(stack.pop(1)));
+      return stack.mutate(Fill::SetState, TRY(stack.pop(1)));
     case Opcode::Dict: {
       SmallVector<Value *> entries(TRY(stack.popToMark()));
       stack.push(graph.node<Dict>());
-      return stack.mutate(Op::SetItem, entries);
+      return stack.mutate(Fill::SetItem, entries);
     }
+    case Opcode::EmptyTuple:
+      return callWithoutArguments();
+    case Opcode::Reduce:
+      return call(Object::Form::Call);
+    case Opcode::NewObj:
+      return call(Object::Form::New);
     case Opcode::NextBuffer:
       return fail("it needs an out-of-band buffer, which is not in the file");
     case Opcode::ReadOnlyBuffer:
@@ -182,8 +213,6 @@ private:
       return graph.borrow(Kind::Bytes, TRY(counted<uint64_t>()));
     case Opcode::ByteArray8:
       return callBuiltin("bytearray", graph.borrow(Kind::Bytes, TRY(counted<uint64_t>())));
-    case Opcode::EmptyTuple:
-      return emptyTuple();
     case Opcode::Tuple1:
       return graph.tuple(TRY(stack.pop(1)));
     case Opcode::Tuple2:
@@ -212,10 +241,6 @@ private:
       return extension(TRY(cursor.read<uint16_t>()));
     case Opcode::Ext4:
       return extension(TRY(cursor.read<int32_t>()));
-    case Opcode::Reduce:
-      return call(Object::Form::Call);
-    case Opcode::NewObj:
-      return call(Object::Form::New);
     case Opcode::NewObjEx:
       return graph.call(graph.global("copyreg", "__newobj_ex__"), TRY(stack.pop(3)));
     case Opcode::Inst: {
@@ -238,7 +263,7 @@ private:
   }
 
   template <typename Size>
-  Expected<StringRef> counted() {
+  [[gnu::always_inline]] Expected<StringRef> counted() {
     Size size = TRY(cursor.read<Size>());
     // Stepping over a large payload maps the pages at its ends.
     if (size > 4096)
@@ -282,8 +307,9 @@ private:
     return graph.real(value);
   }
 
-  Expected<Value *> text(StringRef bytes) {
-    if (!isPythonText(bytes))
+  [[gnu::always_inline]] Expected<Value *> text(StringRef bytes) {
+    constexpr size_t shortText = 256;
+    if ((bytes.size() > shortText || !isPlainAscii(bytes)) && !isPythonText(bytes))
       return fail("the text {0} is not UTF-8", quote(bytes));
     return graph.borrow(Kind::Text, bytes);
   }
@@ -330,19 +356,24 @@ private:
     return global(*module, *name);
   }
 
-  /// One that a call takes at once leaves no trace, so all those can be the same.
-  Tuple *emptyTuple() {
-    auto next = static_cast<Opcode>(cursor.rest().empty() ? 0 : cursor.rest().front());
-    if (next != Opcode::Reduce && next != Opcode::NewObj)
-      return graph.tuple({});
-    return noArguments ? noArguments : noArguments = graph.tuple({});
-  }
-
   Value *callBuiltin(StringRef name, Value *argument) {
     return graph.call(graph.global("builtins", name), argument);
   }
 
-  Expected<Value *> call(Object::Form form) {
+  /// Most empty tuples are the arguments of an OrderedDict, and those need not be made.
+  Error callWithoutArguments() {
+    Global *callee = stack.nameOnTop();
+    if (!callee || !callee->isDictClass ||
+        !cursor.rest().starts_with(static_cast<char>(Opcode::Reduce))) {
+      stack.push(graph.tuple({}));
+      return Error::success();
+    }
+    graph.opcodes.set(TRY(cursor.read<uint8_t>()));
+    stack.replaceTop(graph.call(callee, {}));
+    return Error::success();
+  }
+
+  Error call(Object::Form form) {
     PickleStack::Values parts = TRY(stack.pop(2));
     // A tuple that lies on a cycle comes after the steps that built it.
     auto *steps = dyn_cast<Sequence>(parts[1]);
@@ -354,7 +385,13 @@ private:
     Object *made = graph.call(parts[0], arguments->operands, form);
     if (steps)
       made->arguments()[0] = graph.node<Sequence>({steps, made->arguments()[0]});
-    return made;
+    else if (!arguments->isKept)
+      graph.recycle(*arguments);
+    if (Global *callee = made->global(); raises && callee && !callee->isDictClass)
+      stack.pushRaisable(made);
+    else
+      stack.push(made);
+    return Error::success();
   }
 
   Expected<Value *> persistentLine() {
@@ -370,8 +407,12 @@ private:
     // What was discarded just before an id hangs on its first value, and is no part of it.
     auto *tuple = dyn_cast<Tuple>(id);
     auto *before = dyn_cast<Sequence>(tuple && !tuple->operands.empty() ? tuple->operands[0] : id);
-    if (!before || !before->mutations.empty())
-      return load(id);
+    if (!before || !before->isEmpty()) {
+      Value *loaded = TRY(load(id));
+      if (tuple && !tuple->isKept)
+        graph.recycle(*tuple);
+      return loaded;
+    }
     if (tuple)
       (tuple = graph.clone(*tuple))->operands[0] = before->result();
     Sequence *steps = graph.clone(*before);
@@ -382,15 +423,18 @@ private:
   Graph &graph;
   Cursor &cursor;
   PersistentLoad load;
+  bool raises;
   PickleStack stack;
-  Tuple *noArguments = nullptr;
   unsigned protocol = 0;
+  std::array<bool, 256> isUsed{};
+  static constexpr uint64_t nodeCost = 3;
+  uint64_t charged = nodeCost * graph.nodes().size();
 };
 
 } // namespace
 
-Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load) {
-  return Reader(graph, cursor, load).run();
+Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load, CallRaiser raise) {
+  return Reader(graph, cursor, load, raise).run();
 }
 
 } // namespace ckpt

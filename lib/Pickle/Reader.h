@@ -9,8 +9,13 @@ namespace ckpt {
 /// Gives the value that a persistent id stands for.
 using PersistentLoad = function_ref<Expected<Value *>(Value *id)>;
 
+/// Gives the node that a call stands for, or null. It is asked only about
+/// calls that nothing else refers to, and may recycle such of their arguments as are not kept.
+using CallRaiser = function_ref<Value *(Object &call)>;
+
 /// Reads one pickle, and leaves `cursor` after it. Strings point into the cursor's bytes. Without
 /// `load`, persistent ids stay in the graph as they are.
-Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load = nullptr);
+Expected<Value *> readPickle(Graph &graph, Cursor &cursor, PersistentLoad load = nullptr,
+                             CallRaiser raise = nullptr);
 
 } // namespace ckpt

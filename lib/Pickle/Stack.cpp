@@ -6,13 +6,13 @@
 namespace ckpt {
 namespace {
 
-bool accepts(Value *target, Mutation::Op op) {
-  switch (op) {
-  case Mutation::Op::Append:
+bool accepts(Value *target, Fill fill) {
+  switch (fill) {
+  case Fill::Append:
     return isa<List, Object, PersistentId>(target);
-  case Mutation::Op::SetItem:
+  case Fill::SetItem:
     return isa<Dict, List, Object, PersistentId>(target);
-  case Mutation::Op::Add:
+  case Fill::Add:
     return isa<Set>(target);
   default:
     return isa<Node, Global>(target) && !isa<Tuple, List, Dict, Set>(target);
@@ -29,8 +29,7 @@ Value *PickleStack::afterDiscarded(Value *value) {
 }
 
 void PickleStack::pushFetched(Value *value) {
-  if (isa<Node>(value))
-    fetched[value] = true;
+  noteFetched(value);
   // Having built a tuple or a call twice over, CPython pops one and fetches the other.
   auto *call = discarded.empty() ? nullptr : dyn_cast<Object>(discarded.front());
   bool setsState =
@@ -46,7 +45,7 @@ void PickleStack::pushFetched(Value *value) {
 void PickleStack::attachDiscarded() {
   Node &node = mutableTop();
   while (!discarded.empty())
-    node.mutations.push_back({.op = Mutation::Op::Effect, .value = discarded.pop_back_val()});
+    node.apply({.fill = Fill::Effect, .value = discarded.pop_back_val()});
 }
 
 Node &PickleStack::mutableTop() {
@@ -70,6 +69,19 @@ void PickleStack::drop(size_t count) {
     if (fresh[slot] && isa<Node>(slots[slot]))
       discarded.push_back(slots[slot]);
   shrink(count);
+  while (!raisable.empty() && raisable.back() >= slots.size())
+    raisable.pop_back();
+}
+
+void PickleStack::raiseFrom(size_t slot) {
+  for (; !raisable.empty() && raisable.back() >= slot; raisable.pop_back()) {
+    Value *&held = slots[raisable.back()];
+    auto *call = dyn_cast<Object>(held);
+    if (Value *raised = call && !call->isKept && call->isEmpty() ? raise(*call) : nullptr) {
+      graph.recycle(*call);
+      held = raised;
+    }
+  }
 }
 
 Error PickleStack::discard() {
@@ -88,7 +100,9 @@ Error PickleStack::discardToMark() {
 }
 
 Error PickleStack::duplicate() {
-  pushFetched(TRY(top()));
+  Value *value = TRY(top());
+  value->isKept = true;
+  pushFetched(value);
   return Error::success();
 }
 
@@ -98,18 +112,19 @@ Expected<Value *> PickleStack::finish() {
   return discarded.empty() ? result : afterDiscarded(result);
 }
 
-Error PickleStack::put(uint64_t index) {
+Error PickleStack::keep(uint64_t index) {
   Value *value = TRY(top());
+  value->isKept = true;
   // An index far beyond the count so far must not size the vector.
-  while (index >= denseMemo.size() && index <= 2 * memoSize + 16 && sparseMemo.empty())
-    denseMemo.push_back(nullptr);
+  if (index >= denseMemo.size() && index <= 2 * memoSize + 16 && sparseMemo.empty())
+    denseMemo.resize(index + 1);
   Value *&entry = index < denseMemo.size() ? denseMemo[index] : sparseMemo[index];
   memoSize += !entry;
   entry = value;
   return Error::success();
 }
 
-Error PickleStack::get(uint64_t index) {
+Error PickleStack::getSlowly(uint64_t index) {
   Value *value = index < denseMemo.size() ? denseMemo[index] : sparseMemo[index];
   if (!value)
     return fail("memo slot {0} was never set", index);
@@ -117,26 +132,23 @@ Error PickleStack::get(uint64_t index) {
   return Error::success();
 }
 
-Error PickleStack::mutate(Mutation::Op op, ArrayRef<Value *> values) {
+Error PickleStack::mutate(Fill fill, ArrayRef<Value *> values) {
   Value *target = TRY(top());
-  bool keyed = op == Mutation::Op::SetItem;
-  if (keyed && values.size() % 2 != 0)
+  if (fill == Fill::SetItem && values.size() % 2 != 0)
     return fail("a key has no value");
   if (values.empty())
     return Error::success();
-  if (!accepts(target, op))
+  if (!accepts(target, fill))
     return fail("{0} cannot be changed in this way", describe(target));
   settleDiscarded();
   Node &node = mutableTop();
-  size_t first = node.mutations.size();
-  node.mutations.reserve(first + values.size() / (1 + keyed));
-  for (size_t i = 0; i < values.size(); i += 1 + keyed)
-    node.mutations.push_back(
-        {.op = op, .key = keyed ? values[i] : nullptr, .value = values[i + keyed]});
   // For a set or a list it also records that something may have seen the node unfinished.
-  bool splitsRun = op == Mutation::Op::Add || isa<List>(node) ||
-                   (op != Mutation::Op::SetState && first && node.mutations[first - 1].op == op);
-  node.mutations[first].barrier = splitsRun && fetched[target];
+  bool splitsRun =
+      fill == Fill::Add || isa<List>(node) ||
+      (fill != Fill::SetState && !node.isEmpty() && node.mutationAt(node.size() - 1).fill == fill);
+  node.applyAll(fill, values, /*barrier=*/splitsRun && fetched.lookup(target));
+  if (raise && node.size() * 2 == values.size())
+    node.dissolveBlanks();
   return Error::success();
 }
 

@@ -1,6 +1,7 @@
 #include "Pickle/Writer.h"
 
 #include "IR/Paths.h"
+#include "Pickle/Ascii.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
 #include "Support/Errors.h"
@@ -14,7 +15,6 @@
 namespace ckpt {
 namespace {
 
-using Op = Mutation::Op;
 using ByteSource = function_ref<Error(raw_ostream &)>;
 
 /// Writes the UTF-8 of the text that Latin-1 makes of some bytes.
@@ -37,6 +37,9 @@ class Writer {
 public:
   Writer(raw_ostream &out, Graph &graph, const PickleHooks &hooks)
       : out(out), graph(graph), hooks(hooks) {}
+  Writer(const Writer &) = delete;
+  Writer &operator=(const Writer &) = delete;
+  ~Writer() { graph.stopRecycling(); }
 
   Error run(Value *root) {
     countUses(root, uses);
@@ -48,12 +51,15 @@ public:
       Value *child = frame.constructed ? nullptr : nextOperand(frame);
       if (!child && !frame.constructed)
         construct(frame);
-      if (!child && !frame.node->mutations.empty())
+      if (!child && !frame.node->isEmpty())
         child = nextMutated(frame);
-      if (child)
+      if (child) {
         TRY(enter(child));
-      else
-        frames.pop_back();
+        continue;
+      }
+      if (uses.lookup(frame.node) == 0)
+        graph.recycle(*frame.node);
+      frames.pop_back();
     }
     emit(Opcode::Stop);
     flush();
@@ -73,23 +79,25 @@ private:
   /// A string up to this size goes through the buffer.
   static constexpr size_t shortString = 256;
 
-  raw_ostream &flush() { return out.write(buffer.data(), std::exchange(used, 0)); }
-
-  /// A stream would cost a call for each few bytes.
-  void put(const void *bytes, size_t size) {
-    if (used + size > buffer.size())
-      flush();
-    std::memcpy(&buffer[used], bytes, size);
-    used += size;
+  [[gnu::noinline]] raw_ostream &flush() {
+    return out.write(buffer.data(), std::exchange(used, 0));
   }
 
-  void emit(Opcode opcode) { put(&opcode, 1); }
+  /// A stream would cost a call for each few bytes.
+  char *room(size_t size) {
+    if (used + size > buffer.size()) [[unlikely]]
+      flush();
+    return &buffer[std::exchange(used, used + size)];
+  }
+  void put(const void *bytes, size_t size) { std::memcpy(room(size), bytes, size); }
+
+  void emit(Opcode opcode) { *room(1) = static_cast<char>(opcode); }
 
   template <typename T>
   void emit(Opcode opcode, std::type_identity_t<T> argument) {
-    std::array<char, 1 + sizeof argument> bytes{static_cast<char>(opcode)};
-    llvm::support::endian::write<T>(&bytes[1], argument, llvm::endianness::little);
-    put(bytes.data(), bytes.size());
+    char *bytes = room(1 + sizeof argument);
+    bytes[0] = static_cast<char>(opcode);
+    llvm::support::endian::write<T>(bytes + 1, argument, llvm::endianness::little);
   }
 
   void emitSlot(Opcode narrow, Opcode wide, uint32_t slot) {
@@ -99,33 +107,78 @@ private:
       emit<uint32_t>(wide, slot);
   }
 
+  /// A value without uses was made for this pickle, and stands once unless it is shared text.
   bool isShared(Value *value) const {
-    return isa<Global>(value) || (!value->isPattern && uses.lookup(value) != 1);
+    uint8_t count = uses.lookup(value);
+    return count > 1 || isa<Global>(value) || (count == 0 && value->isKept);
   }
 
   /// Memoizes the top of the stack as `value`, unless nothing else will refer to it.
-  void remember(Value *value) {
+  [[gnu::always_inline]] void remember(Value *value) {
     if (!isShared(value))
       return;
     emitSlot(Opcode::BinPut, Opcode::LongBinPut, memoSize);
     memo[value] = ++memoSize;
   }
 
-  /// Writes a scalar, or a value that is in the memo; false for any other.
+  /// False until the name OrderedDict is in the memo.
+  bool writeEmptyTable() {
+    if (!tableSlot && !(tableSlot = memo.lookup(graph.orderedDictClass())))
+      return false;
+    emitSlot(Opcode::BinGet, Opcode::LongBinGet, tableSlot - 1);
+    emit(Opcode::EmptyTuple);
+    emit(Opcode::Reduce);
+    return true;
+  }
+
+  /// Writes an empty table or a tuple of integers, which are most of the nodes, without a frame.
+  bool writePlain(Node &node) {
+    if (!node.isEmpty())
+      return false;
+    if (isa<Tuple>(node) && node.operands.size() <= 3 &&
+        llvm::all_of(node.operands, llvm::IsaPred<Int>)) {
+      for (Value *number : node.operands)
+        writeInteger(cast<Int>(number)->value);
+      closeTuple(node.operands.size());
+    } else if (!isOrderedDict(&node) || !isBlank(&node) ||
+               cast<Object>(node).form != Object::Form::Call || !writeEmptyTable()) {
+      return false;
+    }
+    if (uses.lookup(&node) == 0)
+      graph.recycle(node);
+    else
+      remember(&node);
+    return true;
+  }
+
+  /// Writes a scalar, a plain text or node, or a value that is in the memo; false for any other.
   bool writeAtom(Value *value) {
+    if (value == &Node::immediateTable)
+      return writeEmptyTable();
     if (!isa<String, Global, Node, BigInt>(value)) {
       writeScalar(value);
       return true;
     }
     uint32_t slot = memo.lookup(value);
-    if (!slot || slot == underConstruction)
+    if (slot && slot != underConstruction) {
+      emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
+      return true;
+    }
+    if (isa<Node>(value))
+      return !slot && writePlain(*cast<Node>(value));
+    StringRef text = value->kind == Kind::Text ? cast<String>(value)->value : "";
+    if (text.empty() || text.size() > shortString || !isPlainAscii(text))
       return false;
-    emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
+    emit<uint32_t>(Opcode::BinUnicode, text.size());
+    put(text.data(), text.size());
+    remember(value);
     return true;
   }
 
   /// Writes or starts a value that is no atom.
   Error enter(Value *value) {
+    if (value == &Node::immediateTable)
+      value = graph.orderedDict();
     if (memo.lookup(value))
       return fail("{0} is needed for its own construction: no pickle can rebuild this cycle",
                   describe(value));
@@ -145,11 +198,18 @@ private:
   /// The node of protocol 2 that builds `value`, or null for a leaf.
   Expected<Node *> spelling(Value *value) {
     if (isa<Global, Storage, Tensor>(value) && hooks.persistentId &&
-        !std::exchange(asked[value], true))
+        !(isa<Global>(value) && std::exchange(asked[value], true)))
       if (Value *id = hooks.persistentId(value))
-        return fresh(graph.node<PersistentId>(fresh(id)));
-    if (isa<Storage, Tensor, Variable>(value))
+        return graph.node<PersistentId>(id);
+    if (isa<Storage, Tensor, Variable>(value)) {
+      // The call takes the class and the attributes out of their tuple, which others may share.
+      if (auto *tensor = dyn_cast<Tensor>(value);
+          tensor && tensor->subclass() && isShared(tensor->subclass()))
+        forEachEdge(*cast<Node>(tensor->subclass()), [&](Value *part) { uses[part] = 2; });
+      if (hooks.lower)
+        return hooks.lower(*cast<Node>(value));
       return fail("{0} cannot be written in this container", describe(value));
+    }
     if (auto *global = dyn_cast<Global>(value); global && global->name.contains('.')) {
       auto [outer, inner] = global->name.rsplit('.');
       return getattr(graph.global(global->module, outer), inner);
@@ -157,52 +217,39 @@ private:
     if (auto *set = dyn_cast<Set>(value))
       return spellSet(*set);
     if (auto *sequence = dyn_cast<Sequence>(value); sequence && isa<Set>(sequence->result())) {
-      Sequence *copy = graph.clone(*sequence);
-      copy->mutations = updates(*sequence, sequence->result());
-      return copy;
+      return updating(graph.node<Sequence>(sequence->operands), *sequence, sequence->result());
     }
     return isa<Archive>(value) ? nullptr : dyn_cast<Node>(value);
   }
 
-  template <typename T>
-  T *fresh(T *value) {
-    uses[value] = 1;
-    return value;
-  }
-
   Object *getattr(Value *owner, StringRef name) {
-    return fresh(graph.call(graph.global("builtins", "getattr"), {owner, graph.text(name)}));
+    return graph.call(graph.global("builtins", "getattr"), {owner, graph.text(name)});
   }
 
   /// Protocol 2 has no opcode that adds to a set, so each batch becomes a call of `update`.
-  SmallVector<Mutation, 0> updates(Node &node, Value *set) {
-    SmallVector<Mutation, 0> effects;
+  Node *updating(Node *spelled, Node &node, Value *set) {
     List *batch = nullptr;
     uses[set] = 2;
-    for (const Mutation &mutation : node.mutations) {
-      if (mutation.op != Op::Add) {
-        effects.push_back(mutation);
+    for (const Mutation &mutation : node.mutations()) {
+      if (mutation.fill != Fill::Add) {
+        spelled->apply(mutation);
         batch = nullptr;
         continue;
       }
       if (!batch || mutation.barrier) {
         batch = graph.node<List>();
-        effects.push_back({.op = Op::Effect, .value = graph.call(getattr(set, "update"), batch)});
+        spelled->apply({.fill = Fill::Effect, .value = graph.call(getattr(set, "update"), batch)});
       }
       batch->append(mutation.value);
     }
-    return effects;
+    return spelled;
   }
 
   Node *spellSet(Set &set) {
-    List *elements = fresh(graph.node<List>());
-    Object *call = graph.call(graph.global("builtins", "set"), elements);
-    if (llvm::any_of(set.mutations, [](Mutation &m) { return m.barrier || m.op != Op::Add; }))
-      call->mutations = updates(set, &set);
-    else
-      for (const Mutation &mutation : set.mutations)
-        elements->append(mutation.value);
-    return call;
+    bool isPlain = set.hasOnly(Fill::Add) && !set.isUsedUnfinished();
+    Object *call = graph.call(graph.global("builtins", "set"),
+                              graph.list(isPlain ? set.values() : ArrayRef<Value *>()));
+    return isPlain ? call : updating(call, set, &set);
   }
 
   void writeScalar(Value *value) {
@@ -345,45 +392,50 @@ private:
     frame.constructed = true;
   }
 
-  static bool continuesBatch(ArrayRef<Mutation> mutations, size_t index) {
-    return index < mutations.size() && !mutations[index].barrier &&
-           mutations[index].op == mutations[index - 1].op &&
-           (mutations[index].op == Op::Append || mutations[index].op == Op::SetItem);
+  static bool continuesBatch(const Node &node, size_t index) {
+    if (index >= node.size())
+      return false;
+    RowShape::Step step = node.rowShape().stepAt(index);
+    return !step.barrier && step.fill == node.rowShape().stepAt(index - 1).fill &&
+           (step.fill == Fill::Append || step.fill == Fill::SetItem);
   }
 
-  void closeBatch(Op op, bool marked) {
-    if (op == Op::Append)
+  void closeBatch(Fill fill, bool marked) {
+    if (fill == Fill::Append)
       emit(marked ? Opcode::Appends : Opcode::Append);
-    else if (op == Op::SetItem)
+    else if (fill == Fill::SetItem)
       emit(marked ? Opcode::SetItems : Opcode::SetItem);
     else
-      emit(op == Op::SetState ? Opcode::Build : Opcode::Pop);
+      emit(fill == Fill::SetState ? Opcode::Build : Opcode::Pop);
   }
 
   /// Writes up to the next key or value that is no atom, and returns it; null after the last.
   Value *nextMutated(Frame &frame) {
-    Value *part = nextPart(frame);
-    while (part && writeAtom(part))
-      part = nextPart(frame);
-    return part;
-  }
-
-  /// Writes what goes before the next key or value, and returns it; null after the last.
-  Value *nextPart(Frame &frame) {
-    ArrayRef<Mutation> mutations = frame.node->mutations;
-    if (std::exchange(frame.keyWritten, false))
-      return mutations[frame.next - 1].value;
-    size_t index = frame.next++;
-    if (index > 0 && !continuesBatch(mutations, index))
-      closeBatch(mutations[index - 1].op, std::exchange(frame.marked, false));
-    if (index == mutations.size())
-      return nullptr;
-    if (!frame.marked && continuesBatch(mutations, index + 1)) {
-      emit(Opcode::Mark);
-      frame.marked = true;
+    const Node &node = *frame.node;
+    const RowShape &shape = node.rowShape();
+    ArrayRef<Value *> values = node.slots();
+    if (std::exchange(frame.keyWritten, false) && !writeAtom(values[frame.next - 1]))
+      return values[frame.next - 1];
+    while (true) {
+      size_t index = frame.next++;
+      // Most rows are one batch, in whose middle there is nothing to decide.
+      if (!frame.marked || !shape.steps.empty() || index == values.size()) {
+        if (index > 0 && !continuesBatch(node, index))
+          closeBatch(shape.stepAt(index - 1).fill, std::exchange(frame.marked, false));
+        if (index == values.size())
+          return nullptr;
+        if (!frame.marked && continuesBatch(node, index + 1)) {
+          emit(Opcode::Mark);
+          frame.marked = true;
+        }
+      }
+      if (Value *key = shape.keyAt(index); key && !writeAtom(key)) {
+        frame.keyWritten = true;
+        return key;
+      }
+      if (!writeAtom(values[index]))
+        return values[index];
     }
-    frame.keyWritten = mutations[index].key != nullptr;
-    return frame.keyWritten ? mutations[index].key : mutations[index].value;
   }
 
   raw_ostream &out;
@@ -394,8 +446,8 @@ private:
   SideTable<bool> asked;
   /// Each value's memo slot plus one.
   SideTable<uint32_t> memo;
-  uint32_t memoSize = 0;
-  std::vector<char> buffer = std::vector<char>(8 << 10);
+  uint32_t memoSize = 0, tableSlot = 0;
+  std::array<char, 8 << 10> buffer; // NOLINT(*-member-init): only `used` bytes are read.
   size_t used = 0;
 };
 

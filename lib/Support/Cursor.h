@@ -15,17 +15,16 @@ public:
   uint64_t offset() const { return position; }
   StringRef rest() const { return bytes.substr(position); }
 
-  Expected<StringRef> take(uint64_t size) {
+  [[gnu::always_inline]] Expected<StringRef> take(uint64_t size) {
     if (position > bytes.size() || size > bytes.size() - position) [[unlikely]]
-      return fail("cut short: {0} bytes are needed at byte {1}, but the data ends at byte {2}",
-                  size, position, bytes.size());
+      return cutShort(size);
     position += size;
     return StringRef(bytes.data() + position - size, size);
   }
 
   /// A little-endian number.
   template <typename T>
-  Expected<T> read() {
+  [[gnu::always_inline]] Expected<T> read() {
     return llvm::support::endian::read<T>(TRY(take(sizeof(T))).data(), llvm::endianness::little);
   }
 
@@ -35,6 +34,11 @@ public:
   }
 
 private:
+  [[gnu::cold, gnu::noinline]] Error cutShort(uint64_t size) const {
+    return fail("cut short: {0} bytes are needed at byte {1}, but the data ends at byte {2}", size,
+                position, bytes.size());
+  }
+
   StringRef bytes;
   uint64_t position;
 };

@@ -16,7 +16,7 @@ std::string formatted(const char *pattern, const Args &...args) {
 
 /// An error with a formatted message.
 template <typename... Args>
-Error fail(const char *pattern, const Args &...args) {
+[[gnu::cold, gnu::noinline]] Error fail(const char *pattern, const Args &...args) {
   return llvm::createStringError(formatted(pattern, args...));
 }
 

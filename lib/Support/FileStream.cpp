@@ -2,27 +2,16 @@
 
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Threads.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 namespace ckpt {
 namespace {
-
-/// Linux tends to put two threads that wake each other on one core, where they take turns.
-void keepOffThisCore(std::thread &thread) {
-  cpu_set_t cores;
-  int core = sched_getcpu();
-  if (core < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2)
-    return;
-  CPU_CLR(core, &cores);
-  pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
-}
 
 /// ext4 accounts for each block as it is written, a quarter of the time, unless it has them
 /// already. Only speed depends on this, so a failure is left for the write to meet.
@@ -99,13 +88,8 @@ void FileStream::send(StringRef body) {
   current().body = body;
   if (progress)
     progress->advance(current().head.size() + body.size());
-  if (sent == 0) {
-    try {
-      writer = std::thread([this] { serve(); });
-      keepOffThisCore(writer);
-    } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch): this thread writes then.
-    }
-  }
+  if (sent == 0)
+    writer = startBeside([this] { serve(); });
   std::unique_lock lock(mutex);
   if (!writer.joinable())
     writeOut(pieces[written++ % depth]);

@@ -36,4 +36,7 @@ constexpr uint64_t jsonBytes = 100'000'000;
 constexpr uint64_t jsonMembers = 1 << 20;
 /// Expressions evaluated by one pass.
 constexpr uint64_t ruleSteps = 1 << 28;
+/// A search for advice stops once its trial conversions have gone through so many values.
+constexpr uint64_t searchWork = 1 << 24;
+
 } // namespace ckpt::limits

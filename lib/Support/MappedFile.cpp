@@ -9,8 +9,10 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 
+#include <atomic>
 #include <fcntl.h>
 #include <map>
+#include <mutex>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,14 +31,18 @@ struct Mapping {
   struct stat status;
 };
 
-/// The live mappings, by their end, and the folios of them that were read lately.
+/// The live mappings, by their end, and the folios of them that were read lately. Every thread that
+/// reads tensor data comes here.
 struct Residency {
+  std::mutex mutex;
   std::map<const char *, Mapping> mappings;
   SmallVector<StringRef, residentFolios + 1> recent;
+  /// Counts the folios that have left `recent`.
+  std::atomic<uint64_t> released = 0;
 };
 
 Residency &residency() {
-  thread_local Residency state;
+  static auto &state = *new Residency;
   return state;
 }
 
@@ -49,6 +55,7 @@ void touchFolio(StringRef folio) {
     return;
   madvise(const_cast<char *>(recent.front().data()), recent.front().size(), MADV_DONTNEED);
   recent.erase(recent.begin());
+  ++residency().released;
 }
 
 const Mapping *mappingOf(StringRef range) {
@@ -63,6 +70,8 @@ const Mapping *mappingOf(StringRef range) {
 MappedFile::~MappedFile() {
   if (mapping.empty())
     return;
+  std::scoped_lock lock(residency().mutex);
+  ++residency().released;
   residency().mappings.erase(mapping.end());
   llvm::erase_if(residency().recent, [&](StringRef folio) { return contains(folio); });
   munmap(const_cast<char *>(mapping.data()), mapping.size());
@@ -77,6 +86,7 @@ Expected<std::unique_ptr<MappedFile>> MappedFile::map(int descriptor, StringRef 
   if (start == MAP_FAILED)
     return fail("cannot map the file: {0}", llvm::sys::StrError());
   StringRef bytes(static_cast<char *>(start), size);
+  std::scoped_lock lock(residency().mutex);
   if (size)
     residency().mappings[bytes.end()] = {bytes, path.str(), status};
   return std::unique_ptr<MappedFile>(new MappedFile(path, bytes));
@@ -103,13 +113,21 @@ MappedFile::spool(function_ref<Error(raw_ostream &)> produce) {
 }
 
 void doneReading(StringRef range) {
+  // Tiny tensors come by the thousand from the folio of the one before.
+  thread_local StringRef last;
+  thread_local uint64_t releasedThen = 0;
+  if (range.begin() >= last.begin() && range.end() <= last.end() &&
+      releasedThen == residency().released)
+    return;
+  std::scoped_lock lock(residency().mutex);
   const Mapping *found = mappingOf(range);
   if (!found)
     return;
   StringRef mapping = found->bytes;
   size_t offset = range.begin() - mapping.begin();
   for (size_t at = offset - offset % folioBytes; at < offset + range.size(); at += folioBytes)
-    touchFolio(mapping.substr(at, folioBytes));
+    touchFolio(last = mapping.substr(at, folioBytes));
+  releasedThen = residency().released;
 }
 
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {
@@ -121,6 +139,7 @@ void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {
 }
 
 std::string atByte(StringRef range) {
+  std::scoped_lock lock(residency().mutex);
   const Mapping *found = mappingOf(range);
   return found && !found->path.empty()
              ? formatted(" at byte {0}", range.begin() - found->bytes.begin())
@@ -129,6 +148,7 @@ std::string atByte(StringRef range) {
 
 // A file that is cut within its last page, or cut and filled again, raises no SIGBUS.
 Error checkInputsUnchanged() {
+  std::scoped_lock lock(residency().mutex);
   for (const auto &[bytes, path, old] : llvm::make_second_range(residency().mappings)) {
     struct stat now{};
     // If the path now leads to another file, the mapped one was replaced whole, and is intact.

@@ -2,35 +2,73 @@
 
 #include "Support/Errors.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/FileSystem.h"
 
-#include <array>
 #include <csignal>
 #include <map>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace ckpt {
 namespace {
 
-std::string takeText(int descriptor) {
-  auto text = llvm::MemoryBuffer::getOpenFile(descriptor, "", -1, /*RequiresNullTerminator=*/false);
-  close(descriptor);
-  return text ? (*text)->getBuffer().str() : "";
-}
+/// Keeps the texts of finished tasks out of this process's memory, which each fork has to map
+/// again.
+class Log {
+public:
+  struct Entry {
+    uint64_t offset, size;
+  };
+
+  Log() : descriptor(memfd_create("log", MFD_CLOEXEC)) {}
+  Log(const Log &) = delete;
+  Log &operator=(const Log &) = delete;
+  ~Log() { close(descriptor); }
+
+  /// Closes `source`.
+  Expected<Entry> take(int source) {
+    llvm::scope_exit closer([&] { close(source); });
+    off_t copied = 0;
+    for (ssize_t more = 1; more != 0;)
+      if ((more = llvm::sys::RetryAfterSignal(-1, sendfile, descriptor, source, &copied, 1 << 30)) <
+          0)
+        return fail("cannot keep the report of a process: {0}", llvm::sys::StrError());
+    return Entry{std::exchange(size, size + copied), static_cast<uint64_t>(copied)};
+  }
+
+  Expected<std::string> read(Entry entry) const {
+    std::string text(entry.size, '\0');
+    text.resize(TRY(
+        llvm::sys::fs::readNativeFileSlice(descriptor, {text.data(), text.size()}, entry.offset)));
+    return text;
+  }
+
+private:
+  int descriptor;
+  uint64_t size = 0;
+};
 
 } // namespace
 
-Error runInChildren(size_t count, unsigned width, function_ref<void(size_t)> perform,
-                    function_ref<void(size_t, TaskResult)> finish) {
+Expected<std::vector<TaskResult>> runInChildren(size_t count, unsigned width,
+                                                function_ref<void(size_t)> perform,
+                                                function_ref<void()> ended) {
   struct Child {
     size_t task;
     int output, errors;
   };
+  struct Ended {
+    Log::Entry output, errors;
+    int signal;
+  };
   std::map<pid_t, Child> running;
+  Log log;
+  std::vector<Ended> logged(count);
   // If our parent ignores this signal, so do we, and there would be nothing to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   for (size_t next = 0; next < count || !running.empty();) {
@@ -52,11 +90,16 @@ Error runInChildren(size_t count, unsigned width, function_ref<void(size_t)> per
     int status = 0;
     if (auto done = running.extract(waitpid(-1, &status, 0))) {
       auto [task, output, errors] = done.mapped();
-      finish(task,
-             {takeText(output), takeText(errors), WIFSIGNALED(status) ? WTERMSIG(status) : 0});
+      logged[task] = {TRY(log.take(output)), TRY(log.take(errors)),
+                      WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+      ended();
     }
   }
-  return Error::success();
+  std::vector<TaskResult> results;
+  results.reserve(count);
+  for (const auto &[output, errors, signal] : logged)
+    results.push_back({TRY(log.read(output)), TRY(log.read(errors)), signal});
+  return results;
 }
 
 } // namespace ckpt

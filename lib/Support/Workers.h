@@ -4,6 +4,7 @@
 #include "Support/LLVM.h"
 
 #include <string>
+#include <vector>
 
 namespace ckpt {
 
@@ -14,9 +15,10 @@ struct TaskResult {
   int signal;
 };
 
-/// Calls `perform` for each number below `count` in a forked child, `width` at a time, and then
-/// `finish` in the caller.
-Error runInChildren(size_t count, unsigned width, function_ref<void(size_t)> perform,
-                    function_ref<void(size_t, TaskResult)> finish);
+/// Calls `perform` for each number below `count` in a forked child, `width` at a time, and `ended`
+/// in the caller after each.
+Expected<std::vector<TaskResult>> runInChildren(size_t count, unsigned width,
+                                                function_ref<void(size_t)> perform,
+                                                function_ref<void()> ended);
 
 } // namespace ckpt

@@ -41,15 +41,12 @@ std::optional<Instance> Instance::of(Node &node) {
   if (!callee)
     return std::nullopt;
   auto &object = cast<Object>(node);
-  if (auto given = object.arguments();
-      given.size() == 4 && isa<Global>(given[1]) && callee->name.starts_with("_rebuild_from_type"))
-    return Instance{&object, cast<Global>(given[1]), given[3], false};
-  Value *state = nullptr;
-  for (const Mutation &mutation : llvm::reverse(object.mutations))
-    if (mutation.op == Mutation::Op::SetState) {
-      state = mutation.value;
-      break;
-    }
+  if (auto composite = CompositeView::of(&node);
+      composite && isa_and_present<Global>(composite->type))
+    return Instance{&object, cast<Global>(composite->type), composite->attributes, false};
+  Value *state = object.finalState();
+  if (!state && object.has(Fill::SetState))
+    state = object.valuesBy(Fill::SetState).back();
   return Instance{&object, callee, state, object.form == Object::Form::Call};
 }
 

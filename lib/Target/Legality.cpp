@@ -23,14 +23,19 @@ public:
         moduleFacts(profile.findClass(moduleClass)) {}
 
   void run(Graph &graph) {
-    walk(graph, [&](Node &node) {
-      forEachEdge(node, [&](Value *edge) {
-        if (auto *global = dyn_cast<Global>(edge))
-          checkGlobal(*global, node);
-      });
-      if (!report.refuses(&node))
-        checkNode(node);
-    });
+    walk(
+        graph,
+        [&](Node &node) {
+          if (isBlank(&node))
+            return;
+          forEachLink(node, [&](Value *edge) {
+            if (auto *global = dyn_cast<Global>(edge))
+              checkGlobal(*global, node);
+          });
+          if (!report.refuses(&node))
+            checkNode(node);
+        },
+        Immediates::Skip);
     if (!foreign.empty())
       report.note("not checked, since they are not PyTorch's: " + llvm::join(foreign, ", "));
   }
@@ -49,7 +54,7 @@ private:
     if (facts.standing != Standing::Unseen)
       return facts;
     std::string name = global.fullName();
-    if (!global.isUnder("torch"))
+    if (!global.isTorchs)
       facts.standing = Standing::Foreign;
     else if (hasName(profile, global))
       facts = {Standing::Present, profile.classAt(name), profile.argumentCount(name)};
@@ -90,7 +95,7 @@ private:
     if (instance && factsOf(*global).standing == Standing::Present)
       if (std::string doubt = coverage.doubtAbout(*instance, facts); !doubt.empty())
         return refuseUnchecked(*global, doubt, node);
-    if (!facts && node.mutations.empty())
+    if (!facts && node.isEmpty())
       return;
     auto optimizer = OptimizerView::of(&node);
     if (optimizer && (facts || !global || Table::of(&node)))
@@ -125,8 +130,7 @@ private:
   /// Functions such as `torch.relu`, and in Python 3.11 the members of enums, are pickled so.
   void checkAttributeOf(Global &owner, StringRef name, Object &call) {
     const fb::Class *facts = factsOf(owner).ofClass;
-    if (owner.isUnder("torch") &&
-        (owner.name == "torch" || owner.name.starts_with("_VariableFunctions"))) {
+    if (owner.isTorchs && (owner.name == "torch" || owner.name.starts_with("_VariableFunctions"))) {
       if (!profile.hasGlobal("torch", name))
         report.error(target.name() + " has no torch." + name, &call);
     } else if (facts && !facts->members()->empty() &&
@@ -144,13 +148,11 @@ private:
           "if it is the data.pkl of an unpacked checkpoint, convert the whole archive";
   }
 
-  /// Views see a node's own mutations, so rules cannot see these.
+  /// Views see a node's own row, so rules cannot see what this adds to it.
   void checkSequence(Sequence &sequence) {
-    bool changesIt = llvm::any_of(sequence.mutations, [](const Mutation &mutation) {
-      return mutation.op != Mutation::Op::Effect;
-    });
+    bool changesIt = !sequence.hasOnly(Fill::Effect);
     Global *global = classOf(sequence.result());
-    if (changesIt && (ModuleView::of(sequence.result()) || (global && global->isUnder("torch"))))
+    if (changesIt && (ModuleView::of(sequence.result()) || (global && global->isTorchs)))
       report.error(
           "the pickle changes a torch object after it has been used, which cannot be checked",
           sequence.result());
@@ -160,21 +162,19 @@ private:
   void checkFields(const Instance &instance, Global *global, const fb::Class *facts) {
     Node &node = *instance.object;
     auto [attributes, slots] = instance.attributes();
-    // The instances of a class mostly have the very same keys.
-    auto keysOf = [](Table table) {
-      return llvm::map_range(table.entries(), [](Mutation &entry) { return entry.key; });
-    };
-    Table &model = lastLegal[{instance.type, facts}];
-    if (model && !slots && llvm::equal(keysOf(model), keysOf(attributes)))
+    // Only the keys matter, so instances of one class and shape have one verdict.
+    bool byShape = attributes && !slots && attributes.node()->hasSharedShape();
+    std::tuple key(instance.type, facts, byShape ? &attributes.node()->rowShape() : nullptr);
+    if (byShape && legalShapes.contains(key))
       return;
     for (const flatbuffers::String *name : *facts->needs())
-      if (!instance.isConstructed && !attributes.find(name->string_view()) &&
-          !slots.find(name->string_view()))
+      if (!instance.isConstructed && !attributes.get(name->string_view()) &&
+          !slots.get(name->string_view()))
         reportMissing(node, "attribute", name->string_view());
     for (Table table : {attributes, slots})
       checkNewer(node, global, table, &fb::Class::attributes);
-    if (!report.refuses(&node) && !instance.isConstructed && !slots)
-      model = attributes;
+    if (byShape && !report.refuses(&node) && !instance.isConstructed)
+      legalShapes.insert(key);
   }
 
   void checkHeld(const Instance &instance, const std::optional<ModuleView> &module,
@@ -182,7 +182,7 @@ private:
     if (instance.isConstructed)
       return;
     for (const flatbuffers::String *name : *facts.holds()) {
-      auto hasIt = [&](Table table) { return table.find(name->string_view()) != nullptr; };
+      auto hasIt = [&](Table table) { return table.get(name->string_view()) != nullptr; };
       if (llvm::none_of(instance.attributes(), hasIt) &&
           (!module || llvm::none_of(module->tables(), hasIt)))
         reportMissing(*instance.object, "attribute", name->string_view());
@@ -198,7 +198,7 @@ private:
         for (const flatbuffers::String *name :
              *(untouched ? factsOf(*global).ofClass->needed_options()
                          : factsOf(*global).ofClass->options()))
-          if (!group.find(name->string_view()))
+          if (!group.get(name->string_view()))
             reportMissing(node, "option", name->string_view());
     }
   }
@@ -207,7 +207,7 @@ private:
   /// of its options.
   void checkGroupOfStateDict(Node &node, Table group) {
     auto known = [&](const fb::Class *facts) {
-      return llvm::count_if(group.entries(), [&](Mutation &entry) {
+      return llvm::count_if(group.entries(), [&](Entry entry) {
         return lists(facts->options(), textOf(entry.key).value_or(""));
       });
     };
@@ -220,7 +220,7 @@ private:
         continue;
       missing.clear();
       for (const flatbuffers::String *name : *facts->needed_options())
-        if (!group.find(name->string_view()))
+        if (!group.get(name->string_view()))
           missing.push_back(name->string_view());
       if (missing.empty())
         return;
@@ -254,7 +254,7 @@ private:
     if (untouched)
       return;
     int fieldKey = (field == &fb::Class::buffers) + 2 * (field == &fb::Class::options);
-    for (Mutation &entry : table.entries()) {
+    for (Entry entry : table.entries()) {
       StringRef name = textOf(entry.key).value_or("");
       auto [known, isNew] = isNewer.try_emplace({global, fieldKey, name}, false);
       if (isNew && !knows(profile, global, field, name)) {
@@ -279,7 +279,7 @@ private:
   const fb::Class *moduleFacts;
   SideTable<GlobalFacts> globals;
   llvm::DenseMap<std::tuple<Global *, int, StringRef>, bool> isNewer;
-  llvm::DenseMap<std::pair<Global *, const fb::Class *>, Table> lastLegal;
+  llvm::DenseSet<std::tuple<Global *, const fb::Class *, const RowShape *>> legalShapes;
   SmallVector<std::string> foreign;
 };
 

@@ -9,7 +9,7 @@ struct MutationSpelling {
   StringRef keyword, brackets;
 };
 
-/// In the order of Mutation::Op.
+/// In the order of Fill.
 constexpr MutationSpelling mutationSpellings[] = {
     {"append", "[]"}, {"items", "{}"}, {"add", "[]"}, {"state", "()"}, {"effect", "()"}};
 

@@ -1,10 +1,10 @@
 #include "IR/Admit.h"
-#include "IR/Element.h"
 #include "IR/Views.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 #include "Support/Utf8.h"
+#include "Text/DataParser.h"
 #include "Text/Fingerprint.h"
 #include "Text/Format.h"
 #include "Text/Lexer.h"
@@ -12,18 +12,12 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Base64.h"
 #include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
 
-using Op = Mutation::Op;
-
-struct Type {
-  SmallVector<int64_t> shape;
-  const DType *dtype = nullptr;
-};
+using Type = DataParser::Type;
 
 class Parser {
 public:
@@ -71,7 +65,9 @@ private:
           start, formatted("the text refers to {0}, but {1}; --emit=ckir with -o writes a text "
                            "that stands alone",
                            quote(path), llvm::toString(file.takeError())));
-    (graph.input ? graph.shards.emplace_back() : graph.input) = &graph.keep(std::move(*file));
+    const MappedFile &kept = graph.keep(std::move(*file));
+    (graph.input ? graph.shards.emplace_back() : graph.input) = &kept;
+    expressions.inputs.add(kept);
     return Error::success();
   }
 
@@ -137,9 +133,9 @@ private:
     if (first == '(')
       return graph.tuple(TRY(operands()));
     if (first == '[')
-      return filled(graph.node<List>(), Op::Append);
+      return filled(graph.node<List>(), Fill::Append);
     if (first == '{')
-      return filled(graph.node<Dict>(), Op::SetItem);
+      return filled(graph.node<Dict>(), Fill::SetItem);
     if (lexer.consume('@'))
       return global();
     if (first == '-' || llvm::isDigit(first) ||
@@ -158,9 +154,9 @@ private:
     if (word == "bigint")
       return graph.integer(fromLittleEndian(TRY(lexer.string())));
     if (word == "set")
-      return filled(graph.node<Set>(), Op::Add);
+      return filled(graph.node<Set>(), Fill::Add);
     if (word == "ordered" || word == "state_dict")
-      return filled(graph.orderedDict(), Op::SetItem);
+      return filled(graph.orderedDict(), Fill::SetItem);
     if (word == "module" || word == "optimizer" || word == "object")
       return instance();
     if (const StringRef *form = llvm::find(callKeywords, word); form != std::end(callKeywords)) {
@@ -205,7 +201,7 @@ private:
   Expected<Value *> string(Kind kind) {
     StringRef start = lexer.here();
     bool isReference = lexer.consumeWord("input");
-    StringRef bytes = isReference ? TRY(inputRange()) : graph.keep(TRY(lexer.string()));
+    StringRef bytes = isReference ? TRY(expressions.inputRange()) : graph.keep(TRY(lexer.string()));
     if (isReference) {
       TRY(located(graph.budget.spend(Budget::costOf(bytes), "its references")));
       TRY(lexer.expect(')'));
@@ -254,31 +250,31 @@ private:
     return values;
   }
 
-  Error mutations(Node *node, Op op) {
-    bool allowed =
-        op == Op::Effect || isa<Sequence>(node) ||
-        (op == Op::Add ? isa<Set>(node)
-                       : isa<Object>(node) || (op == Op::SetItem && isa<Dict, List>(node)) ||
-                             (op == Op::Append && isa<List>(node)));
-    auto [keyword, brackets] = mutationSpellings[static_cast<size_t>(op)];
+  Error mutations(Node *node, Fill fill) {
+    bool allowed = fill == Fill::Effect || isa<Sequence>(node) ||
+                   (fill == Fill::Add
+                        ? isa<Set>(node)
+                        : isa<Object>(node) || (fill == Fill::SetItem && isa<Dict, List>(node)) ||
+                              (fill == Fill::Append && isa<List>(node)));
+    auto [keyword, brackets] = mutationSpellings[static_cast<size_t>(fill)];
     if (!allowed)
       return lexer.error("this value does not take ." + keyword);
     return block(brackets, [&](bool barrier) -> Error {
       Value *key = nullptr;
-      if (StringRef name = op == Op::SetItem ? lexer.assignedName() : ""; !name.empty()) {
+      if (StringRef name = fill == Fill::SetItem ? lexer.assignedName() : ""; !name.empty()) {
         key = graph.text(name);
-      } else if (op == Op::SetItem) {
+      } else if (fill == Fill::SetItem) {
         key = TRY(value());
         TRY(lexer.expect(':'));
       }
       Value *item = TRY(value());
-      node->mutations.push_back({op, barrier, key, item});
+      node->apply({fill, barrier, key, item});
       return Error::success();
     });
   }
 
-  Expected<Value *> filled(Node *node, Op op) {
-    TRY(mutations(node, op));
+  Expected<Value *> filled(Node *node, Fill fill) {
+    TRY(mutations(node, fill));
     return suffixes(node);
   }
 
@@ -289,7 +285,7 @@ private:
       });
       if (found == std::end(mutationSpellings))
         return lexer.error("expected append, items, add, state or effect");
-      TRY(mutations(node, static_cast<Op>(found - mutationSpellings)));
+      TRY(mutations(node, static_cast<Fill>(found - mutationSpellings)));
     }
     return node;
   }
@@ -297,7 +293,7 @@ private:
   Expected<Value *> instance() {
     Object *object = graph.call(TRY(valueOf<Global>("a class")), {}, Object::Form::New);
     auto *attributes = graph.node<Dict>();
-    TRY(mutations(attributes, Op::SetItem));
+    TRY(mutations(attributes, Fill::SetItem));
     object->setState(attributes);
     return object;
   }
@@ -361,13 +357,13 @@ private:
         return true;
       }
       if (name == "trailer" && (container == Container::Stream || container == Container::Pickle)) {
-        archive->trailer = TRY(data(*DType::untyped()));
+        archive->trailer = TRY(expressions.data(*DType::untyped()));
         return true;
       }
       if (name != "record")
         return name == "version" ? read(archive->zipVersion) : false;
       TRY(read(records.emplace_back().name));
-      records.back().data = TRY(data(*DType::untyped()));
+      records.back().data = TRY(expressions.data(*DType::untyped()));
       return true;
     }));
     archive->metadata = graph.keep(metadata.getArrayRef());
@@ -377,102 +373,9 @@ private:
 
   /// Parses `<2x3xf32>(`.
   Expected<Type> type() {
-    TRY(lexer.expect('<'));
-    Type type;
-    StringRef text = lexer.word();
-    for (int64_t extent = 0; !text.consumeInteger(10, extent); text.consume_front("x"))
-      type.shape.push_back(extent);
-    type.dtype = DType::named(text);
-    if (!type.dtype)
-      return lexer.errorAt(text, "unknown element type " + quote(text));
-    TRY(lexer.expect('>'));
+    Type type = TRY(expressions.type());
     TRY(lexer.expect('('));
     return type;
-  }
-
-  /// Parses `(offset, size`.
-  Expected<StringRef> inputRange() {
-    TRY(lexer.expect('('));
-    uint64_t offset = TRY(lexer.natural());
-    TRY(lexer.expect(','));
-    uint64_t size = TRY(lexer.natural());
-    for (const MappedFile *input : graph.inputs()) {
-      if (llvm::SaturatingAdd(offset, size) <= input->bytes().size())
-        return input->bytes().substr(offset, size);
-      if (offset < input->bytes().size())
-        break;
-      offset -= input->bytes().size();
-    }
-    return lexer.error("this range is not in the text's input file");
-  }
-
-  Expected<const Data *> data(const DType &dtype) {
-    return nested([&]() -> Expected<const Data *> {
-      if (lexer.peek() == '[')
-        return listed(dtype);
-      if (lexer.consumeWord("base64"))
-        return base64();
-      if (lexer.consumeWord("input"))
-        return referenced();
-      if (lexer.consumeWord("swap"))
-        return swapped(dtype);
-      return lexer.error("expected [elements], base64\"...\" or input(...)");
-    });
-  }
-
-  Expected<const Data *> listed(const DType &dtype) {
-    if (!dtype.isReal())
-      return lexer.error(dtype.name + " elements must be given in base64");
-    std::string bytes;
-    TRY(block("[]", [&](bool) -> Error {
-      StringRef text = lexer.dottedWord();
-      Number element;
-      bool parsed =
-          dtype.isFloat()         ? !text.empty() && llvm::to_float(text, element.emplace<double>())
-          : text.starts_with("-") ? llvm::to_integer(text, element.emplace<int64_t>(), 10)
-                                  : llvm::to_integer(text, element.emplace<uint64_t>(), 10);
-      bytes.resize(bytes.size() + dtype.size);
-      if (!parsed || !storeElement(dtype, &bytes[bytes.size() - dtype.size], element))
-        return lexer.errorAt(text, quote(text) + " is not a value of " + dtype.name);
-      return Error::success();
-    }));
-    return graph.make<SourceData>(graph.keep(bytes));
-  }
-
-  Expected<const Data *> base64() {
-    StringRef text = TRY(lexer.rawString());
-    auto decode = [&](raw_ostream &out) {
-      std::vector<char> bytes;
-      bool valid = true;
-      forEachChunk(text, [&](StringRef chunk) {
-        valid &= !llvm::errorToBool(llvm::decodeBase64(chunk, bytes));
-        out.write(bytes.data(), bytes.size());
-      });
-      return valid ? Error::success() : lexer.errorAt(text, "this is not base64");
-    };
-    return graph.make<SourceData>(TRY(graph.keep(text.size(), decode)));
-  }
-
-  Expected<const Data *> referenced() {
-    auto *source = graph.make<SourceData>(TRY(inputRange()));
-    source->record = graph.input->path();
-    TRY(options([&](StringRef name) -> Expected<bool> {
-      source->deflated |= name == "inflated";
-      return name == "inflated" ? read(source->size) : name == "crc" ? read(source->crc) : false;
-    }));
-    TRY(located(admitStorage(graph, *source)));
-    return source;
-  }
-
-  Expected<const Data *> swapped(const DType &dtype) {
-    TRY(lexer.expect('('));
-    const Data *input = TRY(data(dtype));
-    TRY(lexer.expect(','));
-    uint64_t wordSize = TRY(lexer.natural());
-    if (!llvm::is_contained({2U, 4U, 8U}, wordSize))
-      return lexer.error("a word has 2, 4 or 8 bytes");
-    TRY(lexer.expect(')'));
-    return graph.make<SwapData>(input, wordSize);
   }
 
   bool atStorage() { return lexer.peek() == '%' || lexer.peekWord() == "storage"; }
@@ -486,7 +389,7 @@ private:
       storage->operands[0] = TRY(valueOf<Storage>("a storage"));
       storage->device = storage->base()->device;
     } else {
-      storage->data = TRY(data(*type.dtype));
+      storage->data = TRY(expressions.data(*type.dtype));
     }
     TRY(options([&](StringRef name) -> Expected<bool> {
       if (name == "via")
@@ -507,7 +410,7 @@ private:
     if (atStorage()) {
       storage = TRY(valueOf<Storage>("a storage"));
     } else if (!lexer.consumeWord("meta")) {
-      const Data *bytes = TRY(data(dtype));
+      const Data *bytes = TRY(expressions.data(dtype));
       given = bytes->size / dtype.size;
       storage = graph.storage(dtype, *given, "cpu", bytes);
     }
@@ -572,6 +475,7 @@ private:
 
   Graph &graph;
   Lexer lexer;
+  DataParser expressions{graph, lexer};
   StringRef textPath;
   llvm::MapVector<StringRef, Label> labels;
   unsigned depth = 0;

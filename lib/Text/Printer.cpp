@@ -1,11 +1,9 @@
-#include "IR/Element.h"
-#include "IR/Evaluate.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
-#include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Text/DataPrinter.h"
 #include "Text/Fingerprint.h"
 #include "Text/Format.h"
 #include "Text/Lexer.h"
@@ -13,17 +11,13 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Base64.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <charconv>
 #include <cmath>
 #include <deque>
 
 namespace ckpt {
 namespace {
-
-using Op = Mutation::Op;
 
 /// Deeper nodes are defined at the top level, so that neither printing nor parsing recurses far.
 constexpr unsigned deepestInline = 48;
@@ -34,7 +28,7 @@ bool isScalar(Value *value) { return !isa<Node>(value); }
 /// Whether a value is short enough to share a line with its neighbours.
 bool isSmall(Value *value) {
   auto *node = dyn_cast<Node>(value);
-  if (!node || node->operands.size() + node->mutations.size() > mostListedElements)
+  if (!node || node->operands.size() + node->size() > mostListedElements)
     return !node;
   auto elements = elementsOf(value);
   return elements && llvm::all_of(*elements, isScalar);
@@ -48,21 +42,19 @@ bool isLong(Value *value) {
 }
 
 bool isEmptyContainer(Value *value) {
-  return (Table::of(value) || isa<Set>(value)) && cast<Node>(value)->mutations.empty();
+  return (Table::of(value) || isa<Set>(value)) && cast<Node>(value)->isEmpty();
 }
 
 class Printer {
 public:
-  Printer(raw_ostream &out, Graph &graph, Payloads payloads) : out(out), graph(graph) {
-    if (payloads == Payloads::Referenced)
-      inputs = graph.inputs();
-  }
+  Printer(raw_ostream &out, Graph &graph, ArrayRef<const MappedFile *> files)
+      : out(out), graph(graph), files(files), inputs(files) {}
 
   Error run() {
     out << "ckir " << textFormVersion << '\n';
     if (graph.python2)
       out << "python2\n";
-    for (const MappedFile *input : inputs) {
+    for (const MappedFile *input : files) {
       llvm::SmallString<128> path(input->path());
       std::ignore = llvm::sys::fs::make_absolute(path);
       out << "input ";
@@ -135,13 +127,13 @@ private:
       return operands("persistent", cast<Node>(value)->operands);
     case Kind::Sequence:
       TRY(operands("sequence", cast<Node>(value)->operands));
-      return suffixes(cast<Node>(value)->mutations);
+      return suffixes(cast<Node>(value)->mutations());
     case Kind::List:
-      return filled("", Op::Append, *cast<Node>(value));
+      return filled("", Fill::Append, *cast<Node>(value));
     case Kind::Dict:
-      return filled("", Op::SetItem, *cast<Node>(value));
+      return filled("", Fill::SetItem, *cast<Node>(value));
     case Kind::Set:
-      return filled("set ", Op::Add, *cast<Node>(value));
+      return filled("set ", Fill::Add, *cast<Node>(value));
     case Kind::Object:
       return object(*cast<Object>(value));
     case Kind::Archive:
@@ -183,11 +175,11 @@ private:
 
   void string(const String &string) {
     StringRef text = string.value;
-    bool referenced = text.size() > longestInlineString && offsetOf(text);
+    bool referenced = text.size() > longestInlineString && inputs.offsetOf(text);
     if (referenced || string.kind != plainString())
       out << (string.kind == Kind::Text ? 'u' : string.kind == Kind::Bytes ? 'b' : 's');
     if (referenced)
-      out << " input(" << *offsetOf(text) << ", " << text.size() << ')';
+      out << " input(" << *inputs.offsetOf(text) << ", " << text.size() << ')';
     else
       quoted(text, string.kind == Kind::Bytes);
   }
@@ -208,7 +200,7 @@ private:
   Error operands(StringRef keyword, ArrayRef<Value *> values) {
     SmallVector<Mutation> items;
     for (Value *operand : values)
-      items.push_back({.op = Op::Append, .value = operand});
+      items.push_back({.fill = Fill::Append, .value = operand});
     out << keyword;
     return block("()", items);
   }
@@ -251,22 +243,23 @@ private:
     return Error::success();
   }
 
-  static ArrayRef<Mutation> leading(ArrayRef<Mutation> mutations, Op op) {
-    return mutations.take_while([&](const Mutation &mutation) { return mutation.op == op; });
+  static ArrayRef<Mutation> leading(ArrayRef<Mutation> mutations, Fill fill) {
+    return mutations.take_while([&](const Mutation &mutation) { return mutation.fill == fill; });
   }
 
-  Error filled(StringRef keyword, Op op, const Node &node) {
-    ArrayRef<Mutation> items = leading(node.mutations, op);
+  Error filled(StringRef keyword, Fill fill, const Node &node) {
+    SmallVector<Mutation> all = node.mutations();
+    ArrayRef<Mutation> items = leading(all, fill);
     out << keyword;
-    TRY(block(op == Op::SetItem ? "{}" : "[]", items));
-    return suffixes(ArrayRef(node.mutations).drop_front(items.size()));
+    TRY(block(fill == Fill::SetItem ? "{}" : "[]", items));
+    return suffixes(ArrayRef(all).drop_front(items.size()));
   }
 
   Error suffixes(ArrayRef<Mutation> mutations) {
     while (!mutations.empty()) {
-      Op op = mutations[0].op;
-      auto [keyword, brackets] = mutationSpellings[static_cast<size_t>(op)];
-      ArrayRef<Mutation> run = leading(mutations, op);
+      Fill fill = mutations[0].fill;
+      auto [keyword, brackets] = mutationSpellings[static_cast<size_t>(fill)];
+      ArrayRef<Mutation> run = leading(mutations, fill);
       out << '.' << keyword;
       TRY(block(brackets, run));
       mutations = mutations.drop_front(run.size());
@@ -279,24 +272,24 @@ private:
     if (bare && object.form == Object::Form::Call &&
         asCallOf(&object, "collections", "OrderedDict")) {
       auto view = StateDictView::of(&object);
-      return filled(view && view->metadata ? "state_dict " : "ordered ", Op::SetItem, object);
+      return filled(view && view->metadata ? "state_dict " : "ordered ", Fill::SetItem, object);
     }
-    Mutation *state = object.mutations.size() == 1 ? &object.mutations[0] : nullptr;
-    if (bare && object.form == Object::Form::New && object.global() && state &&
-        state->op == Op::SetState && isa<Dict>(state->value) && uses[state->value] == 1) {
-      auto &attributes = *cast<Dict>(state->value);
-      if (leading(attributes.mutations, Op::SetItem).size() == attributes.mutations.size()) {
+    Value *state = object.size() == 1 ? object.finalState() : nullptr;
+    if (bare && object.form == Object::Form::New && object.global() &&
+        isa_and_present<Dict>(state) && uses[state] == 1) {
+      auto &attributes = *cast<Dict>(state);
+      if (attributes.hasOnly(Fill::SetItem)) {
         out << (ModuleView::of(&object)      ? "module "
                 : OptimizerView::of(&object) ? "optimizer "
                                              : "object ");
         TRY(value(object.global()));
-        return filled(" ", Op::SetItem, attributes);
+        return filled(" ", Fill::SetItem, attributes);
       }
     }
     out << callKeywords[static_cast<size_t>(object.form)] << ' ';
     TRY(value(object.callee()));
     TRY(operands("", object.arguments()));
-    return suffixes(object.mutations);
+    return suffixes(object.mutations());
   }
 
   Error option(StringRef name, Value *given) {
@@ -332,89 +325,13 @@ private:
       out << ", record = ";
       quoted(record.name);
       out << ' ';
-      TRY(data(*record.data, *DType::untyped()));
+      TRY(data.print(*record.data, *DType::untyped()));
     }
     if (archive.trailer) {
       out << ", trailer = ";
-      TRY(data(*archive.trailer, *DType::untyped()));
+      TRY(data.print(*archive.trailer, *DType::untyped()));
     }
     out << ')';
-    return Error::success();
-  }
-
-  /// The elements as decimal text, if that keeps every bit.
-  static std::optional<std::string> listElements(StringRef bytes, const DType &dtype) {
-    SmallVector<std::string> texts;
-    for (size_t at = 0; at < bytes.size(); at += dtype.size) {
-      Number number = loadElement(dtype, bytes.data() + at);
-      std::array<char, 32> buffer{};
-      if (auto *real = std::get_if<double>(&number); real && dtype.size < 8) {
-        std::to_chars(buffer.begin(), buffer.end(), static_cast<float>(*real));
-        number = std::strtod(buffer.data(), nullptr);
-      }
-      storeElement(dtype, buffer.data(), number);
-      if (StringRef(buffer.data(), dtype.size) != bytes.substr(at, dtype.size))
-        return std::nullopt;
-      texts.push_back(
-          std::visit(llvm::makeVisitor([](double real) { return floatText(real); },
-                                       [](auto whole) { return std::to_string(whole); }),
-                     number));
-    }
-    return llvm::join(texts, ", ");
-  }
-
-  Error data(const Data &data, const DType &dtype) {
-    if (dtype.isReal() && data.size <= mostListedElements * dtype.size)
-      if (auto listed = listElements(TRY(readData(data, 0, data.size)), dtype)) {
-        out << '[' << *listed << ']';
-        return Error::success();
-      }
-    return inputs.empty() ? base64(data) : expression(data);
-  }
-
-  /// Offsets run on from each input file into the next.
-  std::optional<uint64_t> offsetOf(StringRef range) const {
-    uint64_t start = 0;
-    for (const MappedFile *input : inputs) {
-      if (input->contains(range))
-        return start + (range.data() - input->bytes().data());
-      start += input->bytes().size();
-    }
-    return std::nullopt;
-  }
-
-  Error expression(const Data &data) {
-    if (const auto *swap = dyn_cast<SwapData>(&data)) {
-      out << "swap(";
-      TRY(expression(*swap->input));
-      out << ", " << swap->wordSize << ')';
-      return Error::success();
-    }
-    if (!isa<SourceData>(data) || !offsetOf(cast<SourceData>(data).stored))
-      return base64(data);
-    const auto &source = cast<SourceData>(data);
-    out << "input(" << *offsetOf(source.stored) << ", " << source.stored.size();
-    if (source.deflated)
-      out << ", inflated = " << source.size;
-    if (source.crc)
-      out << ", crc = " << *source.crc;
-    out << ')';
-    return Error::success();
-  }
-
-  Error base64(const Data &data) {
-    out << "base64\"";
-    std::string pending;
-    {
-      CallbackStream encoder([&](StringRef bytes) {
-        pending += bytes;
-        size_t whole = pending.size() - pending.size() % 3;
-        out << llvm::encodeBase64(StringRef(pending).take_front(whole));
-        pending.erase(0, whole);
-      });
-      TRY(writeData(encoder, data));
-    }
-    out << llvm::encodeBase64(pending) << '"';
     return Error::success();
   }
 
@@ -424,7 +341,7 @@ private:
       out << ", offset = " << storage.offset;
       return Error::success();
     }
-    TRY(data(*storage.data, *storage.dtype));
+    TRY(data.print(*storage.data, *storage.dtype));
     if (storage.device != "cpu") {
       out << ", device = ";
       quoted(storage.device);
@@ -485,7 +402,9 @@ private:
 
   raw_ostream &out;
   Graph &graph;
-  SmallVector<const MappedFile *> inputs;
+  ArrayRef<const MappedFile *> files;
+  InputFiles inputs;
+  DataPrinter data{out, graph, inputs};
   SideTable<uint8_t> uses;
   SideTable<uint32_t> labels;
   std::deque<Value *> postponed;
@@ -497,7 +416,10 @@ private:
 } // namespace
 
 Error printGraph(raw_ostream &out, Graph &graph, Payloads payloads) {
-  return Printer(out, graph, payloads).run();
+  SmallVector<const MappedFile *> files;
+  if (payloads == Payloads::Referenced)
+    files = graph.inputs();
+  return Printer(out, graph, files).run();
 }
 
 } // namespace ckpt

@@ -1,5 +1,6 @@
 #include "Torch/BackEnds.h"
 
+#include "Data/Cast.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -7,12 +8,6 @@
 
 namespace ckpt {
 namespace {
-
-/// A tensor with attributes hands its own function and arguments to `_rebuild_from_type`.
-bool isWrapped(Object &call) {
-  return call.global()->name.starts_with("_rebuild_from_type") && call.arguments().size() == 4 &&
-         isBackEndRebuilder(call.arguments()[0]) && isa<Tuple>(call.arguments()[2]);
-}
 
 /// The arguments are the copy, the type, the device and `requires_grad`.
 Expected<Tensor *> stored(Graph &graph, ArrayRef<Value *> arguments) {
@@ -30,7 +25,7 @@ Expected<Tensor *> stored(Graph &graph, ArrayRef<Value *> arguments) {
   Tensor *tensor = graph.clone(*copy);
   // NumPy has no bfloat16, so those elements are saved as float32.
   if (dtype != copy->dtype) {
-    const Data *data = graph.make<CastData>(copy->elements(graph), *copy->dtype, *dtype);
+    const Data *data = graph.make<CastData>(copy->elements(graph), *dtype);
     tensor =
         graph.tensor(graph.storage(*dtype, copy->elementCount(), "cpu", data), *dtype, copy->shape);
   }
@@ -55,26 +50,20 @@ bool isBackEndRebuilder(Value *function) {
 Error storeBackEndTensors(Graph &graph, Report &report) {
   if (llvm::none_of(graph.allGlobals(), isBackEndRebuilder))
     return Error::success();
-  std::vector<Object *> calls;
-  walk(graph, [&](Node &node) {
-    if (Global *function = classOf(&node);
-        function && (isBackEndRebuilder(function) || isWrapped(cast<Object>(node))))
-      calls.push_back(cast<Object>(&node));
-  });
   SideTable<Value *> replacements;
-  for (Object *call : calls) {
-    ArrayRef<Value *> given = call->arguments();
-    ArrayRef<Value *> own = isWrapped(*call) ? cast<Tuple>(given[2])->operands : given;
-    Tensor *tensor = TRY(within("a tensor of another back end", stored(graph, own)));
-    if (isWrapped(*call))
-      tensor->subclass() = graph.tuple({call->callee(), given[1], given[3]});
+  for (Object *call : collect<Object>(graph)) {
+    auto view = CompositeView::of(call);
+    if (!view || !isBackEndRebuilder(view->function))
+      continue;
+    Tensor *tensor = TRY(within("a tensor of another back end", stored(graph, view->arguments)));
+    if (view->type)
+      tensor->subclass() = graph.tuple({call->callee(), view->type, view->attributes});
     report.change("map-location",
-                  "a tensor on " + textOf(own[2]).value_or("another back end") +
+                  "a tensor on " + textOf(view->arguments[2]).value_or("another back end") +
                       " became an ordinary one",
                   call);
     replacements[call] = tensor;
   }
-  report.locate(graph);
   replaceReachable(graph, replacements);
   return Error::success();
 }

@@ -12,31 +12,21 @@ bool isUtility(Global *function, StringRef name) {
   return function && function->is("torch._utils", name);
 }
 
-/// A layout is a call of `_get_layout` on its name.
-StringRef layoutName(Value *layout) {
-  auto *call = dyn_cast<Object>(layout);
-  return call && call->arguments().size() == 1 ? textOf(call->arguments()[0]).value_or("") : "";
-}
-
-bool isSparse(Value *function) {
-  return isUtility(dyn_cast<Global>(function), "_rebuild_sparse_tensor") ||
-         isUtility(dyn_cast<Global>(function), "_rebuild_sparse_csr_tensor");
-}
-
-/// `function` is called on a layout and a tuple of parts, by `call` or on its behalf.
-void encodeSparse(Graph &graph, Object &call, Value *&function, MutableArrayRef<Value *> arguments,
-                  const Release &target, Report &report) {
-  if (!isSparse(function) || arguments.size() != 2)
+void encodeSparse(Graph &graph, const CompositeView &view, const Release &target, Report &report) {
+  std::optional<SparseView> sparse = SparseView::of(view);
+  if (!sparse)
     return;
   const Profile &profile = *target.profile;
-  StringRef layout = layoutName(arguments[0]);
-  auto *parts = dyn_cast<Tuple>(arguments[1]);
+  Object &call = *view.call;
+  Value *&function = view.function;
+  StringRef layout = sparse->layout;
+  auto *parts = dyn_cast<Tuple>(sparse->parts);
   auto *wanted = cast<Global>(function);
   if (layout == "torch.sparse_coo") {
     if (profile.container() == Container::Stream && graph.saves[0]->container != Container::Pickle)
       report.error(target.name() + " cannot load sparse tensors, not even its own", &call);
     if (parts && parts->operands.size() == 4 && !profile.hasFeature("sparse-coalesced")) {
-      arguments[1] = graph.tuple(parts->operands.take_front(3));
+      sparse->parts = graph.tuple(parts->operands.take_front(3));
       report.change("encode", "a sparse tensor no longer says whether it is coalesced", &call);
     }
   } else if (profile.hasFeature("sparse-compressed")) {
@@ -75,17 +65,12 @@ Global *subclassRebuilder(Graph &graph, Value *current, Value *state, const Prof
 } // namespace
 
 const DType *statedType(Object &call) {
-  Global *outer = call.global();
-  Value *function = call.callee();
-  ArrayRef<Value *> given = call.arguments();
-  if (outer && outer->isUnder("torch") && outer->name.starts_with("_rebuild_from_type") &&
-      given.size() == 4 && isa<Tuple>(given[2])) {
-    function = given[0];
-    given = cast<Tuple>(given[2])->operands;
-  }
-  bool statesIt = isBackEndRebuilder(function) ||
-                  isUtility(dyn_cast<Global>(function), "_rebuild_wrapper_subclass");
-  auto *type = statesIt && given.size() > 1 ? dyn_cast<Global>(given[1]) : nullptr;
+  auto view = CompositeView::of(&call);
+  bool statesIt =
+      view && (isBackEndRebuilder(view->function) ||
+               isUtility(dyn_cast<Global>(view->function), "_rebuild_wrapper_subclass"));
+  auto *type =
+      statesIt && view->arguments.size() > 1 ? dyn_cast<Global>(view->arguments[1]) : nullptr;
   return type ? DType::named(type->name) : nullptr;
 }
 
@@ -118,19 +103,14 @@ bool keepsSubclass(Graph &graph, Node &tensor, Value *&function, Value *type, Va
 }
 
 void encodeComposite(Graph &graph, Object &call, const Release &target, Report &report) {
-  Global *function = call.global();
-  MutableArrayRef<Value *> arguments = call.arguments();
-  encodeSparse(graph, call, call.operands[0], arguments, target, report);
-  encodeBackEnd(graph, call.operands[0], *target.profile);
-  // A tensor with attributes hands its own function and arguments to `_rebuild_from_type`.
-  if (function && function->isUnder("torch") && function->name.starts_with("_rebuild_from_type") &&
-      arguments.size() == 4 && isa<Tuple>(arguments[2])) {
-    MutableArrayRef<Value *> inner = cast<Tuple>(arguments[2])->operands;
-    encodeSparse(graph, call, arguments[0], inner, target, report);
-    encodeBackEnd(graph, arguments[0], *target.profile);
-    if (!keepsSubclass(graph, call, call.operands[0], arguments[1], arguments[3], target, report))
-      call.operands = graph.call(arguments[0], inner)->operands;
-  }
+  auto view = CompositeView::of(&call);
+  if (!view)
+    return;
+  encodeSparse(graph, *view, target, report);
+  encodeBackEnd(graph, view->function, *target.profile);
+  if (view->type &&
+      !keepsSubclass(graph, call, call.operands[0], view->type, view->attributes, target, report))
+    call.operands = graph.call(view->function, view->arguments)->operands;
 }
 
 } // namespace ckpt

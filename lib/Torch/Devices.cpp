@@ -34,6 +34,10 @@ bool isDeviceName(StringRef text) {
 void mapLocation(Graph &graph, StringRef device, Report &report) {
   // Releases before 1.0 need the index in a storage's tag.
   StringRef tag = graph.keep(device == "cuda" ? "cuda:0" : device);
+  auto isCudaClass = [](Value *value) {
+    return dtypeOfClass(value, "Tensor") && cast<Global>(value)->module == "torch.cuda";
+  };
+  bool hasCudaClass = llvm::any_of(graph.allGlobals(), isCudaClass);
   walk(graph, [&](Node &node) {
     if (auto *storage = dyn_cast<Storage>(&node);
         storage && storage->device != tag && storage->device != "meta") {
@@ -43,13 +47,13 @@ void mapLocation(Graph &graph, StringRef device, Report &report) {
     if (Object *call = asCallOf(&node, "torch", "device"))
       retagDevice(graph, *call, device, report);
     // Old code keeps a class such as torch.cuda.FloatTensor to say where its tensors go.
-    forEachEdge(node, [&](Value *&edge) {
-      if (device == "cpu" && dtypeOfClass(edge, "Tensor") &&
-          cast<Global>(edge)->module == "torch.cuda") {
+    if (hasCudaClass && device == "cpu")
+      rewire(node, [&](Value *edge) -> Value * {
+        if (!isCudaClass(edge))
+          return edge;
         report.change(passName, cast<Global>(edge)->fullName() + " became its CPU class", &node);
-        edge = graph.global("torch", cast<Global>(edge)->name);
-      }
-    });
+        return graph.global("torch", cast<Global>(edge)->name);
+      });
   });
 }
 

@@ -1,12 +1,14 @@
 #include "Torch/Encodings.h"
 
 #include "Container/Extras.h"
+#include "Container/Numbers.h"
+#include "Data/Operation.h"
 #include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
+#include "Target/TensorLegality.h"
 #include "Torch/Composites.h"
-#include "Torch/Numbers.h"
 #include "Torch/Raise.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
@@ -24,11 +26,7 @@ public:
         usualTensor(profile.tensorEncoding()), usualParameter(profile.parameterEncoding()),
         usualStorage(profile.hasGlobal("torch.storage", "_load_from_bytes")
                          ? Storage::Encoding::Nested
-                         : Storage::Encoding::List) {
-    for (const DType &dtype : DType::all())
-      if (profile.hasDType(dtype))
-        dtypes.insert(&dtype);
-  }
+                         : Storage::Encoding::List) {}
 
   Error run() {
     std::vector<Node *> savesAndCalls;
@@ -56,17 +54,12 @@ public:
       else
         encodeStorage(*cast<Storage>(node), *save);
     }
-    report.locate(graph);
     replaceReachable(graph, replacements);
     return Error::success();
   }
 
 private:
   bool hasScalars() const { return usualTensor >= Encoding::V2; }
-
-  void cannotHold(const Twine &what, Value *subject) {
-    report.error(target.name() + " cannot load " + what, subject);
-  }
 
   void encodeSave(Archive &save) {
     if (save.container == Container::Pickle)
@@ -77,7 +70,7 @@ private:
         (save.trailer && profile.reads(Container::Stream)))
       container = Container::Stream;
     if (!profile.reads(container))
-      cannotHold("several saves from one file", nullptr);
+      legality.reject("several saves from one file", nullptr);
     if (container != save.container)
       report.change("encode",
                     "container " + nameOf(save.container) + " became " + nameOf(container));
@@ -87,15 +80,9 @@ private:
   }
 
   void encodeStorage(Storage &storage, Archive &save) {
-    if (storage.device == acceptedDevice || profile.hasDevice(storage.device))
-      acceptedDevice = storage.device;
-    else
-      report.error(target.name() + " has no device " + storage.device.split(':').first, &storage);
-    if (storage.dtype != DType::untyped() && !dtypes.contains(storage.dtype) && !ofTensor[&storage])
-      cannotHold("storages of " + storage.dtype->name, &storage);
-    if (storage.dtype == DType::untyped() && !ofTensor[&storage] &&
-        !profile.hasGlobal("torch.storage", "UntypedStorage"))
-      cannotHold("an untyped storage", &storage);
+    legality.checkDevice(storage);
+    if (!ofTensor[&storage])
+      legality.checkType(storage);
     storage.encoding = usualStorage;
     if (storage.base() && (hasScalars() || save.container == Container::Pickle)) {
       report.refuse(losses::sharedStorage,
@@ -129,12 +116,9 @@ private:
     if (tensor.storage())
       ofTensor[tensor.storage()] = true;
     Encoding encoding = encodingFor(tensor, save.container);
-    if (!dtypes.contains(tensor.dtype))
-      cannotHold("tensors of " + tensor.dtype->name, &tensor);
-    else if (encoding >= Encoding::V3 && !profile.hasGlobal("torch._utils", rebuilderOf(encoding)))
-      cannotHold(nameOf(encoding) + " tensors", &tensor);
-    if ((tensor.conjugate || tensor.negative) && !profile.hasFeature("tensor-metadata"))
-      cannotHold("a tensor that is marked as conjugated or negated", &tensor);
+    if (legality.checkType(tensor))
+      legality.checkRebuilder(tensor, encoding);
+    legality.checkMarks(tensor);
     if (encoding != tensor.encoding)
       report.change("encode",
                     "tensor encoding " + nameOf(tensor.encoding) + " became " + nameOf(encoding),
@@ -252,8 +236,7 @@ private:
   Encoding usualTensor;
   Variable::Encoding usualParameter;
   Storage::Encoding usualStorage;
-  llvm::DenseSet<const DType *> dtypes;
-  std::optional<StringRef> acceptedDevice;
+  TensorLegality legality{target, report, "load"};
   SideTable<Value *> replacements;
   SideTable<bool> isData, ofTensor, listed;
 };

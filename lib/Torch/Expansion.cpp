@@ -7,7 +7,7 @@
 namespace ckpt {
 namespace {
 
-uint64_t widthOf(Node *node) { return node ? node->operands.size() + node->mutations.size() : 0; }
+uint64_t widthOf(Node *node) { return node ? node->operands.size() + node->size() : 0; }
 
 /// Python keeps no tuple's hash, so a tuple that holds another twice costs double.
 Error chargeKey(Budget &budget, Value *key, unsigned depth = 0) {
@@ -45,8 +45,8 @@ public:
       return Error::success();
     for (Value *operand : node->operands)
       TRY(charge(operand, levels - 1));
-    for (Mutation &mutation : node->mutations)
-      TRY(charge(mutation.value, levels - 1));
+    for (Value *part : node->values())
+      TRY(charge(part, levels - 1));
     return Error::success();
   }
 
@@ -59,7 +59,7 @@ private:
 
 /// How deep into its arguments a callee reads.
 unsigned levelsRead(const Global &callee) {
-  if (callee.isUnder("torch"))
+  if (callee.isTorchs)
     return limits::tensorRank;
   if (callee.isUnder("numpy") || callee.is("collections", "OrderedDict"))
     return 2;
@@ -112,11 +112,16 @@ Error chargeArguments(Graph &graph, ArrayRef<Object *> calls) {
 
 Error chargeTables(Graph &graph, size_t first) {
   for (Node *node : graph.nodes().drop_front(first)) {
-    if (node->mutations.empty())
+    if (node->isEmpty())
       continue;
-    for (Mutation &mutation : node->mutations)
-      if (Value *key = mutation.op == Mutation::Op::Add ? mutation.value : mutation.key)
+    // The keys of a shared shape are short.
+    for (Value *key :
+         node->hasSharedShape() ? ArrayRef<Value *>() : ArrayRef(node->rowShape().keys))
+      if (key)
         TRY(chargeKey(graph.budget, key));
+    if (node->has(Fill::Add))
+      for (Value *member : node->valuesBy(Fill::Add))
+        TRY(chargeKey(graph.budget, member));
     TRY(chargeOwnTables(graph.budget, *node));
   }
   return Error::success();

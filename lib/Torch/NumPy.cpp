@@ -1,10 +1,10 @@
 #include "Torch/NumPy.h"
 
+#include "Container/Numbers.h"
+#include "IR/ArrayView.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
-#include "Support/Limits.h"
 #include "Torch/Bytes.h"
-#include "Torch/Numbers.h"
 
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Endian.h"
@@ -12,84 +12,14 @@
 namespace ckpt {
 namespace {
 
-/// What `numpy.dtype("f4")` and its state say.
-struct ElementType {
-  char kind = 0;
-  uint64_t size = 0; ///< In bytes, or for text in characters.
-  bool bigEndian = false;
-
-  const DType *dtype() const {
-    StringRef family = kind == 'f'   ? "float"
-                       : kind == 'i' ? "int"
-                       : kind == 'u' ? "uint"
-                       : kind == 'c' ? "complex"
-                                     : "";
-    return DType::named(kind == 'b' ? "bool" : family.str() + std::to_string(8 * size));
-  }
-};
-
-struct Array {
-  ElementType type;
-  SmallVector<int64_t> shape;
-  bool fortran = false;
-  Value *content = nullptr;
-};
-
-std::optional<ElementType> elementTypeOf(Value *value) {
-  Object *call = asCallOf(value, "numpy", "dtype");
-  StringRef code =
-      call && !call->arguments().empty() ? textOf(call->arguments()[0]).value_or("") : "";
-  ElementType type;
-  if (code.empty() || code.drop_front().getAsInteger(10, type.size) || type.size > UINT32_MAX ||
-      stateOf(*call).size() < 2)
-    return std::nullopt;
-  type.kind = code[0];
-  type.bigEndian = textOf(stateOf(*call)[1]) == ">";
-  return type;
-}
-
-/// A scalar counts as an array of no dimensions.
-std::optional<Array> arrayOf(Graph &graph, Object &call) {
-  StringRef function = call.global()->name;
-  ArrayRef<Value *> given = call.arguments(), state = stateOf(call);
-  std::optional<ElementType> type;
-  std::optional<SmallVector<int64_t>> shape;
-  Array array;
-  if (function == "scalar" && given.size() == 2) {
-    type = elementTypeOf(given[0]);
-    shape.emplace();
-    array.content = given[1];
-  } else if (function == "_reconstruct" && state.size() == 5 && !given.empty() &&
-             given[0] == graph.global("numpy", "ndarray")) {
-    type = elementTypeOf(state[2]);
-    shape = integersOf(state[1]);
-    array.fortran = equal(state[3], graph.boolean(true));
-    array.content = state[4];
-  } else if (function == "_frombuffer" && given.size() == 4 &&
-             (textOf(given[3]) == "C" || textOf(given[3]) == "F")) {
-    type = elementTypeOf(given[1]);
-    shape = integersOf(given[2]);
-    array.fortran = textOf(given[3]) == "F";
-    Object *wrapped = asCallOf(given[0], "builtins", "bytearray");
-    array.content =
-        wrapped && wrapped->arguments().size() == 1 ? wrapped->arguments()[0] : given[0];
-  }
-  if (!type || !shape || shape->size() > limits::tensorRank ||
-      llvm::any_of(*shape, [](int64_t extent) { return extent < 0; }))
-    return std::nullopt;
-  array.type = *type;
-  array.shape = std::move(*shape);
-  return array;
-}
-
-Error checkSize(const Array &array, uint64_t found, uint64_t each) {
+Error checkSize(const ArrayView &array, uint64_t found, uint64_t each) {
   for (int64_t extent : array.shape)
     each = llvm::SaturatingMultiply<uint64_t>(each, extent);
   return found == each ? Error::success()
                        : fail("the data of a NumPy array does not fit its shape");
 }
 
-Expected<Tensor *> toTensor(Graph &graph, const Array &array, const DType &dtype) {
+Expected<Tensor *> toTensor(Graph &graph, const ArrayView &array, const DType &dtype) {
   const Data *data = graph.make<SourceData>(TRY(bytesOf(graph, array.content)));
   TRY(checkSize(array, data->size, dtype.size));
   if (array.type.bigEndian)
@@ -103,7 +33,7 @@ Expected<Tensor *> toTensor(Graph &graph, const Array &array, const DType &dtype
   return tensor;
 }
 
-Expected<Value *> toNumber(Graph &graph, Array array) {
+Expected<Value *> toNumber(Graph &graph, ArrayView array) {
   bool isComplex = array.type.kind == 'c';
   if (isComplex)
     array = {{'f', array.type.size / 2, array.type.bigEndian}, {2}, false, array.content};
@@ -113,7 +43,7 @@ Expected<Value *> toNumber(Graph &graph, Array array) {
 }
 
 /// Each element is UTF-32, padded with zeros.
-Expected<SmallVector<Value *>> toTexts(Graph &graph, const Array &array) {
+Expected<SmallVector<Value *>> toTexts(Graph &graph, const ArrayView &array) {
   StringRef bytes = TRY(bytesOf(graph, array.content));
   uint64_t each = 4 * array.type.size;
   TRY(checkSize(array, bytes.size(), each));
@@ -135,8 +65,7 @@ Expected<SmallVector<Value *>> toTexts(Graph &graph, const Array &array) {
 } // namespace
 
 Expected<Value *> plainFromNumPy(Graph &graph, Object &call) {
-  std::optional<Array> array =
-      call.global()->isUnder("numpy") ? arrayOf(graph, call) : std::nullopt;
+  std::optional<ArrayView> array = ArrayView::of(&call);
   if (!array)
     return nullptr;
   // Objects are listed in row-major order whatever the array's own.

@@ -1,14 +1,15 @@
 #include "Torch/Raise.h"
 
 #include "Container/Container.h"
+#include "Container/Numbers.h"
 #include "Container/PersistentIds.h"
+#include "Container/Rebuild.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Torch/Bytes.h"
 #include "Torch/Expansion.h"
-#include "Torch/Numbers.h"
 
 namespace ckpt {
 namespace {
@@ -16,52 +17,34 @@ namespace {
 using Encoding = Tensor::Encoding;
 using Values = ArrayRef<Value *>;
 
-std::optional<Encoding> encodingOf(Value *function) {
-  auto *global = dyn_cast<Global>(function);
-  if (global && global->module == "torch._utils")
-    for (Encoding encoding :
-         {Encoding::V2, Encoding::V1, Encoding::V3, Encoding::Quantized, Encoding::Meta})
-      if (global->name == rebuilderOf(encoding))
-        return encoding;
-  return std::nullopt;
-}
-
-const DType *dtypeOf(Value *value) {
-  auto *global = dyn_cast<Global>(value);
-  return global && global->module == "torch" ? DType::named(global->name) : nullptr;
-}
-
 StringRef deviceOfClass(Object &call) {
   return call.global()->module == "torch.cuda" ? "cuda:0" : "cpu";
-}
-
-Value *hooksOf(Value *value) {
-  Object *hooks = asCallOf(value, "collections", "OrderedDict");
-  return hooks && hooks->arguments().empty() && hooks->mutations.empty() ? nullptr : value;
 }
 
 /// Whether a `copyreg._reconstructor` call makes an object that rules have to see. Others are left
 /// alone: unlike NEWOBJ, that function passes over the class's own `__new__`.
 bool isPyTorchs(Object &call) {
   auto *type = dyn_cast<Global>(call.arguments()[0]);
-  return (type && type->isUnder("torch")) || ModuleView::of(&call) || OptimizerView::of(&call);
+  return (type && type->isTorchs) || ModuleView::of(&call) || OptimizerView::of(&call);
 }
 
 class Raiser {
 public:
-  Raiser(Graph &graph, Report &report) : graph(graph), report(report) {}
+  explicit Raiser(Graph &graph) : graph(graph) {}
 
   /// Raises the nodes from `first` on. Each stage finds its operands raised by the one before.
   Error run(size_t first, unsigned depth) {
+    // Until the charges below are paid, any failure is at a limit.
+    isBeyondLimit = true;
     if (depth > limits::archiveDepth)
       return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
     std::vector<Object *> calls;
     for (Node *node : graph.nodes().drop_front(first)) {
       Global *callee = classOf(node);
-      if (callee && (callee->isUnder("torch") || node->operands.size() > 1 ||
-                     !stateOf(*cast<Object>(node)).empty()))
+      if (callee && (callee->isTorchs || node->operands.size() > 1 ||
+                     (!node->isEmpty() && !stateOf(*cast<Object>(node)).empty())))
         calls.push_back(cast<Object>(node));
-      else if (isa<Sequence>(node) && !node->mutations.empty())
+      else if (isa<Sequence>(node) && !node->isEmpty())
         changedLate[resultOf(node)] = true;
     }
     TRY(chargeArguments(graph, calls));
@@ -72,6 +55,7 @@ public:
         stages[stage].push_back(call);
     }
     TRY(chargeTables(graph, first));
+    isBeyondLimit = false;
     for (Object *call : stages[Storages])
       replace(call, TRY(storage(*call, depth)));
     for (Object *call : stages[Tensors])
@@ -81,7 +65,7 @@ public:
     return Error::success();
   }
 
-  Error openEmbedded(Value *root, unsigned depth) {
+  Error openEmbedded(Value *root, unsigned depth, Report &report) {
     if (!mayHoldBytes(graph))
       return Error::success();
     std::vector<Value *> candidates;
@@ -107,6 +91,8 @@ public:
           !startsLikeCheckpoint(TRY(bytesOf(graph, bytes, signatureBytes))))
         continue;
       Expected<Archive *> save = open(bytes, depth);
+      if (!save && (isBeyondLimit || llvm::errorToBool(graph.budget.spend(0, ""))))
+        return save.takeError();
       if (!save) {
         report.warning("these bytes start like a checkpoint, but are left as they are: " +
                            llvm::toString(save.takeError()),
@@ -114,7 +100,7 @@ public:
         continue;
       }
       replace(bytes, *save);
-      TRY(openEmbedded(*save, depth + 1));
+      TRY(openEmbedded(*save, depth + 1, report));
     }
     return Error::success();
   }
@@ -133,7 +119,7 @@ private:
       return *stage;
     StringRef name = callee.name;
     stage = Never;
-    if (!callee.isUnder("torch"))
+    if (!callee.isTorchs)
       return Never;
     if (name == "_load_from_bytes" || dtypeOfClass(&callee, "Storage"))
       stage = Storages;
@@ -167,7 +153,7 @@ private:
       call.form = Object::Form::New;
     } else if (arguments.size() == 1 && callee.is("collections", "OrderedDict")) {
       normalizeOrderedDict(call);
-    } else if (arguments.size() == 1 && callee.is("builtins", "set") && call.mutations.empty()) {
+    } else if (arguments.size() == 1 && callee.is("builtins", "set") && call.isEmpty()) {
       if (auto elements = settledElements(arguments[0]))
         replace(&call, graph.set(*elements));
     }
@@ -176,8 +162,7 @@ private:
   /// Nothing for a list that grew after it was first used: a call may have seen only part of it.
   std::optional<SmallVector<Value *>> settledElements(Value *value) {
     auto *list = dyn_cast<List>(value);
-    if (list && (changedLate[list] ||
-                 llvm::any_of(list->mutations, [](Mutation &step) { return step.barrier; })))
+    if (list && (changedLate[list] || list->isUsedUnfinished()))
       return std::nullopt;
     return elementsOf(value);
   }
@@ -187,14 +172,15 @@ private:
     auto pairs = settledElements(call.arguments()[0]);
     if (!pairs)
       return;
-    SmallVector<Mutation> items;
+    auto *filled = graph.node<Dict>();
     for (Value *pair : *pairs) {
       auto parts = settledElements(pair);
       if (!parts || parts->size() != 2)
         return;
-      items.push_back({.op = Mutation::Op::SetItem, .key = (*parts)[0], .value = (*parts)[1]});
+      filled->setItem((*parts)[0], (*parts)[1]);
     }
-    call.mutations.insert(call.mutations.begin(), items.begin(), items.end());
+    filled->appendRowOf(call);
+    call.fillLike(*filled);
     call.operands = call.operands.take_front();
   }
 
@@ -208,7 +194,7 @@ private:
   }
 
   Expected<Value *> storage(Object &call, unsigned depth) {
-    if (call.arguments().size() != 1 || !call.mutations.empty())
+    if (call.arguments().size() != 1 || !call.isEmpty())
       return nullptr;
     Value *argument = call.arguments()[0];
     if (call.global()->is("torch.storage", "_load_from_bytes") && isBytes(argument)) {
@@ -232,13 +218,13 @@ private:
     if (const DType *dtype = dtypeOfClass(call.callee(), "Tensor")) {
       if (arguments.empty() && stateOf(call).size() == 4)
         return rebuilt(Encoding::State, stateOf(call));
-      if (arguments.size() != 1 || !isa<List>(arguments[0]) || !call.mutations.empty())
+      if (arguments.size() != 1 || !isa<List>(arguments[0]) || !call.isEmpty())
         return nullptr;
       Tensor *tensor = TRY(fromList(graph, arguments[0], *dtype, deviceOfClass(call)));
       tensor->encoding = Encoding::List;
       return tensor;
     }
-    if (!call.mutations.empty())
+    if (!call.isEmpty())
       return nullptr;
     if (auto encoding = encodingOf(call.callee()))
       return rebuilt(*encoding, arguments);
@@ -253,70 +239,20 @@ private:
   }
 
   Expected<Tensor *> rebuilt(Encoding encoding, Values arguments) {
-    if (arguments.size() < 4)
-      return fail("a tensor is rebuilt from {0} arguments, too few", arguments.size());
-    if (encoding == Encoding::Meta)
-      return meta(arguments);
-    Value *source = resolved(arguments[0]);
-    auto *storage = dyn_cast<Storage>(source);
-    if (!storage && isa<Object, PersistentId>(source))
-      return nullptr;
-    auto offset = intOf(arguments[1]);
-    auto shape = integersOf(arguments[2]), strides = integersOf(arguments[3]);
-    if (!storage)
-      return fail("the storage of a tensor is {0}", describe(source));
-    if (!offset || !shape || !strides)
-      return fail("a tensor has a malformed offset, size or stride: {0}, {1}, {2}",
-                  describe(arguments[1]), describe(arguments[2]), describe(arguments[3]));
-    Tensor *tensor = graph.tensor(storage, *storage->dtype, *offset, *shape, *strides);
-    tensor->encoding = encoding;
-    Values rest = arguments.drop_front(4);
-    if (!tensor->predatesScalars())
-      return readFlags(*tensor, rest) ? tensor : nullptr;
-    tensor->adoptOldEncoding(encoding);
-    return rest.empty() ? tensor : nullptr;
+    return raiseTensor(graph, encoding, arguments,
+                       arguments.empty() ? nullptr : resolved(arguments[0]));
   }
 
-  /// Reads the arguments after the strides; false if they are not all understood.
-  static bool readFlags(Tensor &tensor, Values rest) {
-    auto take = [&] { return rest.empty() ? nullptr : rest.consume_front(); };
-    if (tensor.encoding == Encoding::Quantized)
-      tensor.quantizer() = take();
-    if (rest.size() < 2 || !isa<Bool>(rest[0]))
-      return false;
-    tensor.requiresGrad = cast<Bool>(take())->value;
-    tensor.hooks() = hooksOf(take());
-    if (tensor.encoding == Encoding::V3 && (rest.empty() || !(tensor.dtype = dtypeOf(take()))))
-      return false;
-    Value *metadata = tensor.encoding == Encoding::Quantized ? nullptr : take();
-    if (metadata && !isa<Dict, None>(metadata))
-      return false;
-    for (Table table = Table::of(metadata); Mutation &entry : table.entries()) {
-      auto name = textOf(entry.key);
-      // PyTorch sets each bit that is named, whatever its value.
-      if ((name != "conj" && name != "neg") || !isa<Bool>(entry.value) ||
-          !cast<Bool>(entry.value)->value)
-        return false;
-      (name == "conj" ? tensor.conjugate : tensor.negative) = true;
-    }
-    return rest.empty();
-  }
-
-  Tensor *meta(Values arguments) {
-    const DType *dtype = dtypeOf(arguments[0]);
-    auto shape = integersOf(arguments[1]), strides = integersOf(arguments[2]);
-    if (arguments.size() != 4 || !dtype || !shape || !strides || !isa<Bool>(arguments[3]))
-      return nullptr;
-    Tensor *tensor = graph.tensor(nullptr, *dtype, 0, *shape, *strides);
-    tensor->requiresGrad = cast<Bool>(arguments[3])->value;
-    return tensor;
+  Variable *variable(Variable::Encoding encoding, Value *data, Value *requiresGrad,
+                     Value *isVolatile, Value *hooks) {
+    return raiseVariable(graph, encoding, resolved(data), requiresGrad, isVolatile, hooks);
   }
 
   Variable *variable(Object &call) {
     using enum Variable::Encoding;
     Global &callee = *call.global();
     Values given = call.arguments(), state = stateOf(call);
-    bool plain = call.mutations.empty();
+    bool plain = call.isEmpty();
     Value *no = graph.boolean(false);
     if (callee.is("torch._utils", "_rebuild_parameter") && given.size() == 3 && plain)
       return variable(Rebuild, given[0], given[1], no, given[2]);
@@ -342,20 +278,8 @@ private:
     return made;
   }
 
-  Variable *variable(Variable::Encoding encoding, Value *data, Value *requiresGrad,
-                     Value *isVolatile, Value *hooks) {
-    if (!isa<Bool>(requiresGrad) || !isa<Bool>(isVolatile) || !isTensorLike(resolved(data)))
-      return nullptr;
-    Variable *made = graph.parameter(data);
-    made->encoding = encoding;
-    made->requiresGrad = cast<Bool>(requiresGrad)->value;
-    made->isVolatile = cast<Bool>(isVolatile)->value;
-    made->hooks() = hooksOf(hooks);
-    return made;
-  }
-
   Graph &graph;
-  Report &report;
+  bool isBeyondLimit = false;
   SideTable<Value *> replacements;
   SideTable<bool> changedLate;
   SideTable<std::optional<Stage>> stageByCallee;
@@ -363,24 +287,25 @@ private:
 
 } // namespace
 
-Error raise(Graph &graph, Report &report) {
-  Raiser raiser(graph, report);
+Error raise(Graph &graph) {
+  Raiser raiser(graph);
   TRY(raiser.run(0, 0));
   raiser.finish();
   return Error::success();
 }
 
 Error raiseEmbeddedSaves(Graph &graph, Report &report) {
-  Raiser raiser(graph, report);
+  Locator locator(graph, report);
+  Raiser raiser(graph);
   for (Archive *save : graph.saves)
-    TRY(raiser.openEmbedded(save, 0));
+    TRY(raiser.openEmbedded(save, 0, report));
   raiser.finish();
   return Error::success();
 }
 
 bool isUnraisedTensor(Value *value) {
   Global *callee = classOf(value);
-  return callee && callee->isUnder("torch") &&
+  return callee && callee->isTorchs &&
          (encodingOf(callee) || dtypeOfClass(callee, "Tensor") ||
           callee->name.starts_with("_rebuild_parameter"));
 }

@@ -7,7 +7,7 @@ namespace ckpt {
 
 /// Also gives one form to what Pythons and protocols spell differently: ordered dicts, sets and
 /// instances. A call with a field that is not understood stays as it is.
-Error raise(Graph &graph, Report &report);
+Error raise(Graph &graph);
 
 /// Opens the checkpoints that are stored as plain bytes values, so that passes reach into them.
 Error raiseEmbeddedSaves(Graph &graph, Report &report);

@@ -22,9 +22,7 @@ std::string neutralName(const Global &global) {
   return StringRef(name).starts_with("numpy._core") ? name.erase(6, 1) : name;
 }
 
-bool isPlainDict(Value *value) {
-  return isa<Dict>(value) || asCallOf(value, "collections", "OrderedDict");
-}
+bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
 
 /// Before 0.4, a tensor that requires a gradient is a Variable.
 StringRef roleOf(Value *value) {
@@ -64,6 +62,10 @@ private:
     differ(kind, at, describe(at.a) + " became " + describe(at.b));
   }
 
+  Path pathTo(Step step) const {
+    return {current == Pair::none ? nullptr : &result.pairs[current].path, step};
+  }
+
   bool sameLeaves(Value *a, Value *b) {
     if (isa<Global>(a) && isa<Global>(b))
       return neutralName(*cast<Global>(a)) == neutralName(*cast<Global>(b));
@@ -86,7 +88,7 @@ private:
   void meet(Value *a, Value *b, Step step = {}) {
     if (a && b && isa<Sequence>(a) != isa<Sequence>(b))
       std::tie(a, b) = std::pair(resultOf(a), resultOf(b));
-    Pair pair{a, b, step, current, owner};
+    Pair pair{a, b, pathTo(step), current, owner};
     if (!a != !b)
       differ(a ? "only-in-a" : "only-in-b", pair,
              Twine("only in the ") + (a ? "first" : "second") + " file: " + describe(a ? a : b));
@@ -155,18 +157,18 @@ private:
   void compareRegistration(const ModuleView &a, const ModuleView &b) {
     for (auto [table, role] : {std::pair{&ModuleView::parameters, "parameter"},
                                std::pair{&ModuleView::buffers, "buffer"}})
-      matchEntries(entriesOf((a.*table).node()), entriesOf((b.*table).node()), partners,
-                   [&](const Entry *mine, const Entry *theirs) {
-                     if (!mine || theirs)
-                       return;
-                     bool elsewhere = b.attributes.find(mine->key) ||
-                                      b.parameters.find(mine->key) || b.buffers.find(mine->key);
-                     if (elsewhere != isa<None>(mine->value))
-                       differ("type",
-                              {mine->value, mine->value, {.key = mine->key}, current, owner},
-                              Twine("a ") + role +
-                                  " of the module in the first file, and not in the second");
-                   });
+      matchEntries(
+          entriesOf((a.*table).node()), entriesOf((b.*table).node()), partners,
+          [&](const Entry *mine, const Entry *theirs) {
+            if (!mine || theirs)
+              return;
+            bool elsewhere = b.attributes.get(mine->key) || b.parameters.get(mine->key) ||
+                             b.buffers.get(mine->key);
+            if (elsewhere != isa<None>(mine->value))
+              differ("type", {mine->value, mine->value, pathTo({.key = mine->key}), current, owner},
+                     Twine("a ") + role +
+                         " of the module in the first file, and not in the second");
+          });
   }
 
   void classify(const Pair &pair) {
@@ -177,7 +179,7 @@ private:
     else if (!kindOfScheduler(pair.a).empty() && !kindOfScheduler(pair.b).empty())
       result.schedulers.push_back(owner = current);
     else if (Global *type = classOf(pair.a);
-             type && type->isUnder("torch") && owner == Pair::none && Table::attributesOf(pair.a))
+             type && type->isTorchs && owner == Pair::none && Table::attributesOf(pair.a))
       result.others.push_back(current);
   }
 
@@ -188,7 +190,7 @@ private:
   /// A Variable has the say over the tensor inside it.
   void compareRoles(const Pair &pair) {
     const Pair *outer = pair.parent == Pair::none ? nullptr : &result.pairs[pair.parent];
-    if (outer && (isa<Variable>(outer->a) || isa<Variable>(outer->b)) && !pair.step.isNamed())
+    if (outer && (isa<Variable>(outer->a) || isa<Variable>(outer->b)) && !pair.path.step.isNamed())
       return;
     if (roleOf(pair.a) != roleOf(pair.b))
       differ("type", pair, roleOf(pair.a) + " became " + roleOf(pair.b));
@@ -230,13 +232,5 @@ private:
 } // namespace
 
 Alignment::Alignment(Graph &a, Graph &b) { Aligner(*this, a, b).run(); }
-
-std::string Alignment::pathOf(const Pair &pair) const {
-  SmallVector<std::string> steps;
-  for (const Pair *at = &pair; at; at = at->parent == Pair::none ? nullptr : &pairs[at->parent])
-    if (at->step.isNamed())
-      steps.push_back(at->step.str());
-  return llvm::join(llvm::reverse(steps), ".");
-}
 
 } // namespace ckpt

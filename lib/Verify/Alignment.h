@@ -3,6 +3,8 @@
 
 #include "IR/Paths.h"
 
+#include <deque>
+
 namespace ckpt {
 
 struct Pair {
@@ -10,7 +12,7 @@ struct Pair {
 
   /// One is null for an entry that only the other file has.
   Value *a, *b;
-  Step step;
+  Path path;
   uint32_t parent = none;
   /// The nearest module, optimizer or scheduler around it.
   uint32_t owner = none;
@@ -24,10 +26,9 @@ struct Mismatch {
 
 struct Alignment {
   Alignment(Graph &a, Graph &b);
-  std::string pathOf(const Pair &pair) const;
 
   /// The nodes that correspond, parents first and otherwise in the first file's order.
-  std::vector<Pair> pairs;
+  std::deque<Pair> pairs;
   /// Indices of pairs: of dense tensors with one shape, and of other objects of torch.
   std::vector<uint32_t> tensors, modules, optimizers, schedulers, others;
   /// Elements, sharing and devices are not looked at.

@@ -76,16 +76,13 @@ Error convertInput(StringRef input, StringRef interpreter, StringRef output,
   Graph graph;
   TRY(openGraph(graph, input, report));
   TRY(runPlan(graph, plan, registry, report));
-  for (const Finding &finding : report.findings())
-    if (finding.severity == Severity::Error)
-      return fail("{0}", finding.message);
-  return writeFile(output, [&](raw_ostream &out) { return writeCheckpoint(out, graph); });
+  return writeFile(output, [&](raw_ostream &out) { return formatOf(graph).writeTo(out, graph); });
 }
 
 void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Judgement &judgement) {
   Alignment alignment(a, b);
   for (const Mismatch &mismatch : alignment.mismatches)
-    judgement.differences.push_back({"behaviour", alignment.pathOf(mismatch.at), mismatch.message});
+    judgement.differences.push_back({"behaviour", mismatch.at.path.str(), mismatch.message});
   Loader loaderA(engine, a), loaderB(engine, b);
   for (uint32_t index : alignment.tensors) {
     const Pair &pair = alignment.pairs[index];
@@ -97,8 +94,8 @@ void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Judgem
     judgement.outputs.total = ++judgement.outputs.checked;
     judgement.outputs.distance.take(distance);
     if (!(distance.absolute <= tolerance * std::max(1.0, magnitudeOf(expected))))
-      judgement.differences.push_back({"behaviour", alignment.pathOf(pair),
-                                       "the two interpreters compute other numbers", distance});
+      judgement.differences.push_back(
+          {"behaviour", pair.path.str(), "the two interpreters compute other numbers", distance});
   }
   if (judgement.outputs.checked == 0)
     judgement.skip("the real interpreters gave no numbers to compare", std::nullopt);

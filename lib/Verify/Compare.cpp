@@ -31,7 +31,7 @@ public:
   Expected<Judgement> run() {
     Loader expected(engine, replayed.edited ? *replayed.edited : a);
     TRY(compareElements(alignment, expected, loaderB, judgement));
-    compareSharing(alignment, b.saves[0]->container != Container::Safetensors, judgement);
+    compareSharing(alignment, !formatOf(b).traits.holdsBareTensors, judgement);
     runLayers();
     runAssumedLayers();
     runOptimizers();
@@ -40,7 +40,7 @@ public:
     for (uint32_t index : alignment.others)
       judgement.skip("only the attributes of " + describe(alignment.pairs[index].a) +
                          " are compared",
-                     alignment.pathOf(alignment.pairs[index]));
+                     alignment.pairs[index].path.str());
     judgeStructure();
     judgeEmptiness();
     judgeEdits();
@@ -72,7 +72,7 @@ private:
 
   void record(uint32_t index, Trial trial, StringRef kind, Judgement::Level &level) {
     const Pair &pair = alignment.pairs[index];
-    if (record(trial, pair.a, [&] { return alignment.pathOf(pair); }, kind, level))
+    if (record(trial, pair.a, [&] { return pair.path.str(); }, kind, level))
       understood[index] = std::move(trial.consulted);
   }
 
@@ -98,7 +98,7 @@ private:
       Global *type = classOf(first.value);
       size_t known = judgement.differences.size();
       if (!onlyHolds(layer)) {
-        judgement.layers.total += !layer.kind().empty() || (type && type->isUnder("torch"));
+        judgement.layers.total += !layer.kind().empty() || (type && type->isTorchs);
         if (!spoiled.contains(index))
           record(index, tryLayers(first, {pair.b, blankB}), "layer", judgement.layers);
       }
@@ -136,7 +136,7 @@ private:
         ++judgement.layers.total;
         record(
             tryLayers({mine, blankA}, {theirs, blankB}), mine,
-            [&] { return joinPath(alignment.pathOf(pair), prefix); }, "layer", judgement.layers);
+            [&] { return joinPath(pair.path.str(), prefix); }, "layer", judgement.layers);
       }
     }
     for (StringRef prefix : prefixes)
@@ -168,9 +168,10 @@ private:
   /// Whether releases differ in it, and it was seen or is known to leave the numbers alone.
   bool isHarmless(const Mismatch &mismatch) const {
     for (const Pair *at = &mismatch.at; at->parent != Pair::none; at = &alignment.pairs[at->parent])
-      if (textOf(at->step.key) == "_metadata" && StateDictView::of(alignment.pairs[at->parent].a))
+      if (textOf(at->path.step.key) == "_metadata" &&
+          StateDictView::of(alignment.pairs[at->parent].a))
         return !mismatch.at.a || !mismatch.at.b;
-    StringRef name = textOf(mismatch.at.step.key).value_or("");
+    StringRef name = textOf(mismatch.at.path.step.key).value_or("");
     auto options = understood.find(mismatch.at.owner);
     if (mismatch.at.owner == Pair::none || options == understood.end())
       return false;
@@ -184,9 +185,9 @@ private:
     for (const Mismatch &mismatch : alignment.mismatches)
       if (isHarmless(mismatch))
         judgement.skip("an attribute differs, with no effect on what was compared",
-                       alignment.pathOf(mismatch.at));
+                       mismatch.at.path.str());
       else
-        found.push_back({mismatch.kind, alignment.pathOf(mismatch.at), mismatch.message});
+        found.push_back({mismatch.kind, mismatch.at.path.str(), mismatch.message});
     judgement.differences.insert(judgement.differences.begin(), found.begin(), found.end());
   }
 
@@ -237,7 +238,7 @@ Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &
   Report reading;
   TRY(openToCompare(a, first, plan, reading));
   TRY(openToCompare(b, second, {}, reading));
-  Replay replayed = TRY(replay(first, a, b, plan, registry));
+  Replay replayed = TRY(replay(a, b, plan, registry));
   // This goes first, since the evaluator adds values of its own to the graphs.
   std::vector<Difference> obstacles =
       compareLoading(replayed.edited ? *replayed.edited : a, b, plan, registry.profiles());

@@ -23,7 +23,7 @@ struct Operands {
     if (count == 0 || a.strides != b.strides || a.dtype != b.dtype)
       return;
     uint64_t span =
-        llvm::divideCeil((a.reach().second - a.reach().first) / a.dtype->size, a.dtype->packed);
+        llvm::divideCeil((a.reach().end - a.reach().begin) / a.dtype->size, a.dtype->packed);
     if (span >= count && a.dtype->packed == 1)
       return;
     count = span;
@@ -72,7 +72,7 @@ public:
       for (Loader *loader : {&loaderA, &loaderB})
         if (std::string damage = loader->takeDamage(); !damage.empty())
           judgement.differences.push_back(
-              {"damage", alignment.pathOf(pair),
+              {"damage", pair.path.str(),
                formatted("in the {0} file, {1}", loader == &loaderA ? "first" : "second", damage)});
       ++judgement.tensors.checked;
     }
@@ -140,7 +140,7 @@ private:
       double found = flags("sum").item();
       if (std::isnan(found)) {
         TRY(loaderA.engine.check());
-        return cannotCheck("cannot compare " + alignment.pathOf(pair) + ": " + flags.failure());
+        return cannotCheck("cannot compare " + pair.path.str() + ": " + flags.failure());
       }
       if (found > 0 && faults == 0)
         firstFault = first + static_cast<uint64_t>(flags("to.dtype", wideType())("argmax").item());
@@ -151,7 +151,7 @@ private:
     judgement.tensors.distance.take(distance);
     if (faults > 0)
       judgement.differences.push_back(
-          {"elements", alignment.pathOf(pair),
+          {"elements", pair.path.str(),
            formatted("{0} of {1} elements {2}, the first at {3}", faults, both.count,
                      rounded ? "changed by more than the cast rounds" : "differ",
                      positionText(both.a.shape, firstFault)),

@@ -12,7 +12,7 @@ bool isBookkeeping(const Entry &entry) {
   if (llvm::is_contained({"_parameters", "_buffers", "_modules", "_backend"}, name))
     return true;
   bool empty = isa<None>(entry.value) || ((isa<Set>(entry.value) || Table::of(entry.value)) &&
-                                          cast<Node>(entry.value)->mutations.empty());
+                                          cast<Node>(entry.value)->isEmpty());
   return empty && name.starts_with("_") && (name.contains("_hook") || name.ends_with("_set"));
 }
 
@@ -29,7 +29,7 @@ std::optional<std::pair<StringRef, int64_t>> indexOf(Value *key) {
 
 Entries entriesOf(Value *table) {
   Entries entries;
-  for (Table view = Table::of(table); Mutation &entry : view.entries())
+  for (Table view = Table::of(table); Entry entry : view.entries())
     entries.push_back({entry.key, entry.value});
   return entries;
 }
@@ -39,29 +39,30 @@ Holdings::Holdings(Node &node) {
   auto module = ModuleView::of(&node);
   if (module)
     for (Table table : module->tables())
-      for (Mutation &entry : table.entries())
+      for (Entry entry : table.entries())
         if (!isa<None>(entry.value))
           attributes.push_back({entry.key, entry.value});
   for (const Entry &entry : entriesOf(dictionary))
     if (!module || !isBookkeeping(entry))
       attributes.push_back(entry);
 
-  for (Mutation &mutation : node.mutations)
-    if (mutation.key || mutation.op == Mutation::Op::Add)
-      items.push_back({mutation.key ? mutation.key : mutation.value, mutation.value});
-    else if (mutation.op == Mutation::Op::Append)
-      appended.push_back(mutation.value);
-    else if (auto *pair = dyn_cast<Tuple>(mutation.value);
-             pair && pair->operands.size() == 2 && pair->operands[0] == dictionary)
-      states.push_back(pair->operands[1]);
-    else if (mutation.value != dictionary)
-      states.push_back(mutation.value);
+  llvm::append_range(items, Table::itemsOf(node).entries());
+  for (Value *member : node.valuesBy(Fill::Add))
+    items.push_back({member, member});
+  appended = node.valuesBy(Fill::Append);
+  for (Fill fill : {Fill::SetState, Fill::Effect})
+    for (Value *state : node.valuesBy(fill))
+      if (auto *pair = dyn_cast<Tuple>(state);
+          pair && pair->operands.size() == 2 && pair->operands[0] == dictionary)
+        states.push_back(pair->operands[1]);
+      else if (state != dictionary)
+        states.push_back(state);
 }
 
 bool sameOrder(Value *a, Value *b) {
-  auto agree = [](Table left, Table right, bool (*counts)(const Mutation &)) {
+  auto agree = [](Table left, Table right, bool (*counts)(Entry)) {
     Entries ordered;
-    for (Mutation &entry : left.entries())
+    for (Entry entry : left.entries())
       if (counts(entry))
         ordered.push_back({entry.key, entry.value});
     bool same = true;
@@ -78,8 +79,8 @@ bool sameOrder(Value *a, Value *b) {
   auto left = ModuleView::of(a), right = ModuleView::of(b);
   if (!left || !right)
     return agree(Table::of(a), Table::of(b),
-                 [](const Mutation &entry) { return ModuleView::of(entry.value).has_value(); });
-  auto isSet = [](const Mutation &entry) { return !isa<None>(entry.value); };
+                 [](Entry entry) { return ModuleView::of(entry.value).has_value(); });
+  auto isSet = [](Entry entry) { return !isa<None>(entry.value); };
   return agree(left->parameters, right->parameters, isSet) &&
          agree(left->children, right->children, isSet);
 }

@@ -1,13 +1,11 @@
 // What a node holds once it is loaded, and which entries of two nodes correspond.
 #pragma once
 
+#include "IR/Views.h"
 #include "IR/Walk.h"
 
 namespace ckpt {
 
-struct Entry {
-  Value *key, *value;
-};
 using Entries = std::vector<Entry>;
 
 /// Those of a dict; none of anything else.

@@ -23,8 +23,10 @@ std::vector<Difference> compareLoading(Graph &expected, Graph &found, const Plan
   if (meant == releases.end())
     return {};
   Report obstacles;
-  checkLoadable(found, *meant, profiles, obstacles);
-  obstacles.locate(found);
+  {
+    Locator locator(found, obstacles);
+    checkLoadable(found, *meant, profiles, obstacles);
+  }
   std::vector<Difference> differences;
   for (const Finding &finding : obstacles.findings())
     if (finding.severity == Severity::Error)

@@ -33,9 +33,9 @@ Expected<std::vector<Guess>> guessPlans(Graph &a, Graph &b, const Plan &given,
     base.plan.passes.push_back(TRY(Invocation::parse("state-dict", registry)));
     base.options.emplace_back("--pass=state-dict");
   }
-  if (container == Container::Safetensors) {
-    base.plan.safetensors = true;
-    base.options.emplace_back("--target=safetensors");
+  if (const SaveFormat &format = formatOf(b); &format != &checkpointFormat()) {
+    base.plan.format = &format;
+    base.options.push_back("--target=" + format.traits.name.str());
     return std::vector{base};
   }
   if (StringRef device = deviceOf(b);
@@ -64,12 +64,9 @@ Expected<std::vector<Guess>> guessPlans(Graph &a, Graph &b, const Plan &given,
   return guesses;
 }
 
-Expected<Replay> tryPlan(StringRef path, Graph &b, const Guess &guess, const Registry &registry) {
-  Replay result{std::make_unique<Graph>(), {}, guess.options, {}};
-  Report reading;
-  TRY(openToCompare(*result.edited, path, guess.plan, reading));
-  TRY(runPlan(*result.edited, guess.plan, registry, result.report));
-  result.report.locate(*result.edited);
+Expected<Replay> tryPlan(Graph &a, Graph &b, const Guess &guess, const Registry &registry) {
+  Replay result{a.copy(), {}, guess.options, {}};
+  TRY(unlessRefusal(runPlan(*result.edited, guess.plan, registry, result.report)));
   result.alignment = std::make_unique<Alignment>(*result.edited, b);
   return result;
 }
@@ -77,17 +74,16 @@ Expected<Replay> tryPlan(StringRef path, Graph &b, const Guess &guess, const Reg
 } // namespace
 
 Error openToCompare(Graph &graph, StringRef path, const Plan &plan, Report &report) {
-  TRY(within(path, openFor(plan, graph, path, report)));
+  TRY(within(path, openGraph(graph, path, report, plan.startsWithStateDict())));
   return within(path, raiseEmbeddedSaves(graph, report));
 }
 
-Expected<Replay> replay(StringRef path, Graph &a, Graph &b, const Plan &plan,
-                        const Registry &registry) {
+Expected<Replay> replay(Graph &a, Graph &b, const Plan &plan, const Registry &registry) {
   Replay best;
-  bool aimed = plan.target || plan.safetensors;
+  bool aimed = plan.target || plan.format;
   if (aimed || !plan.passes.empty() || !plan.settings.mapLocation.empty() || plan.python ||
       plan.numpy)
-    best = TRY(tryPlan(path, b, {plan, {}}, registry));
+    best = TRY(tryPlan(a, b, {plan, {}}, registry));
   else
     best.alignment = std::make_unique<Alignment>(a, b);
   if (aimed || best.alignment->mismatches.empty())
@@ -96,7 +92,7 @@ Expected<Replay> replay(StringRef path, Graph &a, Graph &b, const Plan &plan,
   std::vector<Guess> guesses = TRY(guessPlans(a, b, plan, registry));
   Progress progress("inferring the options", guesses.size(), Progress::Unit::Items);
   for (const Guess &guess : guesses) {
-    auto trial = llvm::expectedToOptional(tryPlan(path, b, guess, registry));
+    auto trial = llvm::expectedToOptional(tryPlan(a, b, guess, registry));
     if (trial && !trial->report.has(Severity::Error) &&
         trial->alignment->mismatches.size() < best.alignment->mismatches.size())
       best = std::move(*trial);

@@ -18,9 +18,8 @@ struct Replay {
 /// Opens a file as both sides of a comparison are opened. `plan` is empty for the second.
 Error openToCompare(Graph &graph, StringRef path, const Plan &plan, Report &report);
 
-/// Runs `plan` on a fresh copy of the file at `path`, which `a` holds, and aligns that with `b`.
+/// Runs `plan` on a copy of `a`, and aligns that with `b`.
 /// If the plan names no target and the two differ in structure, it tries what could have made `b`.
-Expected<Replay> replay(StringRef path, Graph &a, Graph &b, const Plan &plan,
-                        const Registry &registry);
+Expected<Replay> replay(Graph &a, Graph &b, const Plan &plan, const Registry &registry);
 
 } // namespace ckpt

@@ -26,7 +26,7 @@ std::vector<Tie> tiesOf(const Alignment &alignment, Value *Pair::*side) {
   std::vector<Span> spans;
   for (uint32_t pair : alignment.tensors)
     if (Tensor *tensor = tensorAt(pair); tensor->elementCount() > 0)
-      spans.push_back({tensor->storage()->id, tensor->reach().first, tensor->reach().second, pair});
+      spans.push_back({tensor->storage()->id, tensor->reach().begin, tensor->reach().end, pair});
   llvm::sort(spans);
 
   std::vector<Tie> ties(alignment.pairs.size());
@@ -66,11 +66,11 @@ void compareSharing(const Alignment &alignment, bool canTie, Judgement &judgemen
       continue;
     if (!canTie) {
       judgement.skip("a tie, which safetensors cannot hold, is up to the model's code",
-                     alignment.pathOf(pair));
+                     pair.path.str());
       continue;
     }
-    std::string other = alignment.pathOf(alignment.pairs[tiedInA ? a.leader : b.leader]);
-    judgement.differences.push_back({"sharing", alignment.pathOf(pair),
+    std::string other = alignment.pairs[tiedInA ? a.leader : b.leader].path.str();
+    judgement.differences.push_back({"sharing", pair.path.str(),
                                      a.leader == b.leader
                                          ? "it overlaps " + other + " in another way"
                                          : formatted("it is tied to {0} only in the {1} file",

@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%root/tools/measure %python %s %t.ckir
+# RUN: env PYTHONPATH=%root/tools/maintainers/measure %python %s %t.ckir
 """Every class under torch in the newest profile is covered, or is listed with the reason why not.
 
 ckpt-info is given an object of each, and must be in doubt about exactly those that have a reason.

@@ -1,5 +1,5 @@
 # REQUIRES: torch-2.13
-# RUN: env PYTHONPATH=%root/tools/measure %{torch-2.13} -W ignore %s
+# RUN: env PYTHONPATH=%root/tools/maintainers/measure %{torch-2.13} -W ignore %s
 """The profile lists each class that a real release can pickle, found here by other means."""
 
 import pickle

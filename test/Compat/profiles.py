@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%root/tools/measure %python %s %root/rules
+# RUN: env PYTHONPATH=%root/tools/maintainers/measure %python %s %root/rules
 """Fails on a difference between neighbouring profiles that no rule explains.
 
 A name that a class gains or loses is explained by a pass that is dated between the two releases,

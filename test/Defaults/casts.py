@@ -81,7 +81,7 @@ class Casts(InFolder):
 
     def test_casts_beyond_the_limit_are_not_evaluated(self):
         torch.save({"w": torch.ones(2)}, "in.pth")
-        rule = self.rules('for _ in range(50000) { cast key "w" to "f64"\ncast key "w" to "f32" }')
+        rule = self.rules('for _ in range(500) { cast key "w" to "f64"\ncast key "w" to "f32" }')
         self.refuses(f"in.pth {rule}", "200")
 
     def test_each_view_of_a_storage_is_judged_by_itself(self):

@@ -7,8 +7,8 @@ would not have. Any RELEASE=PYTHON pairs can be given.
 # RUN: rm -rf %t && %python %s %t 1.9=%{torch-1.9} 2.13=%{torch-2.13} | FileCheck %s
 # CHECK: refused by averaged-model-buffer-copy, averaged-model-multi-average, conv-3d-reflection,
 # CHECK-SAME: cosine-similarity-broadcasting, cosine-similarity-eps, distance-last-dim,
-# CHECK-SAME: dropout-unbatched, edge-pad-axes, embedding-bag-last-row, kl-div-masked-target,
-# CHECK-SAME: loss-all-ignored, multi-label-last-dim,
+# CHECK-SAME: dropout-unbatched, edge-pad-axes, embedding-bag-last-row, embedding-bag-lost-row,
+# CHECK-SAME: kl-div-masked-target, loss-all-ignored, multi-label-last-dim,
 # CHECK-SAME: threshold-inplace-gradient, transformer-fast-path, upsample-single-element
 
 import json

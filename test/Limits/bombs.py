@@ -147,13 +147,25 @@ class Bombs(unittest.TestCase):
             self.refused(zipped(program), cause)
 
     def test_sharing_that_a_pass_would_expand(self):
-        self.refused(zipped(MODULES), "beyond the limit", "--pass=state-dict")
+        self.refused(zipped(MODULES), "more values than the limit", "--pass=state-dict")
         self.refused(zipped(HARMLESS["deep dicts"]), "the paths to its values", "--diff")
         numbers = b"c__builtin__\nxrange\nK\0" + number(1 << 25) + b"K\1\x87R"
         self.refused(zipped(numbers), "the elements that are computed", "--weights-only")
         names = b"".join(text(str(i)) + get(0) for i in range(MANY))
         views = b"}(" + text("w") + tensor(MANY, count=MANY) + put(0) + names + b"u"
         self.refused(zipped(views, elements=MANY), "would grow to", "--target=safetensors")
+
+    def test_checkpoints_inside_checkpoints(self):
+        def nested(depth, program=b"N"):
+            for _ in range(depth):
+                program = counted(b"B", zipped(program))
+            return zipped(program)
+
+        with on_disk(nested(4)) as path:
+            self.assertTrue(run_capped("ckpt-opt", path, "--target=2.5", "--dry-run")[0])
+        self.refused(nested(5), "checkpoints are nested more than 4 deep", "--target=2.5")
+        for program, cause in BEYOND_A_LIMIT[:3]:
+            self.refused(nested(1, program), cause, "--target=2.5")
 
     def test_text(self):
         saves = "".join(

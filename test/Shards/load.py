@@ -48,3 +48,14 @@ assert read("views.safetensors")[1] == {
 convert("views.pth", "--max-shard-size=8", "-o", "views")
 tied = torch.load("views/pytorch_model-00001-of-00001.bin")
 assert tied["a"].data_ptr() + 16 == tied["b"].data_ptr()
+
+# A later shard lists only the versions that loading it needs. Joining gives all of them back.
+layers = [torch.nn.Linear(4, 4) for _ in range(20)]
+weights = torch.nn.Sequential(torch.nn.BatchNorm1d(4), *layers).state_dict()
+torch.save(weights, "layers.pth")
+convert("layers.pth", "--max-shard-size=80", "-o", "layers")
+last = torch.load(max(Path("layers").glob("*.bin")))
+assert list(last) == ["20.weight", "20.bias"]
+assert last._metadata == {path: weights._metadata[path] for path in ("", "0", "20")}
+convert("layers", "-o", "joined.pth")
+assert list(torch.load("joined.pth")._metadata.items()) == list(weights._metadata.items())

@@ -42,10 +42,10 @@ void append(json::Array &numbers, const Array &values) {
 
 Tensor *firstParameter(Value *module) {
   ModuleView view = *ModuleView::of(module);
-  for (Mutation &entry : view.parameters.entries())
+  for (Entry entry : view.parameters.entries())
     if (Tensor *tensor = tensorOf(entry.value))
       return tensor;
-  for (Mutation &entry : view.children.entries())
+  for (Entry entry : view.children.entries())
     if (Tensor *tensor = firstParameter(entry.value))
       return tensor;
   return nullptr;

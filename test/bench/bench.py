@@ -1,7 +1,7 @@
 """Times ckpt-opt beside cp and PyTorch, in turns, and exits with 1 if a target is missed.
 
 A part is a workload's name, or one of:
-  scaling   a tenth of the tensors, layers, values or bytes, beside the whole
+  grow-JOB  a tenth of a job beside the whole; `grow` stands for all of these
   verify    ckpt-verify on the 1 GiB file, beside torch.load and torch.equal
   huge      one tensor above 4 GiB, to a stream and back; needs 9 GB of disk
 """
@@ -12,8 +12,10 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from growth import JOBS, growth
 from processes import Bench, Sample, measure, typical
 from verifying import verifying
 from workloads import DOWN, UP, WORKLOADS
@@ -68,26 +70,6 @@ def race(bench: Bench, name: str) -> Iterator[str]:
         yield f"more than {workload.max_mib} MiB"
 
 
-def scaling(bench: Bench, _: str) -> Iterator[str]:
-    output = bench.folder / "out.pth"
-    for name in ("many", "modules", "objects", "big-down"):
-        workload = WORKLOADS[name]
-        sources = [bench.input(workload.source, "zip", scale) for scale in (0.1, 1)]
-        runs = [
-            [
-                bench.time([bench.tool, path, *workload.flags, "-o", output], path, output)
-                for path in sources
-            ]
-            for _ in range(bench.rounds)
-        ]
-        tenth, whole = (typical(list(column)) for column in zip(*runs, strict=True))
-        time, memory = whole.seconds / tenth.seconds, whole.mib / tenth.mib
-        print(f"{name:12} ten times the size: {time:4.1f} times the time, {memory:4.1f} the memory")
-        if time > 12 or memory > (1.1 if name == "big-down" else 12):
-            yield f"{name} grows too fast"
-    output.unlink()
-
-
 def huge(bench: Bench, _: str) -> Iterator[str]:
     path = bench.input("one_tensor", "zip")
     expected = bench.fingerprint("zip", path)
@@ -105,7 +87,7 @@ def huge(bench: Bench, _: str) -> Iterator[str]:
 def main() -> int:
     parts = {
         **dict.fromkeys(WORKLOADS, race),
-        "scaling": scaling,
+        **{f"grow-{job}": partial(growth, job) for job in JOBS},
         "verify": verifying,
         "huge": huge,
     }
@@ -116,8 +98,11 @@ def main() -> int:
     parser.add_argument("--python", required=True, help="has torch 2.1 or later, and safetensors")
     parser.add_argument("--tool", required=True, metavar="CKPT_OPT")
     parser.add_argument("--folder", required=True, type=Path, help="keeps 2.3 GB of inputs")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
+    if "grow" in args.parts:
+        args.parts.remove("grow")
+        args.parts += [f"grow-{job}" for job in JOBS]
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     # Without cached bytecode, importing torch takes more than twice as long.

@@ -56,6 +56,23 @@ def history(scale: float) -> object:
     return {"loss": [rng.random() for _ in steps], "log": [f"step {i} done" for i in steps]}
 
 
+def views(scale: float) -> object:
+    """The weights lie in one flat buffer, as FSDP leaves them."""
+    buffer = torch.rand(int(20_000 * scale), 16, 16)
+    return {f"blocks.{i}.up.weight": view for i, view in enumerate(buffer)}
+
+
+def columns(scale: float) -> object:
+    matrix = torch.rand(1024, int(5_000 * scale))
+    return {f"column.{i}": column for i, column in enumerate(matrix.t())}
+
+
+def deep_keys(scale: float) -> object:
+    """The scale changes the length of the keys, and not their number."""
+    path = ".".join(f"level{depth}" for depth in range(int(200 * scale)))
+    return {f"{path}.{i}.weight": torch.rand(1) for i in range(2_000)}
+
+
 def one_tensor(scale: float) -> object:
     return {"huge": torch.rand(int((2**30 + 2**20) * scale))}
 

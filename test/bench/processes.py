@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -18,18 +19,18 @@ class Sample:
     stdout: str = ""
 
 
-def measure(*words: object) -> Sample:
+def measure(*words: object, status: int = 0) -> Sample:
     command = [str(word) for word in words]
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
-        _, status, usage = os.wait4(child.pid, 0)
+        _, ending, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
+        child.returncode = os.waitstatus_to_exitcode(ending)
         stdout.seek(0)
         stderr.seek(0)
-        if child.returncode:
-            raise SystemExit(f"{' '.join(command)} failed:\n{stderr.read()}")
+        if child.returncode != status:
+            raise SystemExit(f"{' '.join(command)} exits with {child.returncode}:\n{stderr.read()}")
         return Sample(seconds, usage.ru_maxrss / 1024, stdout.read())
 
 
@@ -43,6 +44,16 @@ class Bench:
     tool: str
     folder: Path
     rounds: int
+
+    @property
+    def output(self) -> Path:
+        """A file or a folder that a job may write."""
+        return self.folder / "output"
+
+    def clear_output(self) -> None:
+        if self.output.is_dir():
+            shutil.rmtree(self.output)
+        self.output.unlink(missing_ok=True)
 
     def in_torch(self, *words: object) -> list[object]:
         return [self.python, Path(__file__).with_name("in_torch.py"), *words]

@@ -18,8 +18,8 @@ class Workload:
     edit: str = ""  # A function of in_torch.py that does in PyTorch what the flags do.
 
 
-def edit(name: str, *flags: str) -> Workload:
-    return Workload("transformer", flags, 128, max_vs_cp=2, min_vs_torch=3, writes="zip", edit=name)
+def edit(name: str, *flags: str, max_vs_cp: float = 2) -> Workload:
+    return Workload("transformer", flags, 128, max_vs_cp, min_vs_torch=3, writes="zip", edit=name)
 
 
 DOWN, UP = ("--target=torch-1.1",), ("--target=torch-2.13",)
@@ -30,10 +30,10 @@ WORKLOADS = {
     "big-up": Workload("transformer", UP, 64, max_vs_cp=1.15, from_zip=False, writes="zip"),
     "safetensors": Workload("transformer", ("--target=safetensors",), 64, writes="safetensors"),
     "cast": edit("cast", "--pass=cast{to=float16}"),
-    "transpose": edit("transpose", RULES, "--pass=transpose"),
+    "transpose": edit("transpose", RULES, "--pass=transpose", max_vs_cp=1.4),
     "split": edit("split", RULES, "--pass=halves"),
-    "many": Workload("tiny_tensors", DOWN, 200, min_vs_torch=25),
-    "modules": Workload("deep_model", DOWN, 180, min_vs_torch=25),
-    "objects": Workload("history", DOWN, 200, min_vs_torch=10),
+    "many": Workload("tiny_tensors", DOWN, 96, min_vs_torch=40),
+    "modules": Workload("deep_model", DOWN, 64, min_vs_torch=35),
+    "objects": Workload("history", DOWN, 200, min_vs_torch=30),
     "small": Workload("small_model", DOWN, 32, min_vs_torch=200),
 }

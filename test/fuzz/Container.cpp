@@ -1,25 +1,19 @@
 // Fuzzes the readers of zip, tar, streams, safetensors, shard indexes and TorchScript.
-#include "Container/Container.h"
-#include "Container/Script.h"
-#include "Container/ShardIndex.h"
-#include "Driver/Files.h"
+#include "Formats/Formats.h"
+#include "Formats/ShardIndex.h"
 #include "Harness.h"
+#include "Script/Script.h"
 
 namespace ckpt {
 
 Error fuzz(StringRef bytes) {
+  // An index would have the files beside it opened.
   if (isShardIndex(bytes))
     return readShardIndex(bytes).takeError();
   Graph graph;
   Report report;
-  if (TRY(inspectScript(bytes))) {
-    graph.saves = {TRY(readScriptWeights(graph, bytes, report))};
-    return exerciseGraph(graph, bytes);
-  }
-  auto saves = readSaves(graph, bytes);
-  if (!saves)
-    return nameLosses(saves.takeError(), graph, report);
-  graph.saves = *saves;
+  Input input{"", bytes, nullptr, /*forWeights=*/TRY(inspectScript(bytes)).has_value()};
+  TRY(formatOf(input).read(graph, input, report));
   return exerciseGraph(graph, bytes);
 }
 

@@ -1,21 +1,19 @@
 #include "Harness.h"
 
-#include "Container/Container.h"
-#include "Container/Payloads.h"
 #include "Driver/Diff.h"
 #include "Driver/Examples.h"
 #include "Driver/Files.h"
 #include "Driver/Reference.h"
 #include "Driver/Request.h"
-#include "Driver/Shards.h"
+#include "Formats/Payloads.h"
 #include "IR/Verifier.h"
 #include "Info/Contents.h"
 #include "Info/Listings.h"
-#include "Info/Readable.h"
 #include "Info/Writers.h"
 #include "Support/Limits.h"
 #include "Support/ScratchFile.h"
 #include "Support/Streams.h"
+#include "Target/Readable.h"
 #include "Text/Format.h"
 #include "Torch/Raise.h"
 
@@ -45,8 +43,8 @@ void inspect(Graph &graph, const Registry &registry) {
   for (auto print : {printModuleTree, printModuleGraph, printTensorTable, printClassSources})
     llvm::consumeError(print(llvm::nulls(), graph));
   Report report;
+  Locator locator(graph, report);
   checkRestricted(graph, *registry.profiles().all().back().restrictedLoader(), report);
-  report.locate(graph);
 }
 
 Error printAndParse(Graph &graph) {
@@ -62,18 +60,16 @@ Error convert(Graph &graph, const Request &request, const Registry &registry) {
   InputPayloads payloads(graph);
   Plan plan = TRY(makePlan(request, registry, report));
   TRY(runPlan(graph, plan, registry, report));
-  if (report.has(Severity::Error))
-    return Error::success();
   TRY(verify(graph));
   TRY(payloads.checkGrowth(graph));
   TRY(Outline::of(graph));
+  auto discard = [](StringRef, Producer produce) { return measure(produce).takeError(); };
   if (plan.maxShardSize)
-    return writeShards(graph, *plan.maxShardSize, report,
-                       [](StringRef, Producer produce) { return measure(produce).takeError(); });
-  std::string output =
-      TRY(collected([&](raw_ostream &out) { return writeCheckpoint(out, graph); }));
+    return shardedFormat().write(graph, {discard, report, *plan.maxShardSize});
+  const SaveFormat &format = formatOf(graph);
+  std::string output = TRY(collected([&](raw_ostream &out) { return format.writeTo(out, graph); }));
   Graph again;
-  require(readSaves(again, output).takeError(), "a written checkpoint must be readable");
+  require(format.readSaves(again, output).takeError(), "a written checkpoint must be readable");
   return Error::success();
 }
 
@@ -111,11 +107,11 @@ constexpr StringRef sample = R"(ckir 1 save<zip>({
 
 Error exerciseGraph(Graph &graph, StringRef bytes) {
   static const Registry registry;
-  Report report;
-  TRY(raise(graph, report));
+  TRY(raise(graph));
   TRY(verify(graph));
   inspect(graph, registry);
   TRY(printAndParse(graph));
+  llvm::consumeError(convert(*graph.copy(), requestFor(bytes), registry));
   return convert(graph, requestFor(bytes), registry);
 }
 
@@ -134,8 +130,7 @@ Error exerciseRules(StringRef bytes) {
   ExampleTally tally;
   runExamples(registry, diagnostics, tally);
   Graph graph;
-  Report report;
-  require(openText(graph, sample, report), "the sample must parse");
+  require(openText(graph, sample), "the sample must parse");
   // With little left, a loop meets its limit soon.
   TRY(graph.budget.spend(limits::baseValues - 50'000, "the samples"));
   return convert(graph, {.ruleFiles = {path.str()}}, registry);

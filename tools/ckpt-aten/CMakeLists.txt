@@ -32,6 +32,8 @@ list(APPEND libraries ${facts})
 
 add_executable(ckpt-aten main.cpp)
 set_target_properties(ckpt-aten PROPERTIES CXX_STANDARD 20)
+# An installed copy has Wire.h beside main.cpp, where the compiler looks first.
+target_include_directories(ckpt-aten PRIVATE ../../lib/Aten)
 target_include_directories(ckpt-aten SYSTEM PRIVATE ${folder}/../include)
 target_compile_definitions(ckpt-aten PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi} CKPT_HAS_CUDA=${cuda}
                                              CKPT_TORCH_VERSION="${release}")

@@ -14,7 +14,9 @@ import tempfile
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
-BUILT_FROM = ("CMakeLists.txt", "main.cpp", "Allowance.h", "Wire.h")
+# An installed copy has Wire.h beside it; in the source tree it belongs to lib/Aten.
+WIRE = "Wire.h" if (SOURCES / "Wire.h").exists() else "../../lib/Aten/Wire.h"
+BUILT_FROM = ("CMakeLists.txt", "main.cpp", "Allowance.h", WIRE)
 
 
 def cached_path(package: Path) -> Path:

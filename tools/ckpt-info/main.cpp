@@ -1,5 +1,5 @@
 // ckpt-info: says what a checkpoint is, and which PyTorch loads it.
-#include "../driver/Programs.h"
+#include "../ckpt-opt/Programs.h"
 #include "Driver/CommandLine.h"
 #include "Info/Inspect.h"
 

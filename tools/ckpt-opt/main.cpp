@@ -1,9 +1,13 @@
-// ckpt-opt: converts checkpoints.
-#include "../driver/Programs.h"
-#include "Driver/CommandLine.h"
-#include "Verify/Command.h"
+// Runs the program by whose name it was started.
+#include "Programs.h"
 
-int ckpt::optMain(int argc, char **argv) {
-  std::optional<ckpt::Command> command = ckpt::parseCommand(argc, argv);
-  return command ? ckpt::runCommand(*command, ckpt::prepareCheck) : ckpt::WrongUsage;
+#include <string_view>
+
+int main(int argc, char **argv) {
+  std::string_view name = argc > 0 ? argv[0] : "";
+  auto *program = name == "ckpt-info"     ? ckpt::infoMain
+                  : name == "ckpt-rules"  ? ckpt::rulesMain
+                  : name == "ckpt-verify" ? ckpt::verifyMain
+                                          : ckpt::optMain;
+  return program(argc, argv);
 }

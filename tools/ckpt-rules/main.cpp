@@ -1,5 +1,5 @@
 // ckpt-rules: checks, tests, compiles and documents rule files.
-#include "../driver/Programs.h"
+#include "../ckpt-opt/Programs.h"
 #include "Driver/Authoring.h"
 #include "Driver/CommandLine.h"
 

@@ -1,5 +1,5 @@
 // ckpt-verify: checks that two checkpoints compute the same.
-#include "../driver/Programs.h"
+#include "../ckpt-opt/Programs.h"
 #include "Driver/CommandLine.h"
 #include "Verify/Command.h"
 

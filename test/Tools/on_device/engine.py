@@ -18,7 +18,7 @@ class Type(str):
 
 
 def encode(value):
-    """As tools/ckpt-aten/Wire.h lays it down."""
+    """As lib/Aten/Wire.h lays it down."""
     if isinstance(value, (list, tuple)):
         return struct.pack("=cq", b"l", len(value)) + b"".join(map(encode, value))
     if isinstance(value, str):

@@ -1,0 +1,101 @@
+#include "Data/Evaluate.h"
+
+#include "Data/Evaluator.h"
+#include "Support/Errors.h"
+#include "Support/Streams.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+namespace {
+
+bool isTiny(const SourceData &source) {
+  return source.size <= ReadLog::forgottenBytes && !source.deflated;
+}
+
+Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source, ReadLog &log) {
+  uint32_t crc = 0;
+  auto sum = [&](StringRef chunk) { crc = updateCrc(crc, chunk); };
+  if (isTiny(source)) {
+    sum(source.stored);
+    out << source.stored;
+    doneReading(source.stored);
+  } else if (source.deflated) {
+    CallbackStream inflated([&](StringRef chunk) {
+      sum(chunk);
+      out << chunk;
+    });
+    if (Error error = inflateTo(inflated, source.stored, source.size))
+      return within(placeOf(source), std::move(error));
+  } else {
+    writeMapped(out, source.stored, sum);
+  }
+  TRY(confirmCrc(source, crc, log));
+  return crc;
+}
+
+} // namespace
+
+std::string placeOf(const SourceData &source) {
+  return "record " + quote(source.record) + atByte(source.stored);
+}
+
+Error checkCrc(const SourceData &source, ReadLog &log) {
+  if (!log.needsCheck(source))
+    return Error::success();
+  if (isTiny(source)) {
+    uint32_t crc = updateCrc(0, source.stored);
+    doneReading(source.stored);
+    return confirmCrc(source, crc, log);
+  }
+  llvm::raw_null_ostream nowhere;
+  nowhere.SetUnbuffered();
+  return writeSource(nowhere, source, log).takeError();
+}
+
+Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
+  auto [origin, start] = originOf(data);
+  const auto *source = dyn_cast<SourceData>(origin);
+  if (source && source->size == data.size)
+    return writeSource(out, *source, log);
+  if (source && !source->deflated) {
+    TRY(checkCrc(*source, log));
+    return writeSource(out, SourceData(source->stored.substr(start, data.size)), log);
+  }
+  uint32_t crc = 0;
+  TRY(Evaluator::run(log, [&](Evaluator &evaluator) -> Error {
+    for (uint64_t offset = 0, step = tileBytesOf(data); offset < data.size; offset += step)
+      TRY(writeComposed(out, std::min(step, data.size - offset),
+                        [&](MutableArrayRef<char> tile) -> Error {
+                          TRY(evaluator.read(data, offset, tile));
+                          crc = updateCrc(crc, {tile.data(), tile.size()});
+                          return Error::success();
+                        }));
+    return Error::success();
+  }));
+  return crc;
+}
+
+Expected<bool> anyTile(const Data &data, ReadLog &log, function_ref<bool(StringRef)> accepts) {
+  constexpr uint64_t firstBytes = 256;
+  bool accepted = false;
+  TRY(Evaluator::run(log, [&](Evaluator &evaluator) -> Error {
+    std::vector<char> tile;
+    for (uint64_t offset = 0; offset < data.size && !accepted; offset += tile.size()) {
+      tile.resize(std::min(std::clamp(offset, firstBytes, tileBytesOf(data)), data.size - offset));
+      TRY(evaluator.read(data, offset, tile));
+      accepted = accepts({tile.data(), tile.size()});
+    }
+    return Error::success();
+  }));
+  return accepted;
+}
+
+Expected<std::string> readData(const Data &data, ReadLog &log) {
+  std::string bytes(data.size, '\0');
+  TRY(Evaluator::run(log, [&](Evaluator &evaluator) {
+    return evaluator.read(data, 0, {bytes.data(), bytes.size()});
+  }));
+  return bytes;
+}
+
+} // namespace ckpt

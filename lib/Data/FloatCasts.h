@@ -1,0 +1,18 @@
+// Converts floating-point elements in bulk, with the vector instructions that the processor has.
+#pragma once
+
+#include "Data/DType.h"
+
+namespace ckpt {
+
+/// Elements are converted this many at a time.
+constexpr uint64_t castBlock = 1024;
+
+/// Whether castFloatBlocks knows this pair of types.
+bool castsInBlocks(const DType &from, const DType &to);
+
+/// Gives the bits that storeElement would, and returns how many elements were out of range.
+uint64_t castFloatBlocks(const DType &from, const char *input, const DType &to, char *output,
+                         uint64_t blocks);
+
+} // namespace ckpt

@@ -1,0 +1,29 @@
+// The operator `view`: bytes read as strided elements. Any slice, permutation or repetition is one.
+#pragma once
+
+#include "Data/Operation.h"
+
+namespace ckpt {
+
+class ViewData final : public OperationOf<ViewData> {
+public:
+  static const Operator definition;
+
+  /// No strides stand for those of row-major order. The view must lie within its input.
+  ViewData(const Data *input, const DType &dtype, int64_t offset, ArrayRef<int64_t> shape,
+           ArrayRef<int64_t> strides = {});
+
+  ArrayRef<const Data *> inputs() const override { return input; }
+  SmallVector<Attribute, 2> attributes() const override;
+  Error compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const override;
+  void trace(ByteRange range, Need need) const override;
+  std::optional<uint64_t> runStart() const override;
+  bool leavesOut() const override;
+
+  const Data *input;
+  int64_t offset; ///< In elements, as the strides are.
+  /// Empty if the elements lie side by side in the input, and in order.
+  ArrayRef<int64_t> strides;
+};
+
+} // namespace ckpt

@@ -1,0 +1,83 @@
+// The one interface behind which each format of files or folders is read and written.
+#pragma once
+
+#include "IR/Report.h"
+#include "Support/OutputFile.h"
+
+namespace ckpt {
+
+/// A file or a folder that is to be read.
+struct Input {
+  StringRef path;
+  /// Empty for a folder.
+  StringRef bytes;
+  /// The file of those bytes, which the graph keeps; or null.
+  const MappedFile *file = nullptr;
+  /// Only the state dict is wanted, so a format that also holds code can be read.
+  bool forWeights = false;
+  bool isFolder = false;
+};
+
+/// Where a graph is written to.
+struct Output {
+  /// Called for each file. A format of one file gives it no name.
+  function_ref<Error(StringRef name, Producer)> addFile;
+  Report &report;
+  /// In bytes of tensors, for a format of many files.
+  uint64_t maxShardSize = UINT64_MAX;
+};
+
+/// To add a format, define it in a file of its own and list it in Formats.cpp.
+class Format {
+public:
+  /// Goes by content, never by name.
+  virtual bool recognizes(const Input &input) const = 0;
+  /// Fills an empty graph, and raises it.
+  virtual Error read(Graph &graph, const Input &input, Report &report) const = 0;
+  virtual Error write(Graph &graph, const Output &output) const = 0;
+
+  /// For a format of one file.
+  Error writeTo(raw_ostream &out, Graph &graph) const;
+
+protected:
+  ~Format() = default;
+};
+
+/// A format that holds saves in one file. It can be the target of a conversion, and a shard.
+class SaveFormat : public Format {
+public:
+  struct Traits {
+    /// What `--target` calls it. Empty for torch's own, whose targets are releases.
+    StringRef name;
+    /// The ending by which loaders tell it, and which a file of another format must not have.
+    StringRef suffix;
+    /// As transformers names a sharded set.
+    StringRef shardStem, shardSuffix;
+    /// It holds the elements of each tensor by themselves, and no storages, ties or classes.
+    bool holdsBareTensors = false;
+  };
+
+  explicit constexpr SaveFormat(Traits traits) : traits(traits) {}
+
+  virtual bool owns(Container container) const = 0;
+  /// Leaves them unraised.
+  virtual Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) const = 0;
+  virtual Error writeSave(raw_ostream &out, Graph &graph, Archive &save) const = 0;
+  /// Makes the graph into one that this format holds, and reports what is lost or refused.
+  virtual void fit(Graph &, Report &) const {}
+  /// Reports what a save of this format loses by becoming a checkpoint of torch's own.
+  virtual void leave(Archive &, Report &) const {}
+
+  Error read(Graph &graph, const Input &input, Report &report) const final;
+  Error write(Graph &graph, const Output &output) const final;
+
+  const Traits traits;
+
+protected:
+  ~SaveFormat() = default;
+};
+
+/// Refuses a file of several saves, for a format that holds one state dict.
+bool checkOneSave(Graph &graph, Report &report);
+
+} // namespace ckpt

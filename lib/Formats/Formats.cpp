@@ -1,0 +1,43 @@
+#include "Formats/Formats.h"
+
+namespace ckpt {
+
+/// A SaveFormat is listed here, and any other in `formatOf`.
+static const SaveFormat *findSaveFormat(function_ref<bool(const SaveFormat &)> fits) {
+  for (const SaveFormat *format : {&safetensorsFormat()})
+    if (fits(*format))
+      return format;
+  return nullptr;
+}
+
+static const SaveFormat &orCheckpoint(const SaveFormat *format) {
+  return format ? *format : checkpointFormat();
+}
+
+const SaveFormat &saveFormatOf(const Input &input) {
+  return orCheckpoint(findSaveFormat([&](const SaveFormat &f) { return f.recognizes(input); }));
+}
+
+const Format &formatOf(const Input &input) {
+  if (const SaveFormat &format = saveFormatOf(input); &format != &checkpointFormat())
+    return format;
+  for (const Format *format : {&textFormat(), &shardedFormat(), &scriptFormat()})
+    if (format->recognizes(input))
+      return *format;
+  return checkpointFormat();
+}
+
+const SaveFormat &formatOf(const Graph &graph) {
+  return orCheckpoint(
+      findSaveFormat([&](const SaveFormat &f) { return f.owns(graph.saves[0]->container); }));
+}
+
+const SaveFormat *formatByName(StringRef target) {
+  return findSaveFormat([&](const SaveFormat &f) { return f.traits.name == target; });
+}
+
+const SaveFormat *formatBySuffix(StringRef path) {
+  return findSaveFormat([&](const SaveFormat &f) { return path.ends_with(f.traits.suffix); });
+}
+
+} // namespace ckpt

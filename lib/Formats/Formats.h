@@ -1,0 +1,28 @@
+// The formats that there are, and how one is chosen.
+#pragma once
+
+#include "Formats/Format.h"
+
+namespace ckpt {
+
+/// What `torch.save` and `pickle.dump` write.
+const SaveFormat &checkpointFormat();
+const SaveFormat &safetensorsFormat();
+/// A folder of files in a SaveFormat, with an index.
+const Format &shardedFormat();
+/// TorchScript, of which only the weights are read.
+const Format &scriptFormat();
+/// The `.ckir` text form.
+const Format &textFormat();
+
+/// What no other format recognizes is taken for a checkpoint, since a pickle has no signature.
+const Format &formatOf(const Input &input);
+const SaveFormat &saveFormatOf(const Input &input);
+/// The format that a graph is written in, unless it is fitted to another.
+const SaveFormat &formatOf(const Graph &graph);
+
+/// These give null for torch's own checkpoints, which have neither.
+const SaveFormat *formatByName(StringRef target);
+const SaveFormat *formatBySuffix(StringRef path);
+
+} // namespace ckpt

@@ -1,0 +1,88 @@
+#include "Formats/Payloads.h"
+
+#include "Container/ZipFile.h"
+#include "Data/Evaluate.h"
+#include "Data/Operation.h"
+#include "Formats/Formats.h"
+#include "IR/Paths.h"
+#include "IR/Views.h"
+#include "Support/Errors.h"
+#include "Support/Limits.h"
+#include "Support/Text.h"
+
+namespace ckpt {
+
+InputPayloads::InputPayloads(Graph &graph) {
+  std::vector<const Data *> operations;
+  auto add = [&](const Data &data) {
+    const auto *source = dyn_cast<SourceData>(&data);
+    bytes += source ? source->size : 0;
+    if (source && source->crc)
+      withCrc.push_back(source);
+  };
+  // Nearly all data is a source of its own, which needs no walk.
+  auto addRoot = [&](const Data *data) {
+    if (isa_and_present<SourceData>(data))
+      add(*data);
+    else
+      operations.push_back(data);
+  };
+  for (Storage *storage : graph.storages())
+    addRoot(storage->data);
+  for (Archive *save : graph.archives())
+    for (const Archive::Record &record : save->extraRecords)
+      addRoot(record.data);
+  forEachData(operations, add);
+}
+
+static bool readsFrom(const Data &data, const SourceData *source) {
+  return llvm::any_of(rangesNeeded(data, {0, data.size}),
+                      [&](const SourceRanges &needed) { return needed.source == source; });
+}
+
+Error InputPayloads::checkGrowth(Graph &graph) const {
+  uint64_t total = 0, most = bytes * limits::growthRatio + limits::growthBytes;
+  if (formatOf(graph).traits.holdsBareTensors) {
+    for (Table tensors = Table::of(graph.saves[0]->root()); Entry entry : tensors.entries())
+      if (Tensor *tensor = tensorOf(entry.value))
+        total = llvm::SaturatingMultiplyAdd<uint64_t>(tensor->elementCount(), tensor->dtype->size,
+                                                      total);
+  } else {
+    // Bytes that are copied as they are have been charged to the file's budget.
+    for (Storage *storage : graph.storages())
+      if (storage->data && storage->data->depth)
+        total = llvm::SaturatingAdd(total, storage->data->size);
+  }
+  if (total > most)
+    return fail(
+        "tensors that share or repeat their elements would grow to {0} bytes; the limit for "
+        "this input is {1}",
+        total, most);
+  return Error::success();
+}
+
+Error InputPayloads::checkIfSmall(Graph &graph) const {
+  if (bytes > checkedAtOnce)
+    return Error::success();
+  for (const SourceData *source : withCrc) {
+    Error damage = checkCrc(*source, graph.reads);
+    if (!damage)
+      continue;
+    for (Tensor *tensor : collect<Tensor>(graph))
+      if (tensor->storage() && readsFrom(*tensor->storage()->data, source))
+        return fail("{0}; it holds the tensor {1}", llvm::toString(std::move(damage)),
+                    quote(Paths(graph).to(tensor).value_or("")));
+    return damage;
+  }
+  return Error::success();
+}
+
+Error InputPayloads::checkUnread(Graph &graph) const {
+  if (bytes <= checkedAtOnce)
+    return Error::success();
+  for (const SourceData *source : withCrc)
+    TRY(checkCrc(*source, graph.reads));
+  return Error::success();
+}
+
+} // namespace ckpt

@@ -1,0 +1,20 @@
+// A sharded set: one state dict in many files, with an index.
+#pragma once
+
+#include "Formats/Format.h"
+
+namespace ckpt {
+
+/// The path of the one index in a folder.
+Expected<std::string> findIndex(StringRef folder);
+
+/// Reads and raises the shards that `graph.input` lists, and joins them into one save.
+Error openShards(Graph &graph, Report &report);
+
+/// Refuses a file that is anything but one state dict.
+void checkShardable(Graph &graph, Report &report);
+
+/// Cuts a graph that has passed that check, and writes each shard and then the index.
+Error writeShards(Graph &graph, const Output &output);
+
+} // namespace ckpt

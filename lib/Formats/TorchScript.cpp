@@ -1,0 +1,34 @@
+// TorchScript archives, whose weights can be taken out.
+#include "Formats/Formats.h"
+#include "Script/Script.h"
+#include "Support/Errors.h"
+#include "Torch/Raise.h"
+
+namespace ckpt {
+namespace {
+
+struct ScriptFormat final : Format {
+  /// The reader of checkpoints refuses an archive by name, so a zip's directory is read only once.
+  bool recognizes(const Input &input) const override {
+    return isMobileFlatbuffer(input.bytes) || (input.forWeights && isScript(input.bytes));
+  }
+
+  Error read(Graph &graph, const Input &input, Report &report) const override {
+    graph.input = input.file;
+    graph.saves = {TRY(readScriptWeights(graph, input.bytes, report))};
+    return raise(graph);
+  }
+
+  Error write(Graph &, const Output &) const override {
+    return fail("TorchScript cannot be written");
+  }
+};
+
+} // namespace
+
+const Format &scriptFormat() {
+  static const ScriptFormat format;
+  return format;
+}
+
+} // namespace ckpt

@@ -1,0 +1,25 @@
+// Tells quickly that a short text is ASCII, as most of a pickle's are.
+#pragma once
+
+#include "Support/LLVM.h"
+
+#include "llvm/Support/Endian.h"
+
+namespace ckpt {
+
+inline bool isPlainAscii(StringRef text) {
+  using llvm::support::endian::read64le;
+  constexpr size_t word = 8;
+  uint64_t bits = 0;
+  if (text.size() < word) {
+    for (uint8_t byte : text.bytes())
+      bits |= byte;
+  } else {
+    bits = read64le(text.end() - word);
+    for (size_t at = 0; at + word < text.size(); at += word)
+      bits |= read64le(text.data() + at);
+  }
+  return (bits & 0x8080808080808080) == 0;
+}
+
+} // namespace ckpt

@@ -1,0 +1,117 @@
+#include "Pickle/Fetches.h"
+
+#include "Pickle/Opcodes.h"
+#include "Support/MappedFile.h"
+
+#include "llvm/Support/Endian.h"
+
+#include <array>
+
+namespace ckpt {
+
+Fetches::Fetches(StringRef pickle) : isKnown(scan(pickle)) {}
+
+void Fetches::growTo(size_t slot) { slots.resize(std::max<size_t>(slot + 1, 2 * slots.size())); }
+
+/// False for the protocols 0 and 1, for what is damaged, and for a memo that is filled oddly.
+bool Fetches::scan(StringRef pickle) {
+  using enum Opcode;
+  using llvm::support::endian::read32le;
+  constexpr size_t longestHead = 9;
+  bool putsByIndex = false, putsInOrder = false;
+  auto fetch = [&](uint32_t slot) {
+    if (slot >= slots.size()) [[unlikely]]
+      growTo(slot);
+    if (!slots[slot])
+      slots.set(slot);
+  };
+  for (size_t at = 0; at < pickle.size();) {
+    const uint8_t *head = pickle.bytes_begin() + at;
+    std::array<uint8_t, longestHead> padded; // NOLINT(*-member-init): filled where it is used.
+    if (pickle.size() - at < longestHead) [[unlikely]] {
+      std::fill(std::copy(head, pickle.bytes_end(), padded.begin()), padded.end(), 0);
+      head = padded.data();
+    }
+    auto skipText = [&](size_t headSize, uint64_t size) {
+      if (size > 4096)
+        doneReading(pickle.substr(at, 1));
+      at += headSize + std::min<uint64_t>(size, pickle.size());
+    };
+    switch (static_cast<Opcode>(head[0])) {
+    case Stop:
+      return !putsByIndex || !putsInOrder;
+    case LongBinPut:
+      at += 3;
+      [[fallthrough]];
+    case BinPut:
+      putsByIndex = true;
+      at += 2;
+      break;
+    case Memoize:
+      putsInOrder = true;
+      ++at;
+      break;
+    case BinGet:
+      fetch(head[1]);
+      at += 2;
+      break;
+    case LongBinGet:
+      if (read32le(head + 1) > (at += 5))
+        return false;
+      fetch(read32le(head + 1));
+      break;
+    case ShortBinString:
+    case ShortBinBytes:
+    case ShortBinUnicode:
+    case Long1:
+      at += 2 + head[1];
+      break;
+    case BinString:
+    case BinBytes:
+    case BinUnicode:
+    case Long4:
+      skipText(5, read32le(head + 1));
+      break;
+    case BinBytes8:
+    case BinUnicode8:
+    case ByteArray8:
+      skipText(9, llvm::support::endian::read64le(head + 1));
+      break;
+    case Global:
+      for (int line = 0; line < 2; ++line)
+        at = std::min(pickle.find('\n', at), pickle.size()) + 1;
+      break;
+      // clang-format off
+    case Mark: case Pop: case PopMark: case Dup: case None: case BinPersId: case Reduce:
+    case Append: case Build: case Dict: case Appends: case EmptyDict: case List: case EmptyList:
+    case Obj: case SetItem: case Tuple: case SetItems: case NewObj: case EmptyTuple: case Tuple1:
+    case Tuple2: case Tuple3: case NewTrue: case NewFalse: case EmptySet: case AddItems:
+    case FrozenSet: case NewObjEx: case StackGlobal:
+      // clang-format on
+      ++at;
+      break;
+    case BinInt1:
+    case Proto:
+    case Ext1:
+      at += 2;
+      break;
+    case BinInt2:
+    case Ext2:
+      at += 3;
+      break;
+    case BinInt:
+    case Ext4:
+      at += 5;
+      break;
+    case BinFloat:
+    case Frame:
+      at += 9;
+      break;
+    default:
+      return false;
+    }
+  }
+  return false;
+}
+
+} // namespace ckpt

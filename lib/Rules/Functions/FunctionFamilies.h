@@ -1,0 +1,14 @@
+// The built-in functions, a family to a file.
+#pragma once
+
+#include "Rules/Functions/Functions.h"
+
+namespace ckpt {
+
+ArrayRef<Function> dataFunctions();
+ArrayRef<Function> objectFunctions();
+ArrayRef<Function> tensorFunctions();
+ArrayRef<Function> encodingFunctions();
+ArrayRef<Function> settingFunctions();
+
+} // namespace ckpt

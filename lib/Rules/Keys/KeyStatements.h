@@ -1,0 +1,43 @@
+// Runs the statements that edit keys: rename, drop, default, reshape, split, concat, slice, cast,
+// fill.
+#pragma once
+
+#include "Rules/Keys/Casts.h"
+#include "Rules/Keys/KeyQueue.h"
+
+namespace ckpt {
+
+struct KeyStatement;
+
+/// Serves one pass. Its edits may wait, so it must hear of every other statement before that runs.
+class KeyEditor {
+public:
+  KeyEditor(Evaluator &evaluator, PassReporter &reporter);
+  ~KeyEditor();
+
+  /// Edits `subject` if there is one, and otherwise every state dict and every module saved whole.
+  /// Returns whether any key matched.
+  Expected<bool> run(const Syntax &syntax, Value *subject, bool reversed);
+  /// Says that a statement matched no key of the graph, and which keys come nearest.
+  Expected<std::string> explainNoMatch(const Syntax &syntax, bool reversed);
+
+  /// Finishes the edits if the statement could otherwise tell that they wait.
+  Error prepareFor(const Term &statement) {
+    return queue.isOpen() && queue.conflictsWith(statement) ? finish() : Error::success();
+  }
+  /// Call this at the end of a match, and of the pass.
+  Error finish();
+
+private:
+  Expected<KeyStatement *> parse(const Syntax &syntax, bool reversed);
+
+  Evaluator &evaluator;
+  PassReporter &reporter;
+  KeyQueue queue;
+  std::optional<Casts> casts;
+  llvm::DenseMap<const Syntax *, std::unique_ptr<KeyStatement>> statements;
+  uint64_t keysTried = 0;
+  unsigned runs = 0, hints = 0;
+};
+
+} // namespace ckpt

@@ -1,0 +1,72 @@
+#include "Rules/Run/Ancestry.h"
+
+#include "IR/Views.h"
+#include "Rules/Language/Program.h"
+
+namespace ckpt {
+namespace {
+
+bool fits(StringRef name, ArrayRef<std::string> patterns) {
+  return llvm::any_of(patterns, [&](StringRef pattern) {
+    // Compiling a pattern takes far longer than looking at its ends.
+    size_t first = pattern.find('*');
+    if (first == StringRef::npos)
+      return name == pattern;
+    return name.starts_with(pattern.take_front(first)) &&
+           name.ends_with(pattern.substr(pattern.rfind('*') + 1)) && globOf(pattern).match(name);
+  });
+}
+
+/// The one base in `class Name(base):`, as it is written there.
+StringRef declaredBase(const Global &name) {
+  StringRef source = name.sourceText ? name.sourceText->value : "";
+  StringRef bases = source.split(("class " + name.name + "(").str()).second.split(')').first;
+  return bases.contains(',') ? "" : bases.trim();
+}
+
+} // namespace
+
+const fb::Class *Ancestry::findClass(StringRef name) {
+  auto [known, isNew] = byName.try_emplace(name);
+  if (isNew && name.starts_with("torch."))
+    known->second = profiles.classNamed(name);
+  return known->second;
+}
+
+const fb::Class *Ancestry::baseOf(Global &name) {
+  auto [known, isNew] = bases.try_emplace(&name);
+  if (isNew)
+    known->second = fromSource(name, 0);
+  return known->second;
+}
+
+const fb::Class *Ancestry::fromSource(Global &name, unsigned depth) {
+  constexpr unsigned longestLineage = 16;
+  auto assumed = settings.assumedBases.find(name.fullName());
+  if (assumed != settings.assumedBases.end())
+    return findClass(assumed->second);
+  if (name.isTorchs)
+    return findClass(name.fullName());
+  StringRef base = declaredBase(name);
+  if (base.empty() || depth == longestLineage)
+    return nullptr;
+  if (Global *sibling = graph.global(name.module, base); sibling->sourceText)
+    return fromSource(*sibling, depth + 1);
+  bool isTorchs = !base.contains('.') || base.starts_with("nn.") || base.starts_with("torch.nn.");
+  return isTorchs ? findClass(("torch.nn." + base.substr(base.rfind('.') + 1)).str()) : nullptr;
+}
+
+bool Ancestry::is(Global &name, ArrayRef<std::string> patterns) {
+  std::string fullName = name.fullName();
+  const fb::Class *facts = findClass(fullName);
+  return fits(fullName, patterns) || (facts && fits(str(facts->name()), patterns));
+}
+
+bool Ancestry::derives(const fb::Class &facts, ArrayRef<std::string> patterns) {
+  auto named = [&](const flatbuffers::String *fullName) {
+    return is(*graph.global(str(fullName)), patterns);
+  };
+  return named(facts.full_name()) || llvm::any_of(*facts.bases(), named);
+}
+
+} // namespace ckpt

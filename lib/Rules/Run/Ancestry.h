@@ -1,0 +1,35 @@
+// Works out which torch class a class derives from. A pickle does not say.
+#pragma once
+
+#include "IR/Graph.h"
+#include "Rules/Language/Settings.h"
+#include "Target/Profiles.h"
+
+namespace ckpt {
+
+class Ancestry {
+public:
+  Ancestry(Graph &graph, const Profiles &profiles, const RuleSettings &settings)
+      : graph(graph), profiles(profiles), settings(settings) {}
+
+  /// The class itself if it is torch's; otherwise what `--assume` or its embedded source says.
+  const fb::Class *baseOf(Global &name);
+  /// A torch class by its public or its full name.
+  const fb::Class *findClass(StringRef name);
+
+  /// Whether the class's own full or public name fits one of the patterns.
+  bool is(Global &name, ArrayRef<std::string> patterns);
+  /// Whether the name of a torch class, or of one of its bases, does.
+  bool derives(const fb::Class &facts, ArrayRef<std::string> patterns);
+
+private:
+  const fb::Class *fromSource(Global &name, unsigned depth);
+
+  Graph &graph;
+  const Profiles &profiles;
+  const RuleSettings &settings;
+  llvm::DenseMap<Global *, const fb::Class *> bases;
+  llvm::StringMap<const fb::Class *> byName;
+};
+
+} // namespace ckpt

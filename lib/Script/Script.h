@@ -1,0 +1,41 @@
+// Reads TorchScript and mobile archives, which hold code and are never written.
+#pragma once
+
+#include "IR/Report.h"
+
+#include <map>
+#include <set>
+
+namespace ckpt {
+
+/// What the calls of one operator pass between them.
+struct OperatorUse {
+  unsigned mostArguments = 0;
+  std::set<std::string> keywords;
+};
+
+/// By name without the overload: "aten::conv2d".
+using ScriptOperators = std::map<std::string, OperatorUse>;
+
+struct ScriptFacts {
+  /// "TorchScript archive", "mobile archive" or "mobile flatbuffer".
+  std::string kind;
+  /// The file version, which a release reads if it is at most Profile::scriptVersion.
+  unsigned version = 0;
+  /// What the code calls. Those outside `aten::` and `prim::` may come from a library.
+  ScriptOperators operators;
+  /// The feature that a profile has if `torch.jit.load` reads this layout.
+  StringRef feature;
+};
+
+/// Whether this is an archive for readScriptWeights.
+bool isScript(StringRef bytes);
+bool isMobileFlatbuffer(StringRef bytes);
+
+/// Nothing if the file is neither.
+Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);
+
+/// A save of what the module's `state_dict()` gives, not yet raised.
+Expected<Archive *> readScriptWeights(Graph &graph, StringRef bytes, Report &report);
+
+} // namespace ckpt
