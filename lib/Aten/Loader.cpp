@@ -16,6 +16,8 @@ namespace {
 constexpr uint64_t spanBytes = 32 << 20;
 /// Mapping fewer bytes than this costs more than sending them.
 constexpr uint64_t inlineBytes = 32 << 10;
+/// A view that reads less than one element in so many is not worth sending what it spans.
+constexpr int64_t sparseness = 16;
 
 int64_t productOf(ArrayRef<int64_t> extents) {
   return std::accumulate(extents.begin(), extents.end(), int64_t{1}, std::multiplies());
@@ -119,6 +121,9 @@ Array Loader::box(View view) {
     span += reach(axis);
     longest = reach(axis) > reach(longest) ? axis : longest;
   }
+  if (const auto *stored = dyn_cast<SourceData>(&view.input);
+      stored && span * view.rowType.size > inlineBytes && span / sparseness > productOf(view.shape))
+    return gather(*stored, view);
   if (span * view.rowType.size > spanBytes) {
     View rest = view;
     view.shape[longest] /= 2;
@@ -138,6 +143,22 @@ Array Loader::box(View view) {
   view.strides.push_back(1);
   return rows(view.input, view.rowType, view.offset, span)("contiguous")(
       "as_strided", view.shape, view.strides)("reshape", Shape{-1, width});
+}
+
+/// The next column of a matrix lies in the same pages, so they stay until another storage's turn.
+Array Loader::gather(const SourceData &data, const View &view) {
+  std::optional<StringRef> content = contentOf(data);
+  if (content && content->data() != gatheredFrom.data())
+    doneReading(std::exchange(gatheredFrom, *content));
+  uint64_t size = view.rowType.size, count = productOf(view.shape);
+  std::string elements(count * size, '\0');
+  for (uint64_t index = 0; content && index < count; ++index) {
+    uint64_t position = view.offset, rest = index;
+    for (auto [extent, stride] : llvm::reverse(llvm::zip(view.shape, view.strides)))
+      position += std::exchange(rest, rest / extent) % extent * stride;
+    llvm::copy(content->substr(position * size, size), &elements[index * size]);
+  }
+  return rows(SourceData(elements), view.rowType, 0, count);
 }
 
 Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
@@ -160,7 +181,7 @@ Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
   return whole("reshape", Shape{-1})("narrow", 0, offset % unit, size);
 }
 
-Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
+std::optional<StringRef> Loader::contentOf(const SourceData &data) {
   auto unpack = [&](raw_ostream &out) { return writeData(out, data, graph.reads).takeError(); };
   auto ready = [&]() -> Error {
     if (data.deflated && inflatedSource != &data) {
@@ -173,9 +194,16 @@ Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
     damage = llvm::toString(std::move(error));
     damaged.insert(&data);
     if (data.deflated)
-      return engine.call("bytes", {StringRef(std::string(size, '\0'))});
+      return std::nullopt;
   }
-  StringRef wanted = (data.deflated ? inflated->bytes() : data.stored).substr(offset, size);
+  return data.deflated ? inflated->bytes() : data.stored;
+}
+
+Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
+  std::optional<StringRef> content = contentOf(data);
+  if (!content)
+    return engine.call("bytes", {StringRef(std::string(size, '\0'))});
+  StringRef wanted = content->substr(offset, size);
   for (const MappedFile *file : graph.inputs())
     if (size > inlineBytes && file->contains(wanted))
       return engine.call("map", {file->path(), wanted.begin() - file->bytes().begin(), size});

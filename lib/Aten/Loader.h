@@ -44,8 +44,12 @@ private:
   Array box(View view);
   Array raw(const Data &data, uint64_t offset, uint64_t size);
   Array source(const SourceData &data, uint64_t offset, uint64_t size);
+  Array gather(const SourceData &data, const View &view);
+  /// Checked and inflated. Nothing if damage has left no bytes to show.
+  std::optional<StringRef> contentOf(const SourceData &data);
 
   std::string damage;
+  StringRef gatheredFrom;
   llvm::DenseSet<const SourceData *> damaged;
   /// The record that was inflated last.
   const SourceData *inflatedSource = nullptr;

@@ -3,6 +3,7 @@
 #include "Data/Swap.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Threads.h"
 #include "Support/Utf8.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -30,6 +31,9 @@ Row *Graph::growRow(Row &row, size_t capacity) {
   }
   if (capacity >= largeRow)
     largeRows.insert(grown);
+  if (size_t room = (capacity - grown->size) * sizeof(Value *); room >= (1 << 20))
+    if (std::thread thread = faultInBeside(grown->values() + grown->size, room); thread.joinable())
+      thread.detach();
   grown->capacity = capacity;
   return grown;
 }

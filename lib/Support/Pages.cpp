@@ -2,14 +2,12 @@
 
 #include "Support/Threads.h"
 
-#include "llvm/Support/Alignment.h"
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/MemAlloc.h"
-
-#include <sys/mman.h>
 
 namespace ckpt {
 
-static constexpr size_t blockBytes = 2 << 20, pageBytes = 4 << 10;
+static constexpr size_t blockBytes = 2 << 20;
 
 Pages::~Pages() {
   if (faulting.joinable())
@@ -19,13 +17,10 @@ Pages::~Pages() {
 }
 
 char *Pages::prepareBlock() {
-  auto *block = static_cast<char *>(blocks.emplace_back(llvm::safe_malloc(blockBytes + pageBytes)));
-  block += llvm::offsetToAlignedAddr(block, llvm::Align(pageBytes));
+  auto *block = static_cast<char *>(blocks.emplace_back(llvm::safe_malloc(blockBytes)));
   if (faulting.joinable())
     faulting.join();
-  // The toolchain's headers are older than MADV_POPULATE_WRITE. Only speed depends on it.
-  constexpr int populate = 23;
-  faulting = startBeside([block] { madvise(block, blockBytes, populate); });
+  faulting = faultInBeside(block, blockBytes);
   return block;
 }
 

@@ -1,7 +1,9 @@
 #include "Support/Threads.h"
 
+#include <memory>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <system_error>
 
 namespace ckpt {
@@ -21,6 +23,14 @@ std::thread startBeside(std::function<void()> work) {
     pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
   }
   return thread;
+}
+
+std::thread faultInBeside(void *start, size_t size) {
+  // The toolchain's headers are older than MADV_POPULATE_WRITE. Only speed depends on it.
+  constexpr int populate = 23;
+  constexpr size_t pageBytes = 4 << 10;
+  std::align(pageBytes, 0, start, size);
+  return startBeside([=] { madvise(start, size / pageBytes * pageBytes, populate); });
 }
 
 } // namespace ckpt

@@ -83,6 +83,8 @@ private:
   }
 
   void checkNode(Node &node) {
+    if (isa<Storage, Tensor, Variable, Tuple>(node))
+      return;
     if (isa<PersistentId>(node))
       checkPersistentId(node);
     if (isa<Sequence>(node))

@@ -66,7 +66,6 @@ private:
     constexpr size_t batchSize = 32;
     for (size_t start = 0; start < candidates.size(); start += batchSize) {
       ArrayRef<Value *> batch = candidates.slice(start).take_front(batchSize);
-      SmallVector<Node *, batchSize> states;
       for (Value *next : candidates.slice(start + batch.size()).take_front(batchSize))
         __builtin_prefetch(next);
       for (Value *candidate : batch)
@@ -77,10 +76,7 @@ private:
           __builtin_prefetch(object->finalState());
       for (Value *candidate : batch)
         if (Table attributes = Table::attributesOf(candidate))
-          states.emplace_back(attributes.node())->prefetchRow();
-      if (family && !family->traces.empty())
-        for (Node *state : states)
-          family->traces.back().prefetch(*state);
+          attributes.node()->prefetchRow();
       for (Value *candidate : batch)
         if (Error error = attempt(candidate))
           reporter.absorb(std::move(error), candidate);
@@ -116,14 +112,15 @@ private:
       return Error::success();
     // A path binds captures, which differ from one subject to the next.
     bool isAlone = match.guess || clause[1].isGiven() || evaluator.keyEditsWait;
-    Trace::Kin kin = isAlone ? Trace::Kin() : Trace::kinOf(candidate);
+    Trace::Subject subject(candidate);
+    Trace::Kin kin = isAlone ? Trace::Kin() : Trace::kinOf(subject);
     if (!kin.first)
       return runOn(match, nullptr);
     if (kin != lastKin)
       family = &families[lastKin = kin];
     for (const Trace &known : family->traces)
-      if (known.fits(candidate))
-        return known.repeat(candidate, workspace);
+      if (known.fits(subject))
+        return known.isIdle() ? Error::success() : known.repeat(subject, workspace);
     if (family->recordings++ >= mostRecordings)
       return runOn(match, nullptr);
     return record(match);

@@ -28,17 +28,19 @@ unsigned marksOf(Value *tensor) {
 
 } // namespace
 
-Trace::Kin Trace::kinOf(Value *subject) {
-  if (Tensor *tensor = plainTensorOf(subject)) {
-    uintptr_t hash = marksOf(subject);
-    for (int64_t extent : tensor->shape)
-      hash = hash * 1000003 + extent + 1;
-    return {tensor->dtype, hash};
+Trace::Kin Trace::kinOf(Subject subject) {
+  if (Node *own = subject.attributes.node()) {
+    if (!own->hasSharedShape() || !own->startsWithItem() || Table::of(subject.value))
+      return {};
+    return {classOf(subject.value), reinterpret_cast<uintptr_t>(&own->rowShape())};
   }
-  Node *own = Table::of(subject) ? nullptr : Table::attributesOf(subject).node();
-  if (!own || !own->hasSharedShape() || !own->startsWithItem())
+  Tensor *tensor = plainTensorOf(subject.value);
+  if (!tensor)
     return {};
-  return {classOf(subject), reinterpret_cast<uintptr_t>(&own->rowShape())};
+  uintptr_t hash = marksOf(subject.value);
+  for (int64_t extent : tensor->shape)
+    hash = hash * 1000003 + extent + 1;
+  return {tensor->dtype, hash};
 }
 
 Trace::Tables Trace::tablesOf(Value *subject) {
@@ -115,15 +117,15 @@ bool Trace::noteEdit(const Place &place, Value *value, Finding &finding, uint32_
   return true;
 }
 
-bool Trace::fits(Value *other) const {
+bool Trace::fits(Subject other) const {
   if (!attributes) {
-    Tensor &mine = *tensorOf(subject), &theirs = *tensorOf(other);
+    Tensor &mine = *tensorOf(subject), &theirs = *tensorOf(other.value);
     StringRef device = mine.storage()->device, otherDevice = theirs.storage()->device;
-    return marksOf(subject) == marksOf(other) &&
+    return marksOf(subject) == marksOf(other.value) &&
            llvm::equal(mine.shape, theirs.shape, std::equal_to()) &&
            llvm::equal(device, otherDevice, std::equal_to());
   }
-  ArrayRef<Value *> values = Table::attributesOf(other).node()->slots();
+  ArrayRef<Value *> values = other.attributes.node()->slots();
   auto passes = [&](const Check &check) {
     Value *value = values[check.position];
     if (value == &Node::immediateTable)
@@ -135,18 +137,11 @@ bool Trace::fits(Value *other) const {
   };
   auto isShared = [](const RowShape *table) { return !table || table->isShared; };
   return llvm::all_of(checks, passes) &&
-         (!readsTables || (tablesOf(other) == tables && llvm::all_of(tables, isShared)));
+         (!readsTables || (tablesOf(other.value) == tables && llvm::all_of(tables, isShared)));
 }
 
-void Trace::prefetch(const Node &itsAttributes) const {
-  ArrayRef<Value *> values = itsAttributes.slots();
-  for (const Check &check : checks)
-    if (check.position < values.size())
-      __builtin_prefetch(values[check.position]);
-}
-
-Error Trace::repeat(Value *other, Workspace &workspace) const {
-  Table table = edits.empty() ? Table() : Table::attributesOf(other);
+Error Trace::repeat(Subject other, Workspace &workspace) const {
+  Table table = other.attributes;
   for (const Edit &edit : edits) {
     bool isNew = edit.origin == RowShape::absent;
     workspace.places.remember(edit.key, table, /*isFilled=*/!isNew);
@@ -163,7 +158,7 @@ Error Trace::repeat(Value *other, Workspace &workspace) const {
     else
       table.node()->dropAt(edit.position);
     ++edit.finding->count;
-    edit.finding->neutral = other->id >= edit.neutralFrom;
+    edit.finding->neutral = other.value->id >= edit.neutralFrom;
   }
   return workspace.work.keepValues(edits.size());
 }

@@ -15,7 +15,13 @@ class Trace {
 public:
   /// Subjects that may share a trace have the same kin. It is null for those that cannot.
   using Kin = std::pair<const void *, uintptr_t>;
-  static Kin kinOf(Value *subject);
+  /// A subject and its attributes, which a tensor lacks.
+  struct Subject {
+    explicit Subject(Value *value) : value(value), attributes(Table::attributesOf(value)) {}
+    Value *value;
+    Table attributes;
+  };
+  static Kin kinOf(Subject subject);
 
   Trace(Value *subject, const Graph &graph)
       : subject(subject), attributes(Table::attributesOf(subject).node()),
@@ -40,10 +46,9 @@ public:
   bool noteEdit(const Place &place, Value *value, Finding &finding, uint32_t neutralFrom);
 
   /// For a subject of the same kin: whether the run would go the same way.
-  bool fits(Value *other) const;
-  /// Starts to fetch what `fits` reads of any subject's attributes into the cache.
-  void prefetch(const Node &itsAttributes) const;
-  Error repeat(Value *other, Workspace &workspace) const;
+  bool fits(Subject other) const;
+  bool isIdle() const { return edits.empty(); }
+  Error repeat(Subject other, Workspace &workspace) const;
 
 private:
   /// An attribute is this scalar, or else an empty container or an opaque table of this class.
