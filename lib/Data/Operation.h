@@ -44,7 +44,7 @@ struct Operator {
   StringRef name;
   /// The part of `make` that is this operator's own.
   Made (*build)(const Recipe &recipe);
-  ArrayRef<StringRef> attributeNames = {};
+  ArrayRef<StringRef> attributeNames;
   /// If not, the type of the result follows from the rest.
   bool statesType = true;
 };
@@ -91,8 +91,10 @@ public:
   }
   const Operator &kind() const override { return Derived::definition; }
 
-protected:
-  using Operation::Operation;
+private:
+  friend Derived;
+  OperationOf(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const Data *> inputs)
+      : Operation(dtype, shape, inputs) {}
 };
 
 /// Visits each operation and source under `roots` once. A null root is passed over.

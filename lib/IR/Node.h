@@ -52,7 +52,7 @@ struct Node : Value {
 
   /// Stands in a dict for an empty OrderedDict that nothing else refers to, as a module's dozen
   /// hook tables are. Only `slots` shows it. Any other way of reading makes a node of it first.
-  static inline None immediateTable;
+  static inline Value immediateTable{Kind::None};
   ArrayRef<Value *> slots() const {
     rowShape();
     return {row->values(), row->size};

@@ -35,7 +35,7 @@ enum class Kind : uint8_t {
 
 /// A Graph owns every value. The address is the identity.
 struct Value {
-  explicit Value(Kind kind) : kind(kind) {}
+  explicit constexpr Value(Kind kind) noexcept : kind(kind) {}
 
   Kind kind;
   /// A pickle's memo has it, or the graph's table of texts, so more edges may come to lead here.

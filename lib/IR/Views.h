@@ -22,6 +22,7 @@ public:
     Iterator(const Node *node, size_t position) : node(node), position(position) { skip(); }
     Entry operator*() const { return {node->rowShape().keys[position], node->values()[position]}; }
     bool operator==(const Iterator &other) const { return position == other.position; }
+    // NOLINTBEGIN(*-shadowing-base-method): the facade is made to be used so.
     Iterator &operator++() {
       ++position;
       return skip();
@@ -31,6 +32,7 @@ public:
         ;
       return *this;
     }
+    // NOLINTEND(*-shadowing-base-method)
 
   private:
     Iterator &skip() {

@@ -3,15 +3,13 @@
 
 #include "Support/LLVM.h"
 
-#include "llvm/Support/AllocatorBase.h"
-
 #include <thread>
 
 namespace ckpt {
 
 /// Beyond its first megabytes, another thread faults in each block before it is needed. That takes
 /// a good part of the time that building a graph in it does.
-class Pages : public llvm::AllocatorBase<Pages> {
+class Pages {
 public:
   Pages() = default;
   Pages(const Pages &) = delete;

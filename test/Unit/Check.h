@@ -8,7 +8,9 @@
 namespace ckpt::unit {
 
 struct Case {
-  Case(const char *name, void (*body)()) : name(name), body(body) { all().push_back(this); }
+  Case(const char *name, void (*body)()) noexcept : name(name), body(body) {
+    all().push_back(this);
+  }
   static std::vector<const Case *> &all() {
     static std::vector<const Case *> cases;
     return cases;

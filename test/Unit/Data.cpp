@@ -68,7 +68,7 @@ std::string gathered(StringRef input, size_t size, int64_t offset, const Numbers
 TEST(viewsOfEveryShapeAndWidth) {
   std::string input = noise(1 << 20);
   SourceData source(input);
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(*-random-generator-seed): a test must be repeatable.
   ReadLog log;
   for (int round = 0; round < 1500; ++round) {
     const DType &dtype = type(std::array{"u8", "f16", "f32", "i64", "c128"}[round % 5]);
@@ -187,9 +187,10 @@ TEST(threadsShareAnExpressionAndALog) {
   std::array<std::string, 8> parts;
   uint64_t each = halves.size / parts.size();
   {
-    std::vector<std::jthread> threads;
+    std::vector<std::jthread> threads(parts.size());
     for (size_t i = 0; i < parts.size(); ++i)
-      threads.emplace_back([&, i] { parts[i] = part(halves, {i * each, (i + 1) * each}, log); });
+      threads[i] =
+          std::jthread([&, i] { parts[i] = part(halves, {i * each, (i + 1) * each}, log); });
   }
   CHECK(std::accumulate(parts.begin(), parts.end(), std::string()) == written(halves));
   CHECK(log.hasOverflowed(halves) && !log.needsCheck(source));

@@ -87,6 +87,7 @@ ArrayRef<KeyQueue::Scope> KeyQueue::scopesOf(Value *subject) {
 
 Error KeyQueue::apply(ArrayRef<Edit> edits) {
   std::vector<SpaceEdit> everywhere;
+  everywhere.reserve(all.size());
   for (const KeyDraft &draft : all)
     everywhere.emplace_back(&draft.space);
   for (const Edit &edit : edits)
