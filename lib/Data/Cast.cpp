@@ -1,7 +1,7 @@
 #include "Data/Cast.h"
 
 #include "Data/Element.h"
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 
@@ -18,7 +18,8 @@ static Operator::Made build(const Recipe &recipe) {
 
 constexpr Operator CastData::definition{"cast", ckpt::build};
 
-Error CastData::compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const {
+Error CastData::compute(TileEvaluator &evaluator, uint64_t offset,
+                        MutableArrayRef<char> tile) const {
   const DType &from = *input->dtype, &to = *dtype;
   uint64_t first = offset / to.size, total = tile.size() / to.size, misfits = 0;
   uint64_t step = (readsInOrder ? limits::chunkBytes : tileBytesOf(*input)) / from.size;

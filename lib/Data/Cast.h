@@ -13,7 +13,8 @@ public:
       : OperationOf(to, input->shape, {input}), input(input) {}
 
   ArrayRef<const Data *> inputs() const override { return input; }
-  Error compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const override;
+  Error compute(TileEvaluator &evaluator, uint64_t offset,
+                MutableArrayRef<char> tile) const override;
   void trace(ByteRange range, Need need) const override;
 
   const Data *input;

@@ -1,6 +1,6 @@
 #include "Data/Concat.h"
 
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -22,7 +22,8 @@ static Operator::Made build(const Recipe &recipe) {
 
 constexpr Operator ConcatData::definition{"concat", ckpt::build};
 
-Error ConcatData::compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const {
+Error ConcatData::compute(TileEvaluator &evaluator, uint64_t offset,
+                          MutableArrayRef<char> tile) const {
   Error first = Error::success();
   trace({offset, offset + tile.size()}, [&](const Data &part, ByteRange range) {
     if (!first)

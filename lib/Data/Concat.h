@@ -14,7 +14,8 @@ public:
       : OperationOf(*parts[0]->dtype, shape, parts), parts(parts) {}
 
   ArrayRef<const Data *> inputs() const override { return parts; }
-  Error compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const override;
+  Error compute(TileEvaluator &evaluator, uint64_t offset,
+                MutableArrayRef<char> tile) const override;
   void trace(ByteRange range, Need need) const override;
 
   ArrayRef<const Data *> parts;

@@ -1,6 +1,6 @@
 #include "Data/Evaluate.h"
 
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
@@ -62,7 +62,7 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
     return writeSource(out, SourceData(source->stored.substr(start, data.size)), log);
   }
   uint32_t crc = 0;
-  TRY(Evaluator::run(log, [&](Evaluator &evaluator) -> Error {
+  TRY(TileEvaluator::run(log, [&](TileEvaluator &evaluator) -> Error {
     for (uint64_t offset = 0, step = tileBytesOf(data); offset < data.size; offset += step)
       TRY(writeComposed(out, std::min(step, data.size - offset),
                         [&](MutableArrayRef<char> tile) -> Error {
@@ -78,7 +78,7 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
 Expected<bool> anyTile(const Data &data, ReadLog &log, function_ref<bool(StringRef)> accepts) {
   constexpr uint64_t firstBytes = 256;
   bool accepted = false;
-  TRY(Evaluator::run(log, [&](Evaluator &evaluator) -> Error {
+  TRY(TileEvaluator::run(log, [&](TileEvaluator &evaluator) -> Error {
     std::vector<char> tile;
     for (uint64_t offset = 0; offset < data.size && !accepted; offset += tile.size()) {
       tile.resize(std::min(std::clamp(offset, firstBytes, tileBytesOf(data)), data.size - offset));
@@ -92,7 +92,7 @@ Expected<bool> anyTile(const Data &data, ReadLog &log, function_ref<bool(StringR
 
 Expected<std::string> readData(const Data &data, ReadLog &log) {
   std::string bytes(data.size, '\0');
-  TRY(Evaluator::run(log, [&](Evaluator &evaluator) {
+  TRY(TileEvaluator::run(log, [&](TileEvaluator &evaluator) {
     return evaluator.read(data, 0, {bytes.data(), bytes.size()});
   }));
   return bytes;

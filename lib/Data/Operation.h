@@ -9,7 +9,7 @@
 
 namespace ckpt {
 
-class Evaluator;
+class TileEvaluator;
 class Operation;
 
 /// A constant of an operation, as in `strides = (1, 3)`. One without a name is a bare number.
@@ -62,7 +62,7 @@ public:
   virtual SmallVector<Attribute, 2> attributes() const { return {}; }
 
   /// Fills `tile` with the result's bytes from `offset` on. Both are whole elements.
-  virtual Error compute(Evaluator &evaluator, uint64_t offset,
+  virtual Error compute(TileEvaluator &evaluator, uint64_t offset,
                         MutableArrayRef<char> tile) const = 0;
 
   using Need = function_ref<void(const Data &input, ByteRange range)>;

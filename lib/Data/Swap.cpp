@@ -1,6 +1,6 @@
 #include "Data/Swap.h"
 
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
 
 namespace ckpt {
@@ -26,7 +26,8 @@ SwapData::SwapData(const Data *input, int64_t wordSize)
   size = input->size;
 }
 
-Error SwapData::compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const {
+Error SwapData::compute(TileEvaluator &evaluator, uint64_t offset,
+                        MutableArrayRef<char> tile) const {
   TRY(evaluator.read(*input, offset, tile));
   for (char *word = tile.begin(); word != tile.end(); word += wordSize)
     std::reverse(word, word + wordSize);

@@ -14,7 +14,8 @@ public:
 
   ArrayRef<const Data *> inputs() const override { return input; }
   SmallVector<Attribute, 2> attributes() const override { return {{"", wordSize}}; }
-  Error compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const override;
+  Error compute(TileEvaluator &evaluator, uint64_t offset,
+                MutableArrayRef<char> tile) const override;
   void trace(ByteRange range, Need need) const override { need(*input, range); }
 
   const Data *input;

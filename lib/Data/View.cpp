@@ -1,6 +1,6 @@
 #include "Data/View.h"
 
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 #include "Data/Transpose.h"
 #include "Support/Errors.h"
 
@@ -159,7 +159,8 @@ SmallVector<Attribute, 2> ViewData::attributes() const {
   return all;
 }
 
-Error ViewData::compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const {
+Error ViewData::compute(TileEvaluator &evaluator, uint64_t offset,
+                        MutableArrayRef<char> tile) const {
   return Blocks::cover(
       *this, {offset, offset + tile.size()},
       [](int64_t span, int64_t) { return span <= fetchBytes; },

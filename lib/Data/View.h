@@ -15,7 +15,8 @@ public:
 
   ArrayRef<const Data *> inputs() const override { return input; }
   SmallVector<Attribute, 2> attributes() const override;
-  Error compute(Evaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const override;
+  Error compute(TileEvaluator &evaluator, uint64_t offset,
+                MutableArrayRef<char> tile) const override;
   void trace(ByteRange range, Need need) const override;
   std::optional<uint64_t> runStart() const override;
   bool leavesOut() const override;

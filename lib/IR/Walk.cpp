@@ -82,7 +82,7 @@ std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph,
 
 void countUses(Value *root, SideTable<uint8_t> &uses) {
   SmallVector<Node *, 64> pending;
-  auto count = [&] [[gnu::always_inline]] (Value * value) {
+  auto count = [&](Value *value) __attribute__((always_inline)) {
     if (!isa_and_present<String, Global, Node, BigInt>(value))
       return;
     uint8_t &known = uses[value];

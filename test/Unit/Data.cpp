@@ -3,8 +3,8 @@
 #include "Data/Cast.h"
 #include "Data/Concat.h"
 #include "Data/Evaluate.h"
-#include "Data/Evaluator.h"
 #include "Data/Swap.h"
+#include "Data/TileEvaluator.h"
 #include "Data/View.h"
 #include "Support/Streams.h"
 
@@ -46,7 +46,7 @@ std::string written(const Data &data) {
 
 std::string part(const Data &data, ByteRange range, ReadLog &log) {
   std::string bytes(range.size(), '\0');
-  llvm::cantFail(Evaluator::run(log, [&](Evaluator &evaluator) {
+  llvm::cantFail(TileEvaluator::run(log, [&](TileEvaluator &evaluator) {
     return evaluator.read(data, range.begin, {bytes.data(), bytes.size()});
   }));
   return bytes;

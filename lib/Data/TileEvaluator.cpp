@@ -1,4 +1,4 @@
-#include "Data/Evaluator.h"
+#include "Data/TileEvaluator.h"
 
 #include "Data/Evaluate.h"
 #include "Support/Errors.h"
@@ -21,8 +21,8 @@ constexpr uint64_t mostPasses = 16, spareBytes = 16 << 20;
 
 } // namespace
 
-Error Evaluator::run(ReadLog &log, function_ref<Error(Evaluator &)> work) {
-  Evaluator evaluator(log);
+Error TileEvaluator::run(ReadLog &log, function_ref<Error(TileEvaluator &)> work) {
+  TileEvaluator evaluator(log);
   TRY(work(evaluator));
   for (auto &[source, sum] : evaluator.sums)
     if (log.needsCheck(*source)) {
@@ -32,7 +32,7 @@ Error Evaluator::run(ReadLog &log, function_ref<Error(Evaluator &)> work) {
   return Error::success();
 }
 
-Error Evaluator::read(const Data &data, uint64_t offset, MutableArrayRef<char> tile) {
+Error TileEvaluator::read(const Data &data, uint64_t offset, MutableArrayRef<char> tile) {
   auto [origin, start] = originOf(data);
   ByteRange range{start + offset, start + offset + tile.size()};
   const auto *operation = dyn_cast<Operation>(origin);
@@ -45,7 +45,7 @@ Error Evaluator::read(const Data &data, uint64_t offset, MutableArrayRef<char> t
   return Error::success();
 }
 
-Error Evaluator::borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use) {
+Error TileEvaluator::borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use) {
   auto [origin, start] = originOf(data);
   range = {start + range.begin, start + range.end};
   const auto *operation = dyn_cast<Operation>(origin);
@@ -71,7 +71,7 @@ Error Evaluator::borrow(const Data &data, ByteRange range, function_ref<void(Str
   return Error::success();
 }
 
-Expected<StringRef> Evaluator::open(const SourceData &source, ByteRange range) {
+Expected<StringRef> TileEvaluator::open(const SourceData &source, ByteRange range) {
   if (source.deflated)
     return TRY(spooled(source)).slice(range.begin, range.end);
   if (source.size <= ReadLog::forgottenBytes)
@@ -81,13 +81,13 @@ Expected<StringRef> Evaluator::open(const SourceData &source, ByteRange range) {
   return source.stored.slice(range.begin, range.end);
 }
 
-void Evaluator::sumUpTo(const SourceData &source, Sum &sum, uint64_t end) {
+void TileEvaluator::sumUpTo(const SourceData &source, Sum &sum, uint64_t end) {
   forEachChunk(source.stored.slice(sum.position, end), [&](StringRef chunk) {
     sum = {sum.position + chunk.size(), updateCrc(sum.crc, chunk)};
   });
 }
 
-Expected<StringRef> Evaluator::spooled(const Data &data) {
+Expected<StringRef> TileEvaluator::spooled(const Data &data) {
   if (auto known = files.find(&data); known != files.end())
     return known->second->bytes();
   auto file = TRY(MappedFile::spool([&](raw_ostream &out) -> Error {

@@ -11,10 +11,10 @@
 namespace ckpt {
 
 /// Holds all that changes while data is evaluated, so each thread has one of its own.
-class Evaluator {
+class TileEvaluator {
 public:
   /// Runs `work`, and then fails if a source that it has read from is damaged.
-  static Error run(ReadLog &log, function_ref<Error(Evaluator &)> work);
+  static Error run(ReadLog &log, function_ref<Error(TileEvaluator &)> work);
 
   /// Fills `tile` with the bytes of `data` from `offset` on.
   Error read(const Data &data, uint64_t offset, MutableArrayRef<char> tile);
@@ -30,7 +30,7 @@ private:
     uint32_t crc = 0;
   };
 
-  explicit Evaluator(ReadLog &log) : log(log) {}
+  explicit TileEvaluator(ReadLog &log) : log(log) {}
 
   Expected<StringRef> open(const SourceData &source, ByteRange range);
   void sumUpTo(const SourceData &source, Sum &sum, uint64_t end);
