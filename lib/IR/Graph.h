@@ -80,7 +80,8 @@ public:
   /// Its objects and dicts, by what they are. The index is made anew once edits have outdated it,
   /// and stays as it is for whoever holds the old one.
   std::shared_ptr<const Subjects> subjects();
-  /// The same with its list of tensors up to date, which many more edits outdate.
+  /// The same with its lists of tensors, storages and saves up to date, which many more edits
+  /// outdate.
   std::shared_ptr<const Subjects> subjectsAndTensors() {
     isIndexStale |= mayHaveOtherTensors;
     return subjects();
@@ -202,7 +203,7 @@ public:
     }
     if constexpr (std::is_same_v<Storage, T>)
       allStorages.push_back(made);
-    mayHaveOtherTensors |= llvm::is_one_of<T, Tensor, Variable>::value;
+    mayHaveOtherTensors |= llvm::is_one_of<T, Archive, Storage, Tensor, Variable>::value;
     if constexpr (std::is_same_v<Archive, T>)
       allArchives.push_back(made);
     return made;

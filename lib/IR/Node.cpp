@@ -46,8 +46,7 @@ void Node::dissolveBlanks() {
   if (!isa<Dict>(this) || !hasSharedShape() || !hasLinks())
     return;
   for (Value *&value : MutableArrayRef(row->values(), row->size))
-    if (isOrderedDict(value) && !value->isKept && isBlank(value) &&
-        cast<Object>(value)->form == Object::Form::Call) {
+    if (isEmptyTableCall(value) && !value->isKept) {
       graph().recycle(*cast<Node>(std::exchange(value, &immediateTable)));
       ++graph().immediatesWithoutId;
       hasImmediates = true;
@@ -168,6 +167,11 @@ uint32_t Node::find(Value *key) const {
   return RowShape::absent;
 }
 
+void Node::noteValue(Value *value) {
+  row->hasLinks |= isLink(value);
+  hasStrings |= isa<String, BigInt>(value);
+}
+
 void Node::noteEdit(Value *value) {
   Graph &home = graph();
   if (!isa<Node>(value) || !home.isWatched(this))
@@ -237,7 +241,7 @@ void Node::insert(size_t position, const Mutation &mutation) {
   std::copy_backward(values + position, values + row->size, values + row->size + 1);
   ++row->size;
   values[position] = mutation.value;
-  row->hasLinks |= isLink(mutation.value);
+  noteValue(mutation.value);
   noteEdit(mutation.value);
 }
 
@@ -263,30 +267,28 @@ void Node::applyAll(Fill fill, ArrayRef<Value *> values, bool barrier) {
     return;
   }
   row->shape = shape;
-  bool links = false;
+  bool links = false, strings = false;
   Value **next = row->values() + row->size;
-  for (size_t i = stride - 1; i < values.size(); i += stride)
+  for (size_t i = stride - 1; i < values.size(); i += stride) {
     links |= isLink(*next++ = values[i]);
+    strings |= isa<String, BigInt>(values[i]);
+  }
   row->size += count;
   row->hasLinks |= links;
+  hasStrings |= strings;
 }
 
 /// Whether this is a table of a module or another object, and `other` a plain one with its entries.
 bool Node::isPartLike(Value *other) {
-  auto isPlain = [](Value *value) {
-    return (isa<Dict>(value) || isOrderedDict(value)) &&
-           cast<Node>(value)->operands.size() == isa<Object>(value) &&
-           cast<Node>(value)->hasOnly(Fill::SetItem);
-  };
   const Graph &home = graph();
-  return !home.isIndexStale && home.index->isPart.lookup(this) && isPlain(this) && isPlain(other) &&
-         values() == cast<Node>(other)->values() &&
+  return !home.isIndexStale && home.index->isPart.lookup(this) && isPlainTable(this) &&
+         isPlainTable(other) && slots() == cast<Node>(other)->slots() &&
          rowShape().keys == cast<Node>(other)->rowShape().keys;
 }
 
 void Node::store(size_t position, Value *value) {
   Value *old = std::exchange(row->values()[position], value);
-  row->hasLinks |= isLink(value);
+  noteValue(value);
   if (isa<Node>(old) && cast<Node>(old)->isPartLike(value)) {
     value->isAttached = true;
     return;
@@ -356,7 +358,7 @@ void Node::closeHoles() const {
 void Node::clear() {
   if (row->size == 0)
     return;
-  for (Value *value : values())
+  for (Value *value : slots())
     noteEdit(value);
   row->size = 0;
   graph().shapes.release(*std::exchange(row->shape, graph().shapes.run(Fill::Append)));
@@ -397,6 +399,7 @@ void Node::fillLike(const Node &model) {
   row->shape = shared ? shared : shapes.ownCopy(shape);
   row->size = model.row->size;
   row->hasLinks = model.row->hasLinks;
+  hasStrings = model.hasStrings;
   llvm::copy(model.values(), row->values());
   for (Value *value : graph().isWatched(this) ? values() : ArrayRef<Value *>())
     noteEdit(value);

@@ -143,6 +143,7 @@ private:
   void reserve(size_t count);
   RowShape &ownShape();
   void noteKey(Value *key, size_t position);
+  void noteValue(Value *value);
   void noteEdit(Value *value);
   bool isPartLike(Value *other);
 
@@ -193,6 +194,20 @@ inline Object *asCallOf(Value *value, StringRef module, StringRef name) {
 
 /// Whether it is a call of `collections.OrderedDict`.
 inline bool isOrderedDict(Value *value) { return classOf(value) && classOf(value)->isOrderedDict; }
+
+inline bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
+
+/// Whether it is a dict or an OrderedDict that is given items and nothing else.
+inline bool isPlainTable(Value *value) {
+  return isPlainDict(value) && cast<Node>(value)->operands.size() == isa<Object>(value) &&
+         cast<Node>(value)->hasOnly(Fill::SetItem);
+}
+
+/// Whether it is `OrderedDict()`, for which an immediate can stand.
+inline bool isEmptyTableCall(Value *value) {
+  return isOrderedDict(value) && cast<Node>(value)->operands.size() == 1 &&
+         cast<Node>(value)->isEmpty() && cast<Object>(value)->form == Object::Form::Call;
+}
 
 /// Whether it is a dict, an OrderedDict, a list or a set with nothing in it.
 inline bool isBlank(Value *value) {

@@ -52,6 +52,9 @@ RowShape *Shapes::shared(ArrayRef<Value *> keys) {
       if (textOf(key) == name)
         place = position;
   }
+  if (llvm::is_contained(shape.moduleTables, RowShape::absent))
+    for (Value *key : keys)
+      entryTags.set(key->tag);
   return last = byHash[code] = &shape;
 }
 

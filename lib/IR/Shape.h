@@ -98,10 +98,13 @@ public:
   void noteKey(Value *key) {
     tags.set(key->tag);
     ownTags.set(key->tag);
+    entryTags.set(key->tag);
   }
   /// False only if no node has ever had this key.
   bool mayHaveKey(StringRef key) const { return tags[String::tagOf(key)]; }
-  /// The same, more slowly and more often false.
+  /// False only if this key has stood nowhere but among the attributes of modules.
+  bool mayHaveEntry(const Value *key) const { return entryTags[key->tag]; }
+  /// As `mayHaveKey`, more slowly and more often false.
   bool mayHaveExactKey(StringRef key) const;
 
 private:
@@ -112,7 +115,7 @@ private:
   std::array<RowShape *, RowShape::mostShared + 1> recent{};
   std::vector<RowShape *> released;
   size_t sharedKeys = 0;
-  std::bitset<UINT16_MAX + 1> tags, ownTags;
+  std::bitset<UINT16_MAX + 1> tags, ownTags, entryTags;
 };
 
 } // namespace ckpt

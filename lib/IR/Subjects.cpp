@@ -26,6 +26,10 @@ Subjects::Subjects(Graph &graph) {
       [&](Node &node) {
         if (isTensorLike(&node))
           tensors.push_back(&node);
+        else if (auto *storage = dyn_cast<Storage>(&node))
+          storages.push_back(storage);
+        else if (auto *save = dyn_cast<Archive>(&node))
+          saves.push_back(save);
         if (!isa<Dict, Object>(node))
           return;
         if ((node.isEmpty() && Table::of(&node)) || isPart.lookup(&node)) {

@@ -23,6 +23,8 @@ struct Subjects {
   std::vector<Node *> dicts, stateDicts;
   /// Of any layout, and parameters too. See Graph::subjectsAndTensors.
   std::vector<Node *> tensors;
+  std::vector<Storage *> storages;
+  std::vector<Archive *> saves;
   SideTable<bool> isPart, isStateDict;
 };
 

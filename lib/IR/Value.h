@@ -44,6 +44,8 @@ struct Value {
   bool isAttached : 1 = false;
   /// Its row may hold `Node::immediateTable`.
   mutable bool hasImmediates : 1 = false;
+  /// A string or a large integer has been among the values of its row.
+  bool hasStrings : 1 = false;
   uint16_t tag = 0; ///< For a string, String::tagOf its bytes.
   uint32_t id = 0;  ///< Dense, for side tables.
 };
@@ -78,11 +80,13 @@ struct String : Value {
   }
 
   /// A hash that tells most names apart without reading them again. It takes in only the length and
-  /// the ends, so that numbered keys share few tags, and leaves payloads unread.
+  /// the ends, so that numbered keys share few tags, and leaves payloads unread. A key that ends in
+  /// a digit never has the tag of one that does not.
   static constexpr uint16_t tagOf(StringRef bytes) {
     if (bytes.empty() || bytes.size() > UINT8_MAX)
       return 1;
-    return bytes.size() * 9973 + bytes.data()[0] * 131 + bytes.data()[bytes.size() - 1];
+    char first = bytes.data()[0], last = bytes.data()[bytes.size() - 1];
+    return 2 * (bytes.size() * 9973 + first * 131 + last) + (last >= '0' && last <= '9');
   }
 
   const StringRef value;

@@ -13,8 +13,6 @@ std::optional<size_t> hashOfEnding(StringRef key) {
                                            : std::optional(HashedText::hashOf(name) % 4096);
 }
 
-bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
-
 std::optional<long double> numberOf(Value *value) {
   if (auto *boolean = dyn_cast<Bool>(value))
     return boolean->value;

@@ -54,8 +54,7 @@ void walk(Graph &graph, function_ref<void(Node &)> visit, Immediates immediates)
     walkFrom(save, seen, visit, immediates);
 }
 
-std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph,
-                                                        function_ref<void(Node &)> visitOther) {
+std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph) {
   std::vector<std::pair<Node *, Archive *>> found;
   SideTable<Archive *> homes;
   unsigned saves = 0;
@@ -73,8 +72,6 @@ std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph,
           });
         if (isa<Storage, Tensor, Variable>(node))
           found.emplace_back(&node, home);
-        else if (visitOther)
-          visitOther(node);
       },
       Immediates::Skip);
   return found;
@@ -82,26 +79,29 @@ std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph,
 
 void countUses(Value *root, SideTable<uint8_t> &uses) {
   SmallVector<Node *, 64> pending;
-  auto count = [&](Value *value) __attribute__((always_inline)) {
-    if (!isa_and_present<String, Global, Node, BigInt>(value))
-      return;
-    uint8_t &known = uses[value];
-    if (!known && isa<Node>(value))
-      pending.push_back(cast<Node>(value));
-    known += known < 2;
+  auto countAll = [&](ArrayRef<Value *> values) __attribute__((always_inline)) {
+    for (Value *value : values) {
+      if (!isa_and_present<String, Global, Node, BigInt>(value))
+        continue;
+      uint8_t &known = uses[value];
+      if (!known && isa<Node>(value))
+        pending.push_back(cast<Node>(value));
+      known += known < 2;
+    }
   };
   llvm::SmallDenseMap<const RowShape *, unsigned> instances;
-  count(root);
+  countAll(root);
   while (!pending.empty()) {
     Node &node = *pending.pop_back_val();
-    llvm::for_each(node.operands, count);
+    countAll(node.operands);
     if (node.isEmpty())
       continue;
     // After two nodes of one shape, its keys are counted out.
     if (const RowShape &shape = node.rowShape();
         !shape.isShared || shape.keys.size() < 3 || ++instances[&shape] <= 2)
-      llvm::for_each(shape.keys, count);
-    llvm::for_each(node.slots(), count);
+      countAll(shape.keys);
+    if (node.hasLinks() || node.hasStrings)
+      countAll(node.slots());
   }
 }
 

@@ -112,8 +112,7 @@ std::vector<T *> collect(Graph &graph) {
 }
 
 /// The reachable storages, tensors and parameters, parents first, each with the save that holds it.
-std::vector<std::pair<Node *, Archive *>>
-collectRaised(Graph &graph, function_ref<void(Node &)> visitOther = nullptr);
+std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph);
 
 /// Counts the edges that lead to each string, name, node and large integer from `root`, up to two.
 void countUses(Value *root, SideTable<uint8_t> &uses);

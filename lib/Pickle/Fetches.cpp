@@ -2,6 +2,7 @@
 
 #include "Pickle/Opcodes.h"
 #include "Support/MappedFile.h"
+#include "Support/Threads.h"
 
 #include "llvm/Support/Endian.h"
 
@@ -9,23 +10,60 @@
 
 namespace ckpt {
 
-Fetches::Fetches(StringRef pickle) : isKnown(scan(pickle)) {}
+/// Another core scans the second half of a long pickle. That counts only if the scan of the first
+/// half arrives at the very byte where it has started.
+Fetches::Fetches(StringRef pickle) {
+  constexpr size_t worthSharing = 1 << 20;
+  bool endsHere = pickle.ends_with(static_cast<char>(Opcode::Stop));
+  auto middle = endsHere && pickle.size() >= worthSharing
+                    ? guessOpcodeNear(pickle, pickle.size() / 2)
+                    : std::nullopt;
+  Fetches later;
+  End laterEnd = End::Paused;
+  std::thread helper;
+  if (middle)
+    helper =
+        startBeside([&, at = *middle]() mutable { laterEnd = later.scan(pickle, at, SIZE_MAX); });
+  size_t at = 0;
+  End end = scan(pickle, at, middle.value_or(SIZE_MAX));
+  if (helper.joinable())
+    helper.join();
+  if (end == End::Paused && at == middle && laterEnd != End::Paused) {
+    end = laterEnd;
+    slots |= later.slots;
+    putsByIndex |= later.putsByIndex;
+    putsInOrder |= later.putsInOrder;
+  } else if (end == End::Paused) {
+    end = scan(pickle, at, SIZE_MAX);
+  }
+  isKnown = end == End::Stopped && !(putsByIndex && putsInOrder);
+}
+
+/// A scan that starts inside an opcode soon fails, or falls into step.
+std::optional<size_t> Fetches::guessOpcodeNear(StringRef pickle, size_t position) {
+  constexpr size_t stretch = 256;
+  for (size_t start = position; start < position + stretch; ++start)
+    if (size_t at = start;
+        Fetches().scan(pickle, at, start + stretch) == End::Paused && at < start + 2 * stretch)
+      return at;
+  return std::nullopt;
+}
 
 void Fetches::growTo(size_t slot) { slots.resize(std::max<size_t>(slot + 1, 2 * slots.size())); }
 
-/// False for the protocols 0 and 1, for what is damaged, and for a memo that is filled oddly.
-bool Fetches::scan(StringRef pickle) {
+/// The end is unknown for the protocols 0 and 1, and for what is damaged.
+Fetches::End Fetches::scan(StringRef pickle, size_t &position, size_t pause) {
   using enum Opcode;
   using llvm::support::endian::read32le;
   constexpr size_t longestHead = 9;
-  bool putsByIndex = false, putsInOrder = false;
   auto fetch = [&](uint32_t slot) {
     if (slot >= slots.size()) [[unlikely]]
       growTo(slot);
     if (!slots[slot])
       slots.set(slot);
   };
-  for (size_t at = 0; at < pickle.size();) {
+  size_t at = position;
+  for (size_t end = std::min(pause, pickle.size()); at < end;) {
     const uint8_t *head = pickle.bytes_begin() + at;
     std::array<uint8_t, longestHead> padded; // NOLINT(*-member-init): filled where it is used.
     if (pickle.size() - at < longestHead) [[unlikely]] {
@@ -39,7 +77,7 @@ bool Fetches::scan(StringRef pickle) {
     };
     switch (static_cast<Opcode>(head[0])) {
     case Stop:
-      return !putsByIndex || !putsInOrder;
+      return End::Stopped;
     case LongBinPut:
       at += 3;
       [[fallthrough]];
@@ -57,7 +95,7 @@ bool Fetches::scan(StringRef pickle) {
       break;
     case LongBinGet:
       if (read32le(head + 1) > (at += 5))
-        return false;
+        return End::Unknown;
       fetch(read32le(head + 1));
       break;
     case ShortBinString:
@@ -108,10 +146,11 @@ bool Fetches::scan(StringRef pickle) {
       at += 9;
       break;
     default:
-      return false;
+      return End::Unknown;
     }
   }
-  return false;
+  position = at;
+  return at < pickle.size() ? End::Paused : End::Unknown;
 }
 
 } // namespace ckpt

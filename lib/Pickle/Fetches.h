@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/BitVector.h"
 
+#include <optional>
+
 namespace ckpt {
 
 /// A pickler memoizes every tuple and string, and few are ever fetched. A value that is not belongs
@@ -17,11 +19,16 @@ public:
   bool includes(uint64_t slot) const { return !isKnown || (slot < slots.size() && slots[slot]); }
 
 private:
-  bool scan(StringRef pickle);
+  enum class End : uint8_t { Paused, Stopped, Unknown };
+
+  Fetches() = default;
+  /// Goes on from `at` until it has reached or passed `pause`.
+  End scan(StringRef pickle, size_t &at, size_t pause);
+  static std::optional<size_t> guessOpcodeNear(StringRef pickle, size_t position);
   [[gnu::noinline]] void growTo(size_t slot);
 
   llvm::BitVector slots;
-  bool isKnown;
+  bool putsByIndex = false, putsInOrder = false, isKnown = false;
 };
 
 } // namespace ckpt

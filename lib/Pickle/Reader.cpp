@@ -57,7 +57,6 @@ public:
   ~Reader() { graph.stopRecycling(); }
 
   Expected<Value *> run() {
-    constexpr uint64_t chargedTogether = 256;
     for (uint64_t count = 1, nextCharge = 0; count <= limits::opcodes; ++count) {
       uint64_t offset = cursor.offset();
       auto bad = [&](Error error) {
@@ -77,6 +76,8 @@ public:
       if (Error error = step(opcode)) [[unlikely]]
         return bad(std::move(error));
       count += skipIdlePut();
+      if (opcode == Opcode::BinGet || opcode == Opcode::LongBinGet)
+        count += takeFetches();
     }
     return fail("at byte {0}, the pickle passes the limit of {1} opcodes", cursor.offset(),
                 limits::opcodes);
@@ -97,6 +98,36 @@ private:
         !stack.skipPut(llvm::support::endian::read32le(rest.data() + 1)))
       return false;
     llvm::cantFail(cursor.take(5));
+    return true;
+  }
+
+  /// Most of a module is a row of fetched names, each with an empty table. Returns how many such
+  /// opcodes came next.
+  [[gnu::always_inline]] size_t takeFetches() {
+    for (size_t count = 0;; ++count) {
+      ArrayRef<uint8_t> rest = llvm::arrayRefFromStringRef(cursor.rest());
+      if (rest.size() < 2 || count >= chargedTogether)
+        return count;
+      auto opcode = static_cast<Opcode>(rest[0]);
+      if (opcode == Opcode::BinGet && isUsed[rest[0]] && stack.tryGet(rest[1]))
+        llvm::cantFail(cursor.take(2));
+      else if (opcode == Opcode::EmptyTuple && takeEmptyTable())
+        count += 1 + skipIdlePut();
+      else
+        return count;
+    }
+  }
+
+  /// Most empty tuples are the arguments of an OrderedDict, and those need not be made.
+  [[gnu::always_inline]] bool takeEmptyTable() {
+    constexpr std::array opcodes{Opcode::EmptyTuple, Opcode::Reduce};
+    Global *callee = stack.nameOnTop();
+    if (static_cast<Opcode>(cursor.rest()[1]) != Opcode::Reduce || !callee ||
+        !callee->isDictClass ||
+        !llvm::all_of(opcodes, [&](Opcode each) { return isUsed[static_cast<uint8_t>(each)]; }))
+      return false;
+    llvm::cantFail(cursor.take(2));
+    stack.replaceTop(graph.call(callee, {}));
     return true;
   }
 
@@ -151,8 +182,6 @@ private:
       stack.push(graph.node<Dict>());
       return stack.mutate(Fill::SetItem, entries);
     }
-    case Opcode::EmptyTuple:
-      return callWithoutArguments();
     case Opcode::Reduce:
       return call(Object::Form::Call);
     case Opcode::NewObj:
@@ -213,6 +242,8 @@ private:
       return graph.borrow(Kind::Bytes, TRY(counted<uint64_t>()));
     case Opcode::ByteArray8:
       return callBuiltin("bytearray", graph.borrow(Kind::Bytes, TRY(counted<uint64_t>())));
+    case Opcode::EmptyTuple:
+      return graph.tuple({});
     case Opcode::Tuple1:
       return graph.tuple(TRY(stack.pop(1)));
     case Opcode::Tuple2:
@@ -360,19 +391,6 @@ private:
     return graph.call(graph.global("builtins", name), argument);
   }
 
-  /// Most empty tuples are the arguments of an OrderedDict, and those need not be made.
-  Error callWithoutArguments() {
-    Global *callee = stack.nameOnTop();
-    if (!callee || !callee->isDictClass ||
-        !cursor.rest().starts_with(static_cast<char>(Opcode::Reduce))) {
-      stack.push(graph.tuple({}));
-      return Error::success();
-    }
-    graph.opcodes.set(TRY(cursor.read<uint8_t>()));
-    stack.replaceTop(graph.call(callee, {}));
-    return Error::success();
-  }
-
   Error call(Object::Form form) {
     PickleStack::Values parts = TRY(stack.pop(2));
     // A tuple that lies on a cycle comes after the steps that built it.
@@ -427,7 +445,7 @@ private:
   PickleStack stack;
   unsigned protocol = 0;
   std::array<bool, 256> isUsed{};
-  static constexpr uint64_t nodeCost = 3;
+  static constexpr uint64_t nodeCost = 3, chargedTogether = 256;
   uint64_t charged = nodeCost * graph.nodes().size();
 };
 

@@ -76,15 +76,17 @@ public:
   }
   Error put(uint64_t index) { return skipPut(index) ? Error::success() : keep(index); }
   Error memoize() { return put(memoSize); }
-  [[gnu::always_inline]] Error get(uint64_t index) {
+  /// Does a get, if it is a plain one.
+  [[gnu::always_inline]] bool tryGet(uint64_t index) {
     Value *value = index < denseMemo.size() ? denseMemo[index] : nullptr;
     if (!value || !discarded.empty())
-      return getSlowly(index);
+      return false;
     noteFetched(value);
     slots.push_back(value);
     fresh.push_back(false);
-    return Error::success();
+    return true;
   }
+  Error get(uint64_t index) { return tryGet(index) ? Error::success() : getSlowly(index); }
 
   /// Applies one batch to the top value; for SetItem, keys and values alternate.
   Error mutate(Fill fill, ArrayRef<Value *> values);

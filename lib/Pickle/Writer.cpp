@@ -140,8 +140,7 @@ private:
       for (Value *number : node.operands)
         writeInteger(cast<Int>(number)->value);
       closeTuple(node.operands.size());
-    } else if (!isOrderedDict(&node) || !isBlank(&node) ||
-               cast<Object>(node).form != Object::Form::Call || !writeEmptyTable()) {
+    } else if (!isEmptyTableCall(&node) || !writeEmptyTable()) {
       return false;
     }
     if (uses.lookup(&node) == 0)
@@ -152,7 +151,7 @@ private:
   }
 
   /// Writes a scalar, a plain text or node, or a value that is in the memo; false for any other.
-  bool writeAtom(Value *value) {
+  [[gnu::always_inline]] bool writeAtom(Value *value) {
     if (value == &Node::immediateTable)
       return writeEmptyTable();
     if (!isa<String, Global, Node, BigInt>(value)) {
@@ -164,8 +163,12 @@ private:
       emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
       return true;
     }
+    return !slot && writeNewAtom(value);
+  }
+
+  bool writeNewAtom(Value *value) {
     if (isa<Node>(value))
-      return !slot && writePlain(*cast<Node>(value));
+      return writePlain(*cast<Node>(value));
     StringRef text = value->kind == Kind::Text ? cast<String>(value)->value : "";
     if (text.empty() || text.size() > shortString || !isPlainAscii(text))
       return false;

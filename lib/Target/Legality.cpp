@@ -32,8 +32,8 @@ public:
             if (auto *global = dyn_cast<Global>(edge))
               checkGlobal(*global, node);
           });
-          if (!report.refuses(&node))
-            checkNode(node);
+          if (!isa<Storage, Tensor, Variable, Tuple>(node) && !report.refuses(&node))
+            checkOncePerForm(node);
         },
         Immediates::Skip);
     if (!foreign.empty())
@@ -76,15 +76,44 @@ private:
 
   void refuseUnchecked(Global &global, StringRef doubt, Node &user) {
     std::string message = formatted("{0} cannot be checked: {1}", global.fullName(), doubt);
+    ++doubts;
     if (untouched)
       report.add(Severity::Warning, message, &user, losses::uncheckedClass);
     else
       report.refuse(losses::uncheckedClass, message, &user);
   }
 
-  void checkNode(Node &node) {
-    if (isa<Storage, Tensor, Variable, Tuple>(node))
+  /// All that the verdict on a plain instance rests on: its class, and the keys of its attributes
+  /// and of a module's tables.
+  using Form =
+      std::tuple<Global *, const RowShape *, const RowShape *, const RowShape *, const RowShape *>;
+
+  static std::optional<Form> formOf(Node &node) {
+    auto *object = dyn_cast<Object>(&node);
+    auto *state = dyn_cast_if_present<Dict>(object ? object->finalState() : nullptr);
+    if (!state || object->form != Object::Form::New || !object->global() || node.size() != 1 ||
+        !object->arguments().empty() || !state->hasSharedShape())
+      return std::nullopt;
+    std::array<const RowShape *, 3> tables{};
+    if (auto module = ModuleView::of(object))
+      for (auto [table, shape] : llvm::zip(module->tables(), tables))
+        if (table && !(shape = &table.node()->rowShape())->isShared)
+          return std::nullopt;
+    return Form{object->global(), &state->rowShape(), tables[0], tables[1], tables[2]};
+  }
+
+  void checkOncePerForm(Node &node) {
+    std::optional<Form> form = formOf(node);
+    if (form && legalForms.contains(*form))
       return;
+    size_t doubtsBefore = doubts;
+    checkNode(node);
+    if (form && doubts == doubtsBefore && !report.refuses(&node) &&
+        !Table::attributesOf(&node).get("param_groups"))
+      legalForms.insert(*form);
+  }
+
+  void checkNode(Node &node) {
     if (isa<PersistentId>(node))
       checkPersistentId(node);
     if (isa<Sequence>(node))
@@ -164,19 +193,12 @@ private:
   void checkFields(const Instance &instance, Global *global, const fb::Class *facts) {
     Node &node = *instance.object;
     auto [attributes, slots] = instance.attributes();
-    // Only the keys matter, so instances of one class and shape have one verdict.
-    bool byShape = attributes && !slots && attributes.node()->hasSharedShape();
-    std::tuple key(instance.type, facts, byShape ? &attributes.node()->rowShape() : nullptr);
-    if (byShape && legalShapes.contains(key))
-      return;
     for (const flatbuffers::String *name : *facts->needs())
       if (!instance.isConstructed && !attributes.get(name->string_view()) &&
           !slots.get(name->string_view()))
         reportMissing(node, "attribute", name->string_view());
     for (Table table : {attributes, slots})
       checkNewer(node, global, table, &fb::Class::attributes);
-    if (byShape && !report.refuses(&node) && !instance.isConstructed)
-      legalShapes.insert(key);
   }
 
   void checkHeld(const Instance &instance, const std::optional<ModuleView> &module,
@@ -281,7 +303,8 @@ private:
   const fb::Class *moduleFacts;
   SideTable<GlobalFacts> globals;
   llvm::DenseMap<std::tuple<Global *, int, StringRef>, bool> isNewer;
-  llvm::DenseSet<std::tuple<Global *, const fb::Class *, const RowShape *>> legalShapes;
+  llvm::DenseSet<Form> legalForms;
+  size_t doubts = 0;
   SmallVector<std::string> foreign;
 };
 

@@ -5,7 +5,7 @@
 #include "Data/Operation.h"
 #include "IR/Losses.h"
 #include "IR/Paths.h"
-#include "IR/Views.h"
+#include "IR/Subjects.h"
 #include "Support/Errors.h"
 #include "Target/TensorLegality.h"
 #include "Torch/Composites.h"
@@ -29,30 +29,25 @@ public:
                          : Storage::Encoding::List) {}
 
   Error run() {
-    std::vector<Node *> savesAndCalls;
-    auto raised = collectRaised(graph, [&](Node &node) {
-      if (isa<Archive>(node) || isTensorLike(&node) || isUnraisedTensor(&node))
-        savesAndCalls.push_back(&node);
-    });
-    for (Node *node : savesAndCalls) {
-      if (auto *save = dyn_cast<Archive>(node))
-        encodeSave(*save);
-      else if (isUnraisedTensor(node) && !packQuantizer(graph, *cast<Object>(node), report))
-        report.warning("this tensor has a field that is not understood, so it is not checked",
-                       node);
-      else if (auto *call = dyn_cast<Object>(node))
-        encodeComposite(graph, *call, target, report);
-    }
-    if (!llvm::all_of(savesAndCalls, llvm::IsaPred<Archive>))
-      raised = collectRaised(graph);
+    std::shared_ptr<const Subjects> subjects = graph.subjectsAndTensors();
+    for (Archive *save : subjects->saves)
+      encodeSave(*save);
+    bool hasCalls = false;
+    for (const auto &[callee, instances] : subjects->byClass)
+      for (Node *call : callee->isTorchs ? ArrayRef(instances.others) : ArrayRef<Node *>())
+        if (isTensorLike(call) || isUnraisedTensor(call)) {
+          encodeCall(*cast<Object>(call));
+          hasCalls = true;
+        }
     // A Variable comes before its data, whose `requires_grad` it settles.
-    for (auto [node, save] : raised) {
-      if (auto *variable = dyn_cast<Variable>(node))
-        encodeVariable(*variable, *save);
-      else if (auto *tensor = dyn_cast<Tensor>(node))
-        TRY(encodeTensor(*tensor, *save));
-      else
-        encodeStorage(*cast<Storage>(node), *save);
+    if (hasCalls || subjects->saves.size() > 1) {
+      for (auto [node, save] : collectRaised(graph))
+        TRY(encode(*node, *save));
+    } else {
+      for (Node *tensor : subjects->tensors)
+        TRY(encode(*tensor, *graph.saves[0]));
+      for (Storage *storage : subjects->storages)
+        encodeStorage(*storage, *graph.saves[0]);
     }
     replaceReachable(graph, replacements);
     return Error::success();
@@ -60,6 +55,23 @@ public:
 
 private:
   bool hasScalars() const { return usualTensor >= Encoding::V2; }
+
+  void encodeCall(Object &call) {
+    if (isUnraisedTensor(&call) && !packQuantizer(graph, call, report))
+      report.warning("this tensor has a field that is not understood, so it is not checked", &call);
+    else
+      encodeComposite(graph, call, target, report);
+  }
+
+  Error encode(Node &raised, Archive &save) {
+    if (auto *tensor = dyn_cast<Tensor>(&raised))
+      return encodeTensor(*tensor, save);
+    if (auto *variable = dyn_cast<Variable>(&raised))
+      encodeVariable(*variable, save);
+    else
+      encodeStorage(cast<Storage>(raised), save);
+    return Error::success();
+  }
 
   void encodeSave(Archive &save) {
     if (save.container == Container::Pickle)

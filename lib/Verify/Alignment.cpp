@@ -22,8 +22,6 @@ std::string neutralName(const Global &global) {
   return StringRef(name).starts_with("numpy._core") ? name.erase(6, 1) : name;
 }
 
-bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
-
 /// Before 0.4, a tensor that requires a gradient is a Variable.
 StringRef roleOf(Value *value) {
   auto *variable = dyn_cast<Variable>(value);

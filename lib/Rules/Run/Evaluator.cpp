@@ -75,6 +75,8 @@ Expected<Place> Evaluator::place(const Term &node) {
   }
   if (!trace || !trace->isSubject(owner))
     inspect(owner);
+  else if (node.kind == K::Index)
+    trace->noteForm();
   if (node.kind == K::Index)
     return workspace.places.index(owner, inspect(TRY(evaluate(node[1]))));
   Place found = workspace.places.attribute(owner, node.name);
@@ -154,7 +156,7 @@ Expected<Value *> Evaluator::compute(const Term &node) {
     keepTraceIf(trace && (node.type || !classOf(value) ||
                           classBelongs(*classOf(value), *node[1].syntax).has_value()));
     if (trace && node.type && trace->isSubject(value))
-      trace->noteTables();
+      node.type &(types::module | types::object) ? trace->noteTables() : trace->noteForm();
     return graph.boolean(node.type ? (typeOf(value) & node.type) != 0
                                    : TRY(belongs(value, *node[1].syntax)));
   }

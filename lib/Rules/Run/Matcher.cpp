@@ -22,39 +22,34 @@ public:
     std::shared_ptr<const Subjects> subjects =
         kind == "tensor" ? workspace.graph.subjectsAndTensors() : workspace.graph.subjects();
     if (clause[1].isGiven())
-      TRY(tryPaths(candidatesIn(*subjects)));
+      TRY(tryPaths(*subjects));
     else if (!isHopeless())
-      tryAll(candidatesIn(*subjects));
+      forEachGroup(*subjects, [&](auto group) { tryAll(group); });
     return matched ? Error::success() : own.matchedNothing([&] { return explain(*subjects); });
   }
 
 private:
-  std::vector<Value *> candidatesIn(const Subjects &subjects) {
-    if (kind == "value")
-      return {};
-    if (kind == "global")
-      return globalsAsData(workspace.graph);
-    if (kind == "set") {
-      std::vector<Set *> sets = collect<Set>(workspace.graph);
-      return {sets.begin(), sets.end()};
+  /// Gives the candidates in groups. The instances in a group have one class.
+  void forEachGroup(const Subjects &subjects, auto visit) {
+    if (kind == "global") {
+      visit(ArrayRef(globalsAsData(workspace.graph)));
+    } else if (kind == "set") {
+      visit(ArrayRef(collect<Set>(workspace.graph)));
+    } else if (isByInstance) {
+      for (const auto &[name, instances] : subjects.byClass) {
+        if ((takesModules && instances.modules.empty()) ||
+            evaluator.classBelongs(*name, classes) == false)
+          continue;
+        visit(ArrayRef(instances.modules));
+        if (!takesModules)
+          visit(ArrayRef(instances.others));
+      }
+    } else if (kind != "value") {
+      visit(ArrayRef(kind == "optimizer" ? subjects.optimizers
+                     : kind == "tensor"  ? subjects.tensors
+                     : kind == "dict"    ? subjects.dicts
+                                         : subjects.stateDicts));
     }
-    if (kind != "module" && kind != "object") {
-      const auto &nodes = kind == "optimizer" ? subjects.optimizers
-                          : kind == "tensor"  ? subjects.tensors
-                          : kind == "dict"    ? subjects.dicts
-                                              : subjects.stateDicts;
-      return {nodes.begin(), nodes.end()};
-    }
-    std::vector<Value *> candidates;
-    for (const auto &[name, instances] : subjects.byClass) {
-      if ((kind == "module" && instances.modules.empty()) ||
-          evaluator.classBelongs(*name, classes) == false)
-        continue;
-      llvm::append_range(candidates, instances.modules);
-      if (kind == "object")
-        llvm::append_range(candidates, instances.others);
-    }
-    return candidates;
   }
 
   /// A class set may have to make guesses, and so is tried on every subject.
@@ -62,10 +57,11 @@ private:
 
   /// The way to an instance's attributes is a chain of cache misses, so a batch takes each link of
   /// it together.
-  void tryAll(ArrayRef<Value *> candidates) {
+  void tryAll(auto candidates) {
     constexpr size_t batchSize = 32;
-    for (size_t start = 0; start < candidates.size(); start += batchSize) {
-      ArrayRef<Value *> batch = candidates.slice(start).take_front(batchSize);
+    isRestOfGroupIdle = false;
+    for (size_t start = 0; start < candidates.size() && !isRestOfGroupIdle; start += batchSize) {
+      auto batch = candidates.slice(start).take_front(batchSize);
       for (Value *next : candidates.slice(start + batch.size()).take_front(batchSize))
         __builtin_prefetch(next);
       for (Value *candidate : batch)
@@ -78,15 +74,16 @@ private:
         if (Table attributes = Table::attributesOf(candidate))
           attributes.node()->prefetchRow();
       for (Value *candidate : batch)
-        if (Error error = attempt(candidate))
+        if (Error error = isRestOfGroupIdle ? Error::success() : attempt(candidate))
           reporter.absorb(std::move(error), candidate);
     }
   }
 
-  Error tryPaths(ArrayRef<Value *> candidates) {
+  Error tryPaths(const Subjects &subjects) {
     KeyPattern pattern = TRY(KeyPattern::parse(clause[1].text));
     Captures bound = evaluator.boundIn(pattern);
-    llvm::DenseSet<Value *> wanted(candidates.begin(), candidates.end()), seen;
+    llvm::DenseSet<Value *> wanted, seen;
+    forEachGroup(subjects, [&](auto group) { wanted.insert_range(group); });
     SmallVector<std::pair<Value *, Captures>, 0> found;
     TRY(forEachPath(workspace.graph, [&](StringRef path, Value *value) {
       if (kind != "value" && !wanted.contains(value))
@@ -106,7 +103,7 @@ private:
   }
 
   Error attempt(Value *candidate) {
-    Match match{.value = candidate, .byClass = byClass};
+    Match match{.value = candidate, .byClass = byClass, .isModule = takesModules};
     reporter.line = clause.line;
     if (byClass && !TRY(evaluator.belongs(candidate, classes, &match.guess)))
       return Error::success();
@@ -140,8 +137,11 @@ private:
       matched = true;
       TRY(body(match));
     }
-    if (evaluator.trace)
-      family->traces.push_back(*trace);
+    if (!evaluator.trace)
+      return Error::success();
+    family->traces.push_back(*trace);
+    isRestOfGroupIdle = isByInstance && trace->isIdleForClass(workspace.places) &&
+                        evaluator.classBelongs(*classOf(match.value), classes) == true;
     return Error::success();
   }
 
@@ -170,6 +170,7 @@ private:
   const Syntax &classes;
   bool byClass;
   StringRef kind;
+  bool takesModules = kind == "module", isByInstance = takesModules || kind == "object";
   function_ref<Error(const Match &)> body;
   std::vector<std::string> paths;
   struct Family {
@@ -180,7 +181,7 @@ private:
   llvm::DenseMap<Trace::Kin, Family> families;
   Trace::Kin lastKin;
   Family *family = nullptr;
-  bool matched = false;
+  bool matched = false, isRestOfGroupIdle = false;
 };
 
 } // namespace

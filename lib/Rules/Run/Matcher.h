@@ -12,6 +12,8 @@ struct Match {
   const fb::Class *guess = nullptr;
   /// Whether the clause names classes.
   bool byClass = false;
+  /// Whether it takes only modules.
+  bool isModule = false;
 };
 
 /// Calls `body` for each match, with the clause's names bound. An error ends the work on that match

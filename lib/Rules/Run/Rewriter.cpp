@@ -283,7 +283,7 @@ private:
       return fail("the rule writes under {0}, which is not there", describe(place.key));
     if (evaluator.read(place) && isSameConstant(value, place.value))
       return Error::success();
-    if (evaluator.trace && !place.value)
+    if (evaluator.trace && !place.value && !subject.isModule)
       evaluator.trace->noteTables();
     TRY(workspace.places.set(place, value));
     if (place.value)

@@ -16,11 +16,6 @@ Tensor *plainTensorOf(Value *value) {
   return hasMore ? nullptr : tensor;
 }
 
-bool isPlainTable(Value *value) {
-  return (isa<Dict>(value) || (isOrderedDict(value) && cast<Node>(value)->operands.size() == 1)) &&
-         cast<Node>(value)->hasOnly(Fill::SetItem);
-}
-
 unsigned marksOf(Value *tensor) {
   auto *variable = dyn_cast<Variable>(tensor);
   return variable ? 1 + variable->isParameter : 0;
@@ -52,8 +47,13 @@ Trace::Tables Trace::tablesOf(Value *subject) {
 }
 
 void Trace::noteSearch(const Place &place, Value *name) {
-  readsTables |= place.owner == subject &&
-                 (!place.value || place.table.node() != attributes || place.key != name);
+  if (place.owner != subject)
+    return;
+  readsForm |= place.value != nullptr;
+  if (place.key != name || (place.value && place.table.node() != attributes))
+    readsTables = true;
+  else if (!place.value && !llvm::is_contained(missed, name))
+    missed.push_back(name);
 }
 
 uint32_t Trace::originOf(Value *key) const {
@@ -136,8 +136,15 @@ bool Trace::fits(Subject other) const {
            (isa<Int, String>(value) && value->kind == check.kind && equal(value, check.scalar));
   };
   auto isShared = [](const RowShape *table) { return !table || table->isShared; };
+  auto mayBeInTables = [&](Value *name) { return shape->graph->shapes.mayHaveEntry(name); };
   return llvm::all_of(checks, passes) &&
-         (!readsTables || (tablesOf(other.value) == tables && llvm::all_of(tables, isShared)));
+         ((!readsTables && llvm::none_of(missed, mayBeInTables)) ||
+          (tablesOf(other.value) == tables && llvm::all_of(tables, isShared)));
+}
+
+bool Trace::isIdleForClass(Places &places) const {
+  return attributes && isIdle() && !readsForm && !readsTables &&
+         llvm::none_of(missed, [&](Value *name) { return places.mayHaveAttribute(*textOf(name)); });
 }
 
 Error Trace::repeat(Subject other, Workspace &workspace) const {

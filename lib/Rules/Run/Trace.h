@@ -35,6 +35,8 @@ public:
   }
   /// The run has depended on whether the subject is a module, or on the keys of its tables.
   void noteTables() { readsTables = true; }
+  /// The run has depended on more of the subject than its class.
+  void noteForm() { readsForm = true; }
   /// The run has looked for a place under this name.
   void noteSearch(const Place &place, Value *name);
   /// The run has read what is in a place.
@@ -48,6 +50,8 @@ public:
   /// For a subject of the same kin: whether the run would go the same way.
   bool fits(Subject other) const;
   bool isIdle() const { return edits.empty(); }
+  /// Whether the run did nothing, for reasons that hold for every instance of the subject's class.
+  bool isIdleForClass(Places &places) const;
   Error repeat(Subject other, Workspace &workspace) const;
 
 private:
@@ -80,7 +84,9 @@ private:
   const RowShape *shape;
   Tables tables;
   uint32_t firstNewId;
-  bool readsTables = false;
+  bool readsTables = false, readsForm = false;
+  /// The names that it has looked for in vain, and that another subject may have in a table.
+  SmallVector<Value *, 2> missed;
   SmallVector<Check, 4> checks;
   SmallVector<Edit, 4> edits;
   /// Each opaque table, and the attribute that it is or copies.
