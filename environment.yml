@@ -15,6 +15,7 @@ dependencies:
   - flatbuffers
   - libdeflate
   - zlib
+  - eigen
   - lit
   - python=3.12
   - clang-tools=22.1

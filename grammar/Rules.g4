@@ -21,7 +21,7 @@ declaration
 
 prose: STRING+;
 passName: word ({touches()}? (word | NUMBER | '-'))*;
-option: name ':' word ('=' expression)?;
+option: name ':' (word | many='[' word ']') ('beside' STRING)? ('=' expression)?;
 example: 'example' settings=STRING? given=BLOCK '->' (expected=BLOCK | 'refused' refusal=STRING);
 
 classSet: classPattern ('|' classPattern)*;
@@ -41,12 +41,12 @@ statement
   | 'for' name 'in' expression block                                           # For
   | way=('up' | 'down') block                                                  # Only
   | 'require' expression 'else' expression                                     # Require
-  | verb=('warn' | 'note') expression                                          # Say
+  | verb=('error' | 'warn' | 'note') expression                                # Say
   | 'set' 'class' expression '=' expression                                    # SetClass
   | 'replace' expression 'with' expression                                     # Replace
   | optional='optional'? 'rename' what=('class' | 'package')
     classPattern '->' classPattern                                             # RenameGlobal
-  | optional='optional'? keyEdit                                               # Keys
+  | optional='optional'? keyEdit ('where' expression)?                         # Keys
   | verb=('added' | 'removed' | 'default' | 'add' | 'set') expression '=' expression # Assign
   | verb=('renamed' | 'move') expression '->' expression                       # Move
   | 'drop' expression                                                          # Drop
@@ -55,22 +55,25 @@ statement
 conditional: 'if' expression block ('else' (block | conditional))?;
 
 keyEdit
-  : verb='rename' 'key' from+=STRING '->' to+=STRING
+  : verb='rename' 'key' from+=STRING '->' to+=STRING sizes?
   | verb='drop' 'key' from+=STRING
   | verb='default' 'key' to+=STRING '=' expression 'for' 'key' from+=STRING
   | verb='reshape' 'key' from+=STRING axes=STRING sizes?
-  | verb='split' 'key' from+=STRING axes=STRING '->' to+=STRING (',' to+=STRING)+ sizes?
+  | verb='split' 'key' from+=STRING axes=STRING '->' to+=STRING ((',' to+=STRING)+ | over) sizes?
   | verb='concat' 'key' from+=STRING (',' from+=STRING)+ axes=STRING '->' to+=STRING sizes?
+  | verb='concat' 'key' from+=STRING axes=STRING '->' to+=STRING over sizes?
+  | verb='compute' 'key' from+=STRING ('->' to+=STRING)? '=' expression
   | verb='slice' 'key' from+=STRING axes=STRING 'to' expression
   | verb='cast' 'key' from+=STRING 'to' expression
   | verb='fill' 'key' from+=STRING 'with' expression
   ;
 
+over: 'over' name;
 sizes: 'with' name '=' expression (',' name '=' expression)*;
 
 expression
   : constant=('none' | 'true' | 'false' | NUMBER | STRING)                     # Literal
-  | name '(' list? ')'                                                         # Call
+  | (name | 'where') '(' list? ')'                                             # Call
   | name                                                                       # Variable
   | '(' list? ')'                                                              # Parentheses
   | '[' expression loop+ ']'                                                   # Mapping
@@ -80,7 +83,7 @@ expression
   | expression '[' expression ']'                                              # Index
   | expression '[' low=expression? ':' high=expression? ']'                    # Slice
   | op=('has' | 'had' | '-') expression                                        # Unary
-  | expression op=('*' | '/' | '%') expression                                 # Binary
+  | expression op=('*' | '/' | '%' | '@') expression                           # Binary
   | expression op=('+' | '-') expression                                       # Binary
   | <assoc=right> expression op='??' expression                                # Binary
   | expression op=('==' | '!=' | '<' | '<=' | '>' | '>=') expression           # Binary
@@ -99,7 +102,7 @@ loop: 'for' name 'in' expression ('if' expression)?;
 name
   : ID | 'at' | 'cast' | 'cause' | 'class' | 'concat' | 'example' | 'fill' | 'key' | 'on' | 'package'
   | 'cure' | 'explain' | 'refused' | 'replace' | 'reshape' | 'slice' | 'split' | 'to' | 'version'
-  | 'with'
+  | 'with' | 'beside' | 'compute' | 'error' | 'over'
   ;
 
 // Any word can be an attribute, or part of a name.

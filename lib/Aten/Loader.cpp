@@ -23,14 +23,19 @@ int64_t productOf(ArrayRef<int64_t> extents) {
   return std::accumulate(extents.begin(), extents.end(), int64_t{1}, std::multiplies());
 }
 
-/// A new tensor, since viewing bytes as a wider type needs them dense and aligned.
+} // namespace
+
 Array reinterpret(const Array &bytes, const DType &type) {
   return bytes("reshape", Shape{-1})("clone", /*contiguous*/ 0)("view.dtype", type);
 }
 
-} // namespace
+void Loader::turnTo(const Tensor &tensor) {
+  if (std::exchange(resultsFor, tensor.storage()->data) != tensor.storage()->data)
+    results.clear();
+}
 
 Array Loader::bytes(const Tensor &tensor, uint64_t first, uint64_t count) {
+  turnTo(tensor);
   uint64_t size = tensor.dtype->size;
   if (tensor.isContiguous())
     return raw(*tensor.storage()->data, (tensor.offset + first) * size, count * size);
@@ -50,6 +55,7 @@ Array Loader::numbers(const Tensor &tensor, uint64_t first, uint64_t count) {
 }
 
 Array Loader::unrounded(const Tensor &tensor, uint64_t first, uint64_t count) {
+  turnTo(tensor);
   View view{*tensor.storage()->data,
             {tensor.dtype->size, tensor.dtype},
             tensor.offset,
@@ -176,7 +182,8 @@ Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
   } else if (isa<ViewData, ConcatData>(data)) {
     whole = rows(data, {unit}, first, count);
   } else {
-    llvm::report_fatal_error("ATen does not replay " + cast<Operation>(data).kind().name);
+    whole = computed(cast<Operation>(data), first, count)("contiguous")("view.dtype",
+                                                                        *DType::named("uint8"));
   }
   return whole("reshape", Shape{-1})("narrow", 0, offset % unit, size);
 }
@@ -212,8 +219,8 @@ Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
   return sent;
 }
 
-bool isCast(const Tensor &tensor) {
-  bool found = false;
+bool isRounded(const Tensor &tensor) {
+  bool found = computes(tensor.storage()->data);
   forEachData(tensor.storage()->data, [&](const Data &data) { found |= isa<CastData>(data); });
   return found;
 }

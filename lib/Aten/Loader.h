@@ -1,8 +1,10 @@
 // Rebuilds a graph's tensors in the engine, from the raw bytes of their files. ATen replays each
-// slice, permutation and cast, so nothing here goes through the writer's evaluation of them.
+// slice, permutation, cast and sum, so nothing here goes through the writer's evaluation of them.
 #pragma once
 
 #include "Aten/Engine.h"
+#include "Data/Product.h"
+#include "Data/Reduction.h"
 #include "IR/Graph.h"
 
 namespace ckpt {
@@ -45,9 +47,24 @@ private:
   Array raw(const Data &data, uint64_t offset, uint64_t size);
   Array source(const SourceData &data, uint64_t offset, uint64_t size);
   Array gather(const SourceData &data, const View &view);
+  /// Elements of any data, in its own type.
+  Array typed(const Data &data, uint64_t first, uint64_t count);
+  Array computed(const Operation &data, uint64_t first, uint64_t count);
+  Array replay(const Operation &data, uint64_t first, uint64_t count);
+  Array product(const ProductData &data, uint64_t first, uint64_t count);
+  Array reduction(const ReductionData &data, uint64_t first, uint64_t count);
+  /// Forgets the results that belong to another tensor.
+  void turnTo(const Tensor &tensor);
   /// Checked and inflated. Nothing if damage has left no bytes to show.
   std::optional<StringRef> contentOf(const SourceData &data);
 
+  struct Result {
+    uint64_t first = 0, count = 0;
+    Array elements;
+  };
+  /// What was computed last of each operation under one storage.
+  llvm::DenseMap<const Data *, Result> results;
+  const Data *resultsFor = nullptr;
   std::string damage;
   StringRef gatheredFrom;
   llvm::DenseSet<const SourceData *> damaged;
@@ -56,7 +73,17 @@ private:
   std::unique_ptr<MappedFile> inflated;
 };
 
-/// Whether a cast lies anywhere between the tensor and its file.
-bool isCast(const Tensor &tensor);
+/// Whether a cast or arithmetic lies anywhere between the tensor and its file.
+bool isRounded(const Tensor &tensor);
+
+/// How far two right ways of computing a tensor can differ before it is rounded, as a share of its
+/// largest element. Zero if there is no arithmetic on floats.
+double slackOf(const Tensor &tensor);
+
+/// The distance from 1 to the next number of a float type.
+double epsilonOf(const DType &type);
+
+/// A new tensor, since viewing bytes as a wider type needs them dense and aligned.
+Array reinterpret(const Array &bytes, const DType &type);
 
 } // namespace ckpt

@@ -3,6 +3,7 @@
 #include "Data/Element.h"
 #include "Data/Evaluate.h"
 #include "Data/Operation.h"
+#include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
@@ -37,7 +38,10 @@ Expected<SmallVector<Value *>> numbersOf(Graph &graph, const Tensor &tensor) {
   if (tensor.elementCount() > limits::listLength)
     return tooMany();
   TRY(graph.budget.spend(2 * tensor.elementCount(), "the tensors that become lists"));
-  std::string bytes = TRY(readData(*tensor.elements(graph), graph.reads));
+  const Data *elements = tensor.elements(graph);
+  if (computes(elements))
+    TRY(admitEvaluation(graph, elements));
+  std::string bytes = TRY(readData(*elements, graph.reads));
   SmallVector<Value *> numbers;
   auto toValue =
       llvm::makeVisitor([&](double real) -> Value * { return graph.real(real); },

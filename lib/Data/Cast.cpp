@@ -1,6 +1,7 @@
 #include "Data/Cast.h"
 
 #include "Data/Element.h"
+#include "Data/Fusion.h"
 #include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
@@ -20,6 +21,8 @@ constexpr Operator CastData::definition{"cast", ckpt::build};
 
 Error CastData::compute(TileEvaluator &evaluator, uint64_t offset,
                         MutableArrayRef<char> tile) const {
+  if (computes)
+    return computeFused(evaluator, *this, offset, tile);
   const DType &from = *input->dtype, &to = *dtype;
   uint64_t first = offset / to.size, total = tile.size() / to.size, misfits = 0;
   uint64_t step = (readsInOrder ? limits::chunkBytes : tileBytesOf(*input)) / from.size;

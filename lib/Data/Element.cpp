@@ -1,6 +1,6 @@
 #include "Data/Element.h"
 
-#include "Data/FloatCasts.h"
+#include "Data/BlockCasts.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -117,9 +117,9 @@ bool storeElement(const DType &type, char *bytes, Number number) {
 
 uint64_t convertElements(const DType &from, const char *input, const DType &to, char *output,
                          uint64_t count) {
-  uint64_t blocks = castsInBlocks(from, to) ? count / castBlock : 0;
-  uint64_t misfits = blocks ? castFloatBlocks(from, input, to, output, blocks) : 0;
-  for (uint64_t i = blocks * castBlock; i < count; ++i)
+  uint64_t blocks = castsInBlocks(from, to) ? count / blockElements : 0;
+  uint64_t misfits = blocks ? castBlocks(from, input, to, output, blocks) : 0;
+  for (uint64_t i = blocks * blockElements; i < count; ++i)
     misfits += !storeElement(to, output + i * to.size, loadElement(from, input + i * from.size));
   return misfits;
 }

@@ -8,6 +8,9 @@
 namespace ckpt {
 namespace {
 
+/// Anything smaller is computed by one thread, while another writes what came before.
+constexpr uint64_t worthAllCores = 2 << 20;
+
 bool isTiny(const SourceData &source) {
   return source.size <= ReadLog::forgottenBytes && !source.deflated;
 }
@@ -63,6 +66,11 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
   }
   uint32_t crc = 0;
   TRY(TileEvaluator::run(log, [&](TileEvaluator &evaluator) -> Error {
+    if (computes(&data) && cast<Operation>(data).readsInOrder && data.size >= worthAllCores)
+      return evaluator.forEachTile(data, [&](StringRef tile) {
+        crc = updateCrc(crc, tile);
+        writeAtOnce(out, tile);
+      });
     for (uint64_t offset = 0, step = tileBytesOf(data); offset < data.size; offset += step)
       TRY(writeComposed(out, std::min(step, data.size - offset),
                         [&](MutableArrayRef<char> tile) -> Error {
@@ -88,6 +96,30 @@ Expected<bool> anyTile(const Data &data, ReadLog &log, function_ref<bool(StringR
     return Error::success();
   }));
   return accepted;
+}
+
+Error forEachPair(const Data &a, const Data &b, ReadLog &log,
+                  function_ref<bool(StringRef, StringRef)> use) {
+  uint64_t unitA = a.dtype->size, unitB = b.dtype->size, total = a.size / unitA;
+  uint64_t step = std::max(tileBytesOf(a), tileBytesOf(b)) / std::max(unitA, unitB);
+  return TileEvaluator::run(log, [&](TileEvaluator &evaluator) -> Error {
+    std::vector<char> tile;
+    bool goesOn = true;
+    for (uint64_t first = 0; first < total && goesOn; first += step) {
+      uint64_t end = std::min(first + step, total);
+      tile.resize((end - first) * unitA);
+      TRY(evaluator.read(a, first * unitA, tile));
+      TRY(evaluator.borrow(b, {first * unitB, end * unitB},
+                           [&](StringRef other) { goesOn = use({tile.data(), tile.size()}, other); }));
+    }
+    return Error::success();
+  });
+}
+
+Expected<bool> haveSameBytes(const Data &a, const Data &b, ReadLog &log) {
+  bool same = true;
+  TRY(forEachPair(a, b, log, [&](StringRef first, StringRef second) { return same = first == second; }));
+  return same;
 }
 
 Expected<std::string> readData(const Data &data, ReadLog &log) {

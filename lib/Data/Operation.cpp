@@ -2,6 +2,10 @@
 
 #include "Data/Cast.h"
 #include "Data/Concat.h"
+#include "Data/Elementwise.h"
+#include "Data/Lookup.h"
+#include "Data/Product.h"
+#include "Data/Reduction.h"
 #include "Data/Swap.h"
 #include "Data/View.h"
 #include "Support/Errors.h"
@@ -13,12 +17,6 @@
 #include "llvm/Support/MathExtras.h"
 
 namespace ckpt {
-namespace {
-
-constexpr const Operator *operators[] = {&CastData::definition, &ConcatData::definition,
-                                         &SwapData::definition, &ViewData::definition};
-
-} // namespace
 
 const Attribute *Recipe::find(StringRef name) const {
   const Attribute *found =
@@ -34,9 +32,15 @@ uint64_t Recipe::elementCount() const {
 }
 
 const Operator *Operator::named(StringRef name) {
-  const auto *found =
-      llvm::find_if(operators, [&](const Operator *each) { return each->name == name; });
-  return found == std::end(operators) ? nullptr : *found;
+  const ArrayRef<Operator> families[] = {
+      CastData::definition,       ConcatData::definition, ElementwiseData::definitions(),
+      LookupData::definition,     ProductData::definition, ReductionData::definitions(),
+      SwapData::definition,       ViewData::definition};
+  for (ArrayRef<Operator> family : families)
+    for (const Operator &each : family)
+      if (each.name == name)
+        return &each;
+  return nullptr;
 }
 
 Operator::Made Operator::make(const Recipe &recipe) const {
@@ -64,7 +68,9 @@ Operation::Operation(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const
     size = llvm::SaturatingMultiply<uint64_t>(size, extent);
   for (const Data *input : inputs) {
     depth = std::max(depth, input->depth + 1);
-    readsInOrder &= isa<SourceData>(input) || cast<Operation>(input)->readsInOrder;
+    const auto *operation = dyn_cast<Operation>(input);
+    readsInOrder &= !operation || operation->readsInOrder || operation->isKept;
+    computes |= ckpt::computes(input);
   }
 }
 
@@ -78,6 +84,15 @@ void forEachData(ArrayRef<const Data *> roots, function_ref<void(const Data &)> 
     if (const auto *operation = dyn_cast<Operation>(data))
       llvm::append_range(pending, llvm::reverse(operation->inputs()));
   }
+}
+
+uint64_t effortOf(ArrayRef<const Data *> roots) {
+  uint64_t steps = 0;
+  forEachData(roots, [&](const Data &data) {
+    if (const auto *operation = dyn_cast<Operation>(&data); operation && !operation->runStart())
+      steps = llvm::SaturatingMultiplyAdd(data.size / data.dtype->size, operation->effort(), steps);
+  });
+  return steps;
 }
 
 std::vector<SourceRanges> rangesNeeded(const Data &data, ByteRange range) {

@@ -74,9 +74,16 @@ public:
   /// Whether some elements of an input have no bearing on the result.
   virtual bool leavesOut() const { return false; }
 
+  /// About how many steps one element of the result takes, once the inputs are there.
+  virtual uint64_t effort() const { return 1; }
+
   ArrayRef<int64_t> shape;
-  /// Whether computing it from front to back goes through each source just once.
+  /// Whether a small tile of it reads only small stretches of its sources.
   bool readsInOrder = true;
+  /// Whether there is arithmetic in it or under it, and not only moving and casting.
+  bool computes = false;
+  /// Whether any part of it takes a long pass over an input, so that it is computed once and kept.
+  bool isKept = false;
 
 protected:
   Operation(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const Data *> inputs);
@@ -96,6 +103,13 @@ private:
   OperationOf(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const Data *> inputs)
       : Operation(dtype, shape, inputs) {}
 };
+
+inline bool computes(const Data *data) {
+  return isa_and_present<Operation>(data) && cast<Operation>(data)->computes;
+}
+
+/// The steps that it takes to evaluate all of `roots`, if nothing is computed twice.
+uint64_t effortOf(ArrayRef<const Data *> roots);
 
 /// Visits each operation and source under `roots` once. A null root is passed over.
 void forEachData(ArrayRef<const Data *> roots, function_ref<void(const Data &)> visit);

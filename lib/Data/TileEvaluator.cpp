@@ -4,8 +4,12 @@
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/Streams.h"
+#include "Support/Threads.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/ScopeExit.h"
+
+#include <map>
 
 namespace ckpt {
 namespace {
@@ -16,17 +20,50 @@ constexpr uint64_t permutedTileBytes = 16 << 20;
 constexpr uint64_t orderedTileBytes = 1 << 20;
 
 /// Permutations of permutations would compute their inputs exponentially often. An input that has
-/// been computed so many times over, and so many bytes more, goes into a temporary file.
+/// been computed so many times over, and so many bytes more, is kept.
 constexpr uint64_t mostPasses = 16, spareBytes = 16 << 20;
+/// What is kept beyond this goes into temporary files.
+constexpr uint64_t keptInMemory = 16 << 20;
+
+/// How far the CRC of a source has been summed. That happens as it is read, and is in the cache.
+struct Sum {
+  void extendTo(const SourceData &source, uint64_t end) {
+    forEachChunk(source.stored.slice(position, end), [&](StringRef chunk) {
+      position += chunk.size();
+      crc = updateCrc(crc, chunk);
+    });
+  }
+
+  uint64_t position = 0;
+  uint32_t crc = 0;
+};
+
+struct Kept {
+  /// Held by the thread that computes it.
+  std::mutex mutex;
+  std::optional<StringRef> bytes;
+  SmallVector<char, 0> memory;
+  std::unique_ptr<MappedFile> file;
+};
 
 } // namespace
 
+struct TileEvaluator::Shared {
+  std::mutex summing, mutex;
+  llvm::MapVector<const SourceData *, Sum> sums;
+  std::map<const Data *, Kept> kept;
+  uint64_t keptBytes = 0;
+  /// How many bytes of each operation have been computed to be borrowed.
+  llvm::DenseMap<const Data *, uint64_t> computed;
+};
+
 Error TileEvaluator::run(ReadLog &log, function_ref<Error(TileEvaluator &)> work) {
-  TileEvaluator evaluator(log);
+  Shared shared;
+  TileEvaluator evaluator(log, shared);
   TRY(work(evaluator));
-  for (auto &[source, sum] : evaluator.sums)
+  for (auto &[source, sum] : shared.sums)
     if (log.needsCheck(*source)) {
-      evaluator.sumUpTo(*source, sum, source->size);
+      sum.extendTo(*source, source->size);
       TRY(confirmCrc(*source, sum.crc, log));
     }
   return Error::success();
@@ -49,9 +86,8 @@ Error TileEvaluator::borrow(const Data &data, ByteRange range, function_ref<void
   auto [origin, start] = originOf(data);
   range = {start + range.begin, start + range.end};
   const auto *operation = dyn_cast<Operation>(origin);
-  if (!operation ||
-      (computed[origin] += range.size()) / mostPasses > origin->size + spareBytes / mostPasses) {
-    StringRef bytes = operation ? TRY(spooled(*origin)).slice(range.begin, range.end)
+  if (!operation || isWorthKeeping(*operation, range)) {
+    StringRef bytes = operation ? TRY(kept(*origin)).slice(range.begin, range.end)
                                 : TRY(open(cast<SourceData>(*origin), range));
     use(bytes);
     doneReading(bytes);
@@ -71,34 +107,79 @@ Error TileEvaluator::borrow(const Data &data, ByteRange range, function_ref<void
   return Error::success();
 }
 
+Expected<StringRef> TileEvaluator::whole(const Data &data) {
+  auto [origin, start] = originOf(data);
+  const auto *source = dyn_cast<SourceData>(origin);
+  return source ? open(*source, {start, start + data.size}) : kept(data);
+}
+
+Error TileEvaluator::forEachTile(const Data &data, function_ref<void(StringRef)> consume) {
+  const auto *operation = dyn_cast<Operation>(&data);
+  bool isShared = operation && operation->readsInOrder && !operation->isKept;
+  uint64_t step = isShared ? limits::chunkBytes : tileBytesOf(data);
+  uint64_t count = llvm::divideCeil(data.size, step);
+  struct Worker {
+    TileEvaluator evaluator;
+    SmallVector<char, 0> tile;
+  };
+  std::vector<Worker> workers(isShared ? threadsFor(count) : 1, {{log, shared}});
+  return runInTurns(
+      count, workers.size(),
+      [&](size_t worker, uint64_t index) {
+        auto &[evaluator, tile] = workers[worker];
+        tile.resize_for_overwrite(std::min(step, data.size - index * step));
+        return evaluator.read(data, index * step, tile);
+      },
+      [&](size_t worker) { consume({workers[worker].tile.data(), workers[worker].tile.size()}); });
+}
+
 Expected<StringRef> TileEvaluator::open(const SourceData &source, ByteRange range) {
   if (source.deflated)
-    return TRY(spooled(source)).slice(range.begin, range.end);
-  if (source.size <= ReadLog::forgottenBytes)
+    return TRY(kept(source)).slice(range.begin, range.end);
+  if (source.size <= ReadLog::forgottenBytes) {
     TRY(checkCrc(source, log));
-  else if (log.needsCheck(source))
-    sumUpTo(source, sums[&source], range.end);
+  } else if (log.needsCheck(source)) {
+    std::scoped_lock lock(shared.summing);
+    shared.sums[&source].extendTo(source, range.end);
+  }
   return source.stored.slice(range.begin, range.end);
 }
 
-void TileEvaluator::sumUpTo(const SourceData &source, Sum &sum, uint64_t end) {
-  forEachChunk(source.stored.slice(sum.position, end), [&](StringRef chunk) {
-    sum = {sum.position + chunk.size(), updateCrc(sum.crc, chunk)};
-  });
+bool TileEvaluator::isWorthKeeping(const Operation &operation, ByteRange range) {
+  if (operation.isKept)
+    return true;
+  std::scoped_lock lock(shared.mutex);
+  return (shared.computed[&operation] += range.size()) / mostPasses >
+         operation.size + spareBytes / mostPasses / operation.effort();
 }
 
-Expected<StringRef> TileEvaluator::spooled(const Data &data) {
-  if (auto known = files.find(&data); known != files.end())
-    return known->second->bytes();
-  auto file = TRY(MappedFile::spool([&](raw_ostream &out) -> Error {
+Expected<StringRef> TileEvaluator::kept(const Data &data) {
+  std::unique_lock listing(shared.mutex);
+  Kept &entry = shared.kept[&data];
+  listing.unlock();
+  std::scoped_lock computing(entry.mutex);
+  if (entry.bytes)
+    return *entry.bytes;
+  auto produce = [&](raw_ostream &out) -> Error {
     if (isa<SourceData>(data))
       return writeData(out, data, log).takeError();
     for (uint64_t at = 0, step = tileBytesOf(data); at < data.size; at += step)
       TRY(writeComposed(out, std::min(step, data.size - at),
                         [&](MutableArrayRef<char> tile) { return read(data, at, tile); }));
     return Error::success();
-  }));
-  return (files[&data] = std::move(file))->bytes();
+  };
+  listing.lock();
+  bool fits = data.size <= (keptInMemory - shared.keptBytes) / 2;
+  shared.keptBytes += fits ? data.size : 0;
+  listing.unlock();
+  if (!fits) {
+    entry.file = TRY(MappedFile::spool(produce));
+    return entry.bytes.emplace(entry.file->bytes());
+  }
+  entry.memory.clear();
+  llvm::raw_svector_ostream out(entry.memory);
+  TRY(produce(out));
+  return entry.bytes.emplace(out.str());
 }
 
 uint64_t tileBytesOf(const Data &data) {

@@ -5,12 +5,9 @@
 #include "Data/ReadLog.h"
 #include "Support/MappedFile.h"
 
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/MapVector.h"
-
 namespace ckpt {
 
-/// Holds all that changes while data is evaluated, so each thread has one of its own.
+/// Each thread has one of its own. Those of one `run` share what has been checked and kept.
 class TileEvaluator {
 public:
   /// Runs `work`, and then fails if a source that it has read from is damaged.
@@ -20,27 +17,25 @@ public:
   Error read(const Data &data, uint64_t offset, MutableArrayRef<char> tile);
   /// Shows `use` a bounded range of `data`, without a copy if it lies in a source.
   Error borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use);
+  /// All the bytes of `data` until the run ends. Many of them lie in a mapped file, and the caller
+  /// says when it is `doneReading` those.
+  Expected<StringRef> whole(const Data &data);
+  /// Computes tiles on every core, and gives them to `consume` one at a time, in order. Their
+  /// bounds do not depend on the number of threads.
+  Error forEachTile(const Data &data, function_ref<void(StringRef)> consume);
 
   ReadLog &log;
 
 private:
-  /// How far the CRC of a source has been summed. That happens as it is read, and is in the cache.
-  struct Sum {
-    uint64_t position = 0;
-    uint32_t crc = 0;
-  };
+  struct Shared;
 
-  explicit TileEvaluator(ReadLog &log) : log(log) {}
+  TileEvaluator(ReadLog &log, Shared &shared) : log(log), shared(shared) {}
 
   Expected<StringRef> open(const SourceData &source, ByteRange range);
-  void sumUpTo(const SourceData &source, Sum &sum, uint64_t end);
-  /// All the bytes of `data`, in a temporary file.
-  Expected<StringRef> spooled(const Data &data);
+  bool isWorthKeeping(const Operation &operation, ByteRange range);
+  Expected<StringRef> kept(const Data &data);
 
-  llvm::MapVector<const SourceData *, Sum> sums;
-  llvm::DenseMap<const Data *, std::unique_ptr<MappedFile>> files;
-  /// How many bytes of each operation have been computed to be borrowed.
-  llvm::DenseMap<const Data *, uint64_t> computed;
+  Shared &shared;
   /// A buffer for each `borrow` that is under way.
   std::vector<SmallVector<char, 0>> buffers;
 };

@@ -98,4 +98,17 @@ void copyMatrix(unsigned elementSize, Axis rows, Axis columns, const char *input
   bySize[std::countr_zero(elementSize)](rows, columns, input, output);
 }
 
+void repeatElement(unsigned elementSize, const char *element, uint64_t count, char *output) {
+  uint64_t word = 0;
+  std::memcpy(&word, element, elementSize);
+  for (unsigned bits = 8 * elementSize; bits < 64; bits *= 2)
+    word |= word << bits;
+  const std::array<uint64_t, 4> line{word, word, word, word};
+  uint64_t size = count * elementSize, at = 0;
+  for (; at + sizeof line <= size; at += sizeof line)
+    std::memcpy(output + at, line.data(), sizeof line);
+  if (at < size)
+    std::memcpy(output + at, line.data(), size - at);
+}
+
 } // namespace ckpt

@@ -13,4 +13,7 @@ struct Axis {
 /// Copies elements of 1, 2, 4, 8 or 16 bytes. In the output, those of a row lie side by side.
 void copyMatrix(unsigned elementSize, Axis rows, Axis columns, const char *input, char *output);
 
+/// Writes `count` copies of an element of 1, 2, 4 or 8 bytes.
+void repeatElement(unsigned elementSize, const char *element, uint64_t count, char *output);
+
 } // namespace ckpt

@@ -3,6 +3,7 @@
 #include "Data/TileEvaluator.h"
 #include "Data/Transpose.h"
 #include "Support/Errors.h"
+#include "Support/Limits.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -14,6 +15,8 @@ namespace {
 /// A block is fetched at once if it spans no more of the input than this.
 constexpr int64_t fetchBytes = 2 << 20;
 constexpr int64_t pageBytes = 4 << 10;
+/// So many copies of one element are worth a call of their own.
+constexpr int64_t longRun = 8;
 
 using Axes = SmallVector<Axis, 6>;
 
@@ -102,12 +105,15 @@ private:
 void copyBlock(unsigned elementSize, ArrayRef<Axis> axes, const char *input, char *output) {
   Axis outer = axes.front(), inner = axes.back();
   bool contiguous = std::cmp_equal(inner.input, elementSize);
-  if (axes.size() > (contiguous ? 1 : 2)) {
+  bool repeats = inner.input == 0 && elementSize <= sizeof(uint64_t) && inner.extent >= longRun;
+  if (axes.size() > (contiguous || repeats ? 1 : 2)) {
     for (int64_t index = 0; index < outer.extent; ++index)
       copyBlock(elementSize, axes.drop_front(), input + index * outer.input,
                 output + index * outer.output);
   } else if (contiguous) {
     std::memcpy(output, input, inner.extent * elementSize);
+  } else if (repeats) {
+    repeatElement(elementSize, input, inner.extent, output);
   } else {
     copyMatrix(elementSize, axes.size() == 2 ? outer : Axis{1, 0, 0}, inner, input, output);
   }
@@ -146,7 +152,8 @@ ViewData::ViewData(const Data *input, const DType &dtype, int64_t offset, ArrayR
       continue;
     if (std::cmp_not_equal(strides[axis], sideBySide))
       this->strides = strides;
-    readsInOrder &= strides[axis] >= std::exchange(inner, strides[axis]);
+    if (strides[axis] > 0 && input->size > limits::chunkBytes)
+      readsInOrder &= strides[axis] >= std::exchange(inner, strides[axis]);
   }
 }
 

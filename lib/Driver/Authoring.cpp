@@ -1,7 +1,7 @@
 #include "Driver/Authoring.h"
 
 #include "Driver/Examples.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Driver/Reference.h"
 #include "Support/MappedFile.h"
 #include "Support/OutputFile.h"

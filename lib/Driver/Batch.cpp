@@ -201,8 +201,11 @@ Expected<ExitStatus> printPlan(const BatchRequest &batch, const Converter &conve
                                 {"receipt", standing.receipt},
                                 {"record", std::move(standing.record)}});
   }
+  json::Array others;
+  for (const auto &[folder, names] : converter.plan.otherFiles())
+    others.push_back(json::Object{{"folder", folder}, {"names", names}});
   TRY(writeFile("-", [&](raw_ostream &out) {
-    writeJson(out, json::Object{{"jobs", std::move(plan)}});
+    writeJson(out, json::Object{{"jobs", std::move(plan)}, {"checkpoints", std::move(others)}});
     return Error::success();
   }));
   return Done;

@@ -113,8 +113,9 @@ std::optional<Command> parseCommand(int argc, char **argv) {
   static FlagOption quiet("quiet", location(r.quiet), cat(writing),
                           desc("Print only warnings and errors"));
 
-  // These two are how the Python package talks to us, and change with it.
+  // These are how the Python package talks to us, and change with it.
   static TextsOption spellOut("spell-out", location(r.spellOut), cl::ReallyHidden);
+  static TextOption checkpointsIn("checkpoints-in", location(r.checkpointsIn), cl::ReallyHidden);
   static TextOption listing("listing", location(command.batch.listing), cl::ReallyHidden);
 
   constexpr StringRef overview =

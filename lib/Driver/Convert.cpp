@@ -2,7 +2,7 @@
 
 #include "Driver/Advice.h"
 #include "Driver/Diff.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Driver/Names.h"
 #include "Formats/Payloads.h"
 #include "IR/Verifier.h"
@@ -109,6 +109,8 @@ private:
         parts.push_back(file->path().str());
     TRY(checkNotReplaced(output, parts, "a part of the input"));
     TRY(checkNotReplaced(output, registry.pathsRead(), "a rule file in use"));
+    for (const CheckpointOption::Files &other : plan.otherFiles())
+      TRY(checkNotReplaced(output, other.paths(), "an input of a pass"));
     if (!isOneCheckpoint())
       return Error::success();
     // Loaders tell the format of a file by its name.

@@ -1,9 +1,13 @@
 #include "Driver/Examples.h"
 
-#include "Driver/Files.h"
+#include "Data/Evaluate.h"
+#include "Data/Operation.h"
+#include "Formats/Open.h"
+#include "Formats/Payloads.h"
 #include "IR/Paths.h"
 #include "IR/Verifier.h"
 #include "Passes/Invocation.h"
+#include "Passes/Overflows.h"
 #include "Passes/TrainingWatch.h"
 #include "Support/Text.h"
 #include "Text/Format.h"
@@ -28,6 +32,15 @@ void sortAttributes(Graph &graph) {
   }
 }
 
+/// An example states the numbers that a pass computes, and not the expression.
+Error evaluateArithmetic(Graph &graph) {
+  for (Storage *storage : collect<Storage>(graph))
+    if (const Data *data = storage->data; computes(data))
+      storage->data = graph.make<SourceData>(TRY(graph.keep(
+          data->size, [&](raw_ostream &out) { return writeData(out, *data, graph.reads).takeError(); })));
+  return Error::success();
+}
+
 /// Says where two texts part.
 Error compare(StringRef found, StringRef expected, StringRef complaint) {
   if (found == expected)
@@ -47,6 +60,7 @@ public:
 
   Error run(const Pass &pass) {
     Invocation forwards = TRY(Invocation::of(pass, nameIn(example)));
+    forwards.isExample = true;
     std::string given =
         TRY(within("the example's input", apply(nameIn(child(example, 0)), nullptr)));
     Expected<std::string> outcome = apply(given, &forwards);
@@ -85,12 +99,11 @@ private:
 
   /// The text of a value, or of a whole file, after a pass or as it is.
   Expected<std::string> apply(StringRef text, const Invocation *invocation) {
-    std::string file = isTextForm(text)
-                           ? text.str()
-                           : formatted("ckir {0} save<zip>({1}\n)", textFormVersion, text);
+    std::string file = textOfValue(text);
     Graph graph;
     Report report;
     TRY(openText(graph, file));
+    InputPayloads payloads(graph);
     if (invocation) {
       RuleSettings settings;
       Workspace workspace(graph, report, registry.profiles(), settings, registry.programs());
@@ -102,6 +115,10 @@ private:
     }
     TRY(report.outcome());
     TRY(verify(graph));
+    TRY(payloads.checkGrowth(graph));
+    TRY(judgeArithmetic(graph, report, /*written=*/false));
+    TRY(report.outcome());
+    TRY(evaluateArithmetic(graph));
     sortAttributes(graph);
     std::string result;
     llvm::raw_string_ostream out(result);

@@ -1,6 +1,7 @@
 #include "Driver/Journal.h"
 
 #include "Driver/Names.h"
+#include "Support/FileState.h"
 #include "Support/OutputFile.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -30,6 +31,9 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
     text += llvm::join(words, "\n") + ";";
   for (const CompiledRules &rules : registry.loaded())
     text += rules.portablePack;
+  for (const CheckpointOption::Files &other : plan.otherFiles())
+    for (const std::string &path : other.paths())
+      text += path + " " + versionOfFile(path).value_or("") + ";";
   return digest(text);
 }
 

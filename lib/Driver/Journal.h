@@ -11,7 +11,7 @@ namespace ckpt {
 
 /// What the journal knows of one job.
 struct Standing {
-  /// The options, the rules, the input and the output are as they were when it was last done.
+  /// The options, the rules, the inputs and the output are as they were when it was last done.
   bool done = false;
   /// The files that it wrote before, from this input, and that nothing has changed since: their
   /// names in the output folder, and their versions. It may replace these and no others.

@@ -14,7 +14,7 @@ std::string usageOf(const Pass &pass) {
   SmallVector<std::string> options;
   for (const PassOption &option : pass.options)
     options.push_back(formatted(option.required ? "{0}={1}" : "[{0}={1}]", option.name,
-                                describeTypes(option.type)));
+                                option.typeName()));
   return pass.name.str() + (options.empty() ? "" : "{" + llvm::join(options, ",") + "}");
 }
 
@@ -48,7 +48,7 @@ void listPassesAsJson(raw_ostream &out, const Registry &registry) {
     llvm::json::Array options;
     for (const PassOption &option : pass->options)
       options.push_back(llvm::json::Object{{"name", option.name},
-                                           {"type", describeTypes(option.type)},
+                                           {"type", option.typeName()},
                                            {"required", option.required}});
     passes.push_back(llvm::json::Object{
         {"name", pass->name},

@@ -7,6 +7,8 @@
 #include "Torch/Devices.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 #include <cmath>
 
@@ -70,6 +72,18 @@ Error choosePasses(Plan &plan, const Request &request, const Registry &registry)
       plan.passes.push_back(TRY(Invocation::of(pass, "")));
   }
   return Error::success();
+}
+
+void useCopiesIn(StringRef folder, Plan &plan) {
+  size_t number = 0;
+  for (Invocation &invocation : plan.passes)
+    for (auto [option, texts] : llvm::zip(invocation.pass->options, invocation.values))
+      for (std::string &path : texts)
+        if (option.type == "checkpoint") {
+          std::string own = formatted("{0}/{1}", folder, number++);
+          std::string file = own + "/" + llvm::sys::path::filename(path).str();
+          path = llvm::sys::fs::is_regular_file(file) ? file : own;
+        }
 }
 
 /// A file without passes may still be there for its guesses.
@@ -178,6 +192,8 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   plan.accepted.insert_range(request.accept);
   plan.spelledOut.insert_range(request.spellOut);
   TRY(choosePasses(plan, request, registry));
+  if (!request.checkpointsIn.empty())
+    useCopiesIn(request.checkpointsIn, plan);
   TRY(checkRulesRun(plan, request, registry));
   return plan;
 }

@@ -10,6 +10,8 @@ struct Request {
   std::string input, output, emit, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
+  /// On a worker: the folder with a copy of the first checkpoint of the passes in `0`, and so on.
+  std::string checkpointsIn;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
   bool json = false, quiet = false, listPasses = false;
   /// The whole command, as a shell would take it.

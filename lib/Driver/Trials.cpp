@@ -1,7 +1,7 @@
 #include "Driver/Trials.h"
 
 #include "Data/Cast.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Formats/Payloads.h"
 #include "IR/Verifier.h"
 #include "Passes/CastLosses.h"
@@ -53,6 +53,11 @@ Error Trials::run(const Plan &plan, Report &report, bool needsWeights) {
   TRY(payloads.checkGrowth(graph));
   llvm::erase_if(report.casts,
                  [&](const CastTensor &each) { return plan.accepted.contains(each.pass); });
+  for (auto &entry : llvm::make_early_inc_range(report.arithmetic))
+    if (plan.accepted.contains(entry.second))
+      report.arithmetic.erase(entry.first);
+  for (const Data *computed : report.arithmetic.keys())
+    work += computed->size / bytesPerValue;
   for (const CastTensor &cast : report.casts)
     work += cast.data->size / bytesPerValue;
   TRY(judgeCasts(graph, report, /*written=*/false));

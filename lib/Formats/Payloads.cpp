@@ -40,8 +40,23 @@ static bool readsFrom(const Data &data, const SourceData *source) {
                       [&](const SourceRanges &needed) { return needed.source == source; });
 }
 
+static Error checkEffort(Graph &graph, uint64_t given) {
+  if (llvm::none_of(graph.storages(), [](Storage *storage) { return computes(storage->data); }))
+    return Error::success();
+  SmallVector<const Data *> roots;
+  for (Storage *storage : collect<Storage>(graph))
+    roots.push_back(storage->data);
+  uint64_t steps = effortOf(roots), most = given * limits::effortRatio + limits::effortSteps;
+  if (steps > most)
+    return fail("computing the tensors would take {0} steps; the limit for this input is {1}", steps,
+                most);
+  return Error::success();
+}
+
 Error InputPayloads::checkGrowth(Graph &graph) const {
-  uint64_t total = 0, most = bytes * limits::growthRatio + limits::growthBytes;
+  uint64_t given = bytes + graph.adoptedBytes;
+  uint64_t total = 0, most = given * limits::growthRatio + limits::growthBytes;
+  TRY(checkEffort(graph, given));
   if (formatOf(graph).traits.holdsBareTensors) {
     for (Table tensors = Table::of(graph.saves[0]->root()); Entry entry : tensors.entries())
       if (Tensor *tensor = tensorOf(entry.value))
@@ -49,9 +64,15 @@ Error InputPayloads::checkGrowth(Graph &graph) const {
                                                       total);
   } else {
     // Bytes that are copied as they are have been charged to the file's budget.
-    for (Storage *storage : graph.storages())
-      if (storage->data && storage->data->depth)
-        total = llvm::SaturatingAdd(total, storage->data->size);
+    auto computed = [](ArrayRef<Storage *> storages) {
+      uint64_t size = 0;
+      for (Storage *storage : storages)
+        if (isa_and_present<Operation>(storage->data))
+          size = llvm::SaturatingAdd(size, storage->data->size);
+      return size;
+    };
+    // Only those that are left count, but finding them takes a walk.
+    total = computed(graph.storages()) > most ? computed(collect<Storage>(graph)) : 0;
   }
   if (total > most)
     return fail(

@@ -1,6 +1,7 @@
 #include "IR/Admit.h"
 
 #include "Data/Evaluate.h"
+#include "Data/Operation.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 
@@ -52,6 +53,11 @@ Error admitStorage(Graph &graph, const SourceData &data) {
 
 Error admitComputed(Graph &graph, const Data &data) {
   return graph.budget.spend(data.size / storageBytesPerUnit, "the bytes of its expressions");
+}
+
+Error admitEvaluation(Graph &graph, ArrayRef<const Data *> roots) {
+  return graph.budget.spend(effortOf(roots) / (limits::effortRatio / limits::valuesPerByte),
+                            "the steps of its arithmetic");
 }
 
 Error admitRecord(Graph &graph, const SourceData &data) { return admitData(graph, data, 32); }

@@ -22,4 +22,7 @@ Error admitComputed(Graph &graph, const Data &data);
 /// For any other record of an archive.
 Error admitRecord(Graph &graph, const SourceData &data);
 
+/// For data that a rule evaluates while it runs.
+Error admitEvaluation(Graph &graph, ArrayRef<const Data *> roots);
+
 } // namespace ckpt

@@ -1,23 +1,72 @@
-// Copies a graph, so that several plans can be tried on one reading of a file.
+// Copies a graph: to try several plans on one reading of a file, or into another that reads it.
 #include "IR/Walk.h"
 
 namespace ckpt {
 
-Node *Graph::copyOf(const Node &node) {
+Node *Graph::anyWithoutRow(const Node &node) {
   switch (node.kind) {
   case Kind::Object:
-    return clone(cast<Object>(node));
+    return withoutRow(cast<Object>(node));
   case Kind::Archive:
-    return clone(cast<Archive>(node));
+    return withoutRow(cast<Archive>(node));
   case Kind::Storage:
-    return clone(cast<Storage>(node));
+    return withoutRow(cast<Storage>(node));
   case Kind::Tensor:
-    return clone(cast<Tensor>(node));
+    return withoutRow(cast<Tensor>(node));
   case Kind::Variable:
-    return clone(cast<Variable>(node));
+    return withoutRow(cast<Variable>(node));
   default:
-    return clone(node);
+    return withoutRow(node);
   }
+}
+
+Node *Graph::copyOf(const Node &node) {
+  Node *copy = anyWithoutRow(node);
+  copy->fillLike(node);
+  return copy;
+}
+
+Value *Graph::adoptLeaf(Value &leaf) {
+  switch (leaf.kind) {
+  case Kind::None:
+    return none();
+  case Kind::Bool:
+    return boolean(cast<Bool>(leaf).value);
+  case Kind::Int:
+    return integer(cast<Int>(leaf).value);
+  case Kind::BigInt:
+    return make<BigInt>(cast<BigInt>(leaf).value);
+  case Kind::Float:
+    return real(cast<Float>(leaf).value);
+  case Kind::Extension:
+    return make<Extension>(cast<Extension>(leaf).value);
+  case Kind::Global:
+    return global(cast<Global>(leaf).module, cast<Global>(leaf).name);
+  default:
+    return borrow(leaf.kind, cast<String>(leaf).value);
+  }
+}
+
+void Graph::adopt(std::unique_ptr<Graph> other, MutableArrayRef<Value *> wanted) {
+  std::vector<Node *> originals = collect<Node>(*other);
+  SideTable<Value *> copies;
+  auto copyFor = [&](Value *value) -> Value * {
+    if (value && !copies.lookup(value))
+      copies[value] = isa<Node>(value) ? anyWithoutRow(*cast<Node>(value)) : adoptLeaf(*value);
+    return value ? copies[value] : nullptr;
+  };
+  for (Node *node : originals) {
+    auto &copy = *cast<Node>(copyFor(node));
+    llvm::transform(copy.operands, copy.operands.begin(), copyFor);
+    for (Mutation step : node->mutations())
+      copy.apply({step.fill, step.barrier, copyFor(step.key), copyFor(step.value)});
+  }
+  llvm::transform(wanted, wanted.begin(), copyFor);
+  for (const MappedFile *file : other->inputs()) {
+    budget.admitInput(file->bytes().size());
+    adoptedBytes += file->bytes().size();
+  }
+  adopted.push_back(std::move(other));
 }
 
 std::unique_ptr<Graph> Graph::copy() const {
@@ -26,6 +75,8 @@ std::unique_ptr<Graph> Graph::copy() const {
   made->original = this;
   made->input = input;
   made->shards = shards;
+  made->adopted = adopted;
+  made->adoptedBytes = adoptedBytes;
   made->python2 = python2;
   made->protocol = protocol;
   made->opcodes = opcodes;

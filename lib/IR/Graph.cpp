@@ -74,6 +74,8 @@ ArrayRef<Node *> Graph::formerImmediates() const {
 SmallVector<const MappedFile *> Graph::inputs() const {
   SmallVector<const MappedFile *> all(input ? 1 : 0, input);
   llvm::append_range(all, shards);
+  for (const auto &other : adopted)
+    llvm::append_range(all, other->inputs());
   return all;
 }
 
@@ -82,6 +84,8 @@ std::vector<std::string> Graph::pathsRead() const {
   for (const auto &file : files)
     if (!file->path().empty())
       paths.push_back(file->path().str());
+  for (const auto &other : adopted)
+    llvm::append_range(paths, other->pathsRead());
   return paths;
 }
 

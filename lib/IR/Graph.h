@@ -32,6 +32,12 @@ public:
   /// this one, which must outlive it.
   std::unique_ptr<Graph> copy() const;
 
+  /// Copies what the saves of another graph reach into this one, which keeps it for its strings and
+  /// data. Each of `wanted` becomes its copy.
+  void adopt(std::unique_ptr<Graph> other, MutableArrayRef<Value *> wanted);
+  /// The size of all the files that have come in that way.
+  uint64_t adoptedBytes = 0;
+
   /// The saves of the file, in order. Nearly always one.
   SmallVector<Archive *, 1> saves;
   /// The file that was read, if it is a checkpoint.
@@ -58,7 +64,7 @@ public:
   };
   std::vector<Unkept> unkept;
 
-  /// `input`, if there is one, and then `shards`.
+  /// `input`, if there is one, then `shards`, and then the inputs of adopted graphs.
   SmallVector<const MappedFile *> inputs() const;
   /// The paths of all the files that it was read from, a text form included.
   std::vector<std::string> pathsRead() const;
@@ -160,9 +166,7 @@ public:
   /// A new node with the fields, operands and row of `original`.
   template <typename T>
   T *clone(const T &original) {
-    T *copy = make<T>(original);
-    copy->isKept = copy->isAttached = false;
-    copy->operands = keep<Value *>(original.operands);
+    T *copy = withoutRow(original);
     copy->fillLike(original);
     return copy;
   }
@@ -255,6 +259,16 @@ private:
     return made;
   }
 
+  template <typename T>
+  T *withoutRow(const T &original) {
+    T *copy = make<T>(original);
+    copy->isKept = copy->isAttached = false;
+    copy->operands = keep<Value *>(original.operands);
+    return copy;
+  }
+  Node *anyWithoutRow(const Node &node);
+  Value *adoptLeaf(Value &leaf);
+
   friend Node;
   bool isWatched(const Node *node) const { return node->id < watchedIds || node->isAttached; }
   void outdateIndexes() {
@@ -287,6 +301,7 @@ private:
   std::vector<std::unique_ptr<MappedFile>> files;
   /// The graph that this is a copy of, or null.
   const Graph *original = nullptr;
+  std::vector<std::shared_ptr<const Graph>> adopted;
   std::vector<std::shared_ptr<const Data>> keptData;
   std::vector<std::vector<SourceData>> keptSources;
   uint32_t nextId = 0;

@@ -8,9 +8,9 @@ namespace ckpt::losses {
 constexpr StringRef trailingBytes = "trailing-bytes", archiveEntries = "archive-entries",
                     fileMetadata = "file-metadata", tensorAttributes = "tensor-attributes",
                     sharedStorage = "shared-storage", plainData = "plain-data",
-                    uncheckedClass = "unchecked-class";
+                    uncheckedClass = "unchecked-class", optimizerState = "optimizer-state";
 
 constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,  tensorAttributes,
-                             sharedStorage, plainData,      uncheckedClass};
+                             sharedStorage, plainData,      uncheckedClass, optimizerState};
 
 } // namespace ckpt::losses

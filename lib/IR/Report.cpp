@@ -1,5 +1,6 @@
 #include "IR/Report.h"
 
+#include "Data/Cast.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
 
@@ -51,6 +52,18 @@ void Locator::locate(bool isLastChance) {
     else if (tensorOf(subject) || classOf(subject))
       finding.type = describe(subject);
   }
+}
+
+void Report::noteArithmetic(ArrayRef<Storage *> made, StringRef pass) {
+  if (made.empty())
+    return;
+  llvm::DenseSet<const Data *> judged(llvm::from_range,
+                                      llvm::map_range(casts, std::mem_fn(&CastTensor::data)));
+  forEachData(llvm::to_vector(llvm::map_range(made, std::mem_fn(&Storage::data))),
+              [&](const Data &data) {
+                if ((computes(&data) || isa<CastData>(data)) && !judged.contains(&data))
+                  arithmetic.try_emplace(&data, pass);
+              });
 }
 
 Error Report::outcome() const {

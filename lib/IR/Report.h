@@ -99,6 +99,10 @@ public:
   /// After a refusal: the names to accept, if that is all that the conversion needs.
   std::vector<std::string> toAccept;
   std::vector<CastTensor> casts;
+  /// The pass that has made each other operation whose result can overflow.
+  llvm::DenseMap<const Data *, StringRef> arithmetic;
+  /// Lists those under the storages that a pass has made.
+  void noteArithmetic(ArrayRef<Storage *> made, StringRef pass);
   /// The optimizers whose state has followed an edit of their parameters.
   llvm::DenseSet<Value *> portedOptimizers;
 

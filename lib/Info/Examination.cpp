@@ -1,7 +1,7 @@
 #include "Info/Examination.h"
 
 #include "Driver/Advice.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Driver/Messages.h"
 #include "Passes/History.h"
 #include "Support/Text.h"

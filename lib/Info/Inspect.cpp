@@ -2,6 +2,7 @@
 
 #include "Info/Installation.h"
 #include "Info/Listings.h"
+#include "Info/Numbers.h"
 #include "Info/Summary.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"
@@ -203,9 +204,25 @@ private:
   bool failed = false;
 };
 
+Error showNumbers(const InfoRequest &request) {
+  if ((request.stats && request.diff) || request.explain || request.tree || request.tensors || request.classSource ||
+      request.dot || !request.environment.target.empty() || !request.environment.env.empty())
+    return misuse("--stats and --diff each go with --json, and with nothing else");
+  if (request.diff && request.files.size() != 2)
+    return misuse("--diff takes two files");
+  return writeFile("-", [&](raw_ostream &out) {
+    return request.diff ? printDifferences(out, request.files[0], request.files[1], request.json)
+                        : printStatistics(out, request.files, request.json);
+  });
+}
+
 Expected<ExitStatus> inspectOrFail(const InfoRequest &request) {
   if (request.files.empty() && !request.explain)
     return misuse("no file and no --explain; see --help");
+  if (request.stats || request.diff) {
+    TRY(showNumbers(request));
+    return Done;
+  }
   bool judges =
       request.json || !request.environment.target.empty() || !request.environment.env.empty();
   if (judges && (request.tree || request.tensors || request.classSource || request.dot))

@@ -13,6 +13,7 @@ struct InfoRequest {
   /// The message to explain; "" or "-" for the standard input.
   std::optional<std::string> explain;
   bool json = false, tree = false, tensors = false, classSource = false, dot = false;
+  bool stats = false, diff = false;
 };
 
 /// Prints what it has to say, and returns the status to exit with.

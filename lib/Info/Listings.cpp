@@ -84,6 +84,19 @@ private:
 
 } // namespace
 
+void printTable(raw_ostream &out, ArrayRef<TextRow> rows) {
+  SmallVector<size_t> widths(rows[0].size());
+  for (const auto &row : rows)
+    for (auto [width, cell] : llvm::zip(widths, row))
+      width = std::clamp<size_t>(cell.size(), width, 80);
+  for (const auto &row : rows) {
+    std::string line;
+    for (auto [width, cell] : llvm::zip(widths, row))
+      line += cell + std::string(width - std::min(width, cell.size()) + 2, ' ');
+    out << StringRef(line).rtrim() << '\n';
+  }
+}
+
 Error printModuleTree(raw_ostream &out, Graph &graph) {
   constexpr size_t deepestIndent = 64;
   std::vector<Branch> branches = Tree(graph).branches;
@@ -138,7 +151,7 @@ Error printModuleGraph(raw_ostream &out, Graph &graph) {
 }
 
 Error printTensorTable(raw_ostream &out, Graph &graph) {
-  std::vector<std::array<std::string, 5>> rows{{"path", "dtype", "shape", "device", "shares with"}};
+  std::vector<TextRow> rows{{"path", "dtype", "shape", "device", "shares with"}};
   llvm::DenseMap<Storage *, size_t> firstRows;
   TRY(forEachPath(graph, [&](StringRef path, Value *value) {
     Tensor *tensor = tensorOf(value);
@@ -152,16 +165,7 @@ Error printTensorTable(raw_ostream &out, Graph &graph) {
                     printable(storage ? storage->device : "meta"),
                     first < rows.size() ? rows[first][0].substr(0, limits::nameBytes) : ""});
   }));
-  std::array<size_t, 5> widths{};
-  for (const auto &row : rows)
-    for (auto [width, cell] : llvm::zip(widths, row))
-      width = std::clamp<size_t>(cell.size(), width, 80);
-  for (const auto &row : rows) {
-    std::string line;
-    for (auto [width, cell] : llvm::zip(widths, row))
-      line += cell + std::string(width - std::min(width, cell.size()) + 2, ' ');
-    out << StringRef(line).rtrim() << '\n';
-  }
+  printTable(out, rows);
   return Error::success();
 }
 

@@ -3,6 +3,7 @@
 #include "IR/Paths.h"
 #include "IR/Walk.h"
 #include "Passes/General.h"
+#include "Rules/Functions/TensorEdits.h"
 #include "Rules/Keys/Casts.h"
 #include "Support/Text.h"
 #include "Torch/Composites.h"
@@ -23,8 +24,7 @@ SideTable<bool> storagesOfScales(ArrayRef<Tensor *> tensors) {
 
 Error castFloats(PassReporter &reporter, StringRef type) {
   Graph &graph = reporter.workspace.graph;
-  type.consume_front("torch.");
-  const DType *to = DType::named(type == "fp16" ? "f16" : type == "fp32" ? "f32" : type);
+  const DType *to = llvm::expectedToOptional(dtypeNamed(type)).value_or(nullptr);
   if (!to || !to->isFloat())
     return fail("{0} is not a floating-point type, such as float16, bfloat16 or float32",
                 quote(type));

@@ -4,6 +4,7 @@
 #include "Data/Element.h"
 #include "Data/Evaluate.h"
 #include "IR/Walk.h"
+#include "Passes/Overflows.h"
 #include "Support/Limits.h"
 
 namespace ckpt {
@@ -74,7 +75,7 @@ Error judgeCasts(Graph &graph, Report &report, bool written) {
                ", and would become zero");
     }
   }
-  return Error::success();
+  return judgeArithmetic(graph, report, written);
 }
 
 } // namespace ckpt

@@ -22,7 +22,7 @@ Error rename(PassReporter &reporter, Options options, Direction direction) {
                        textAt(options, !down));
 }
 
-PassOption text(StringRef name) { return {name, types::text, /*required=*/true}; }
+PassOption text(StringRef name) { return {name, "str", /*required=*/true}; }
 
 } // namespace
 

@@ -1,5 +1,6 @@
 #include "Passes/Invocation.h"
 
+#include "Rules/Language/KeyPattern.h"
 #include "Rules/Run/Rewriter.h"
 #include "Support/Text.h"
 
@@ -41,6 +42,30 @@ Value *convert(Graph &graph, StringRef text, TypeSet type) {
              : nullptr;
 }
 
+Error checkValue(const Pass &pass, const PassOption &option, StringRef value) {
+  if (option.type == "pattern") {
+    Error error = KeyPattern::parse(value).takeError();
+    return error ? misuse("the option {0} of {1} takes a key pattern: {2}", option.name, pass.name,
+                          llvm::toString(std::move(error)))
+                 : Error::success();
+  }
+  Graph scratch;
+  if (option.type == "checkpoint" ? !value.empty() && value != "-"
+                                  : convert(scratch, value, typeNamed(option.type)) != nullptr)
+    return Error::success();
+  return misuse("the option {0} of {1} takes {2}, not {3}", option.name, pass.name,
+                option.type == "checkpoint" ? "the path of a checkpoint" : option.type, quote(value));
+}
+
+Expected<Value *> valueOf(Workspace &workspace, const PassOption &option, StringRef text,
+                          bool isExample) {
+  if (CheckpointOption other{text, option.json}; option.type == "checkpoint")
+    return isExample ? other.parse(workspace) : other.open(workspace);
+  if (option.type == "pattern")
+    return *workspace.patterns.insert(workspace.graph.newText(text)).first;
+  return convert(workspace.graph, text, typeNamed(option.type));
+}
+
 Error assign(Invocation &invocation, StringRef name, const std::string &value) {
   const Pass &pass = *invocation.pass;
   if (name == "direction") {
@@ -54,11 +79,10 @@ Error assign(Invocation &invocation, StringRef name, const std::string &value) {
     names.push_back(option.name);
     if (option.name != name)
       continue;
-    if (Graph scratch; !convert(scratch, value, option.type))
-      return misuse("the option {0} of {1} takes {2}, not {3}", name, pass.name,
-                    describeTypes(option.type), quote(value));
-    return std::exchange(given, value) ? misuse("the option {0} is given twice", name)
-                                       : Error::success();
+    TRY(checkValue(pass, option, value));
+    given.push_back(value);
+    return given.size() > 1 && !option.isList ? misuse("the option {0} is given twice", name)
+                                              : Error::success();
   }
   names.push_back("direction");
   return misuse("{0} has no option {1}; it has {2}", pass.name, quote(name),
@@ -90,7 +114,7 @@ Expected<Invocation> Invocation::of(const Pass &pass, StringRef settings) {
     TRY(assign(invocation, name.rtrim(), TRY(takeValue(settings))));
   }
   for (auto [option, given] : llvm::zip(pass.options, invocation.values))
-    if (option.required && !given)
+    if (option.required && given.empty())
       return misuse("{0} needs the option {1}: --pass='{0}{{{1}=...}'", pass.name, option.name);
   if (invocation.direction == Direction::Down && !pass.reversible) {
     std::string where;
@@ -103,15 +127,30 @@ Expected<Invocation> Invocation::of(const Pass &pass, StringRef settings) {
 }
 
 void Invocation::run(Workspace &workspace) const {
-  SmallVector<Value *> arguments;
-  for (auto [index, option] : llvm::enumerate(pass->options))
-    arguments.push_back(index < values.size() && values[index]
-                            ? convert(workspace.graph, *values[index], option.type)
-                            : nullptr);
-  if (!pass->native)
-    return runRulePass(workspace, pass->rule, direction, arguments);
   PassReporter reporter{workspace, pass->name};
-  reporter.absorb(pass->native(reporter, arguments, direction), nullptr);
+  auto perform = [&]() -> Error {
+    SmallVector<Value *> arguments(pass->options.size());
+    for (auto [option, texts, argument] : llvm::zip(pass->options, values, arguments)) {
+      SmallVector<Value *> given;
+      for (StringRef text : texts)
+        given.push_back(TRY(valueOf(workspace, option, text, isExample)));
+      if (!given.empty())
+        argument = option.isList ? workspace.graph.list(given) : given[0];
+    }
+    if (pass->native)
+      return pass->native(reporter, arguments, direction);
+    runRulePass(workspace, pass->rule, direction, arguments);
+    return Error::success();
+  };
+  reporter.absorb(perform(), nullptr);
+}
+
+std::vector<CheckpointOption> Invocation::checkpoints() const {
+  std::vector<CheckpointOption> all;
+  for (auto [option, texts] : llvm::zip(pass->options, values))
+    for (StringRef path : option.type == "checkpoint" ? ArrayRef(texts) : ArrayRef<std::string>())
+      all.push_back({path, option.json});
+  return all;
 }
 
 } // namespace ckpt

@@ -1,6 +1,7 @@
 // A pass with the options that it is given, as in `strip-prefix{prefix=module.}`.
 #pragma once
 
+#include "Passes/CheckpointOption.h"
 #include "Passes/Registry.h"
 
 namespace ckpt {
@@ -13,11 +14,15 @@ struct Invocation {
 
   /// What the pass refuses goes into the workspace's report.
   void run(Workspace &workspace) const;
+  /// The other checkpoints that it reads, in the order of its options.
+  std::vector<CheckpointOption> checkpoints() const;
 
   const Pass *pass;
   Direction direction = Direction::Up;
-  /// For each option of the pass, its text if it was given.
-  SmallVector<std::optional<std::string>, 2> values;
+  /// For each option of the pass, the texts that it was given.
+  SmallVector<std::vector<std::string>, 2> values;
+  /// An example gives each checkpoint as a value in the text form, since it may open no file.
+  bool isExample = false;
 };
 
 } // namespace ckpt

@@ -230,6 +230,14 @@ private:
 
 } // namespace
 
+std::vector<CheckpointOption::Files> Plan::otherFiles() const {
+  std::vector<CheckpointOption::Files> all;
+  for (const Invocation &invocation : passes)
+    for (const CheckpointOption &other : invocation.checkpoints())
+      all.push_back(other.files());
+  return all;
+}
+
 Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
               PassObserver observer) {
   return Pipeline(graph, plan, registry, report, observer).run();

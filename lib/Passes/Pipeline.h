@@ -17,6 +17,8 @@ struct Plan {
   bool startsWithStateDict() const {
     return !passes.empty() && passes[0].pass->name == "state-dict";
   }
+  /// The files of the other checkpoints that its passes read.
+  std::vector<CheckpointOption::Files> otherFiles() const;
   void aimAt(Release release) {
     target = release;
     settings.target = release.version;

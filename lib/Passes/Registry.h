@@ -12,8 +12,14 @@ namespace ckpt {
 
 struct PassOption {
   StringRef name;
-  TypeSet type;
+  /// As the rule language spells it, and for a list that of an element.
+  StringRef type;
   bool required;
+  bool isList = false;
+  /// For a checkpoint: the name of the JSON file that is read beside it, or "".
+  StringRef json;
+
+  std::string typeName() const { return isList ? "[" + type.str() + "]" : type.str(); }
 };
 
 struct Pass {

@@ -59,6 +59,16 @@ void FileStream::lend(StringRef bytes) {
   send(bytes);
 }
 
+void FileStream::writeNow(StringRef bytes) {
+  takeBuffered();
+  drain();
+  position += bytes.size();
+  if (progress)
+    progress->advance(bytes.size());
+  allocateNext(descriptor, bytes.size());
+  writeOut({.body = bytes});
+}
+
 Error FileStream::compose(size_t size, function_ref<Error(MutableArrayRef<char>)> fill) {
   takeBuffered();
   auto &buffer = current().buffer;

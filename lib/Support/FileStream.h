@@ -23,6 +23,8 @@ public:
   /// Has the kernel copy `bytes` from where they are. They must stay until `depth` more pieces have
   /// been given, or `wait` has returned.
   void lend(StringRef bytes);
+  /// Has the kernel copy `bytes` on this thread, after all that came before.
+  void writeNow(StringRef bytes);
   /// Writes the `size` bytes that `fill` puts into a buffer of the stream's.
   Error compose(size_t size, function_ref<Error(MutableArrayRef<char>)> fill);
   /// Returns once all has been written, with the first error.

@@ -56,6 +56,19 @@ Expected<std::vector<JsonMember>> parseJsonObject(StringRef text) {
   return members;
 }
 
+Expected<std::vector<StringRef>> parseJsonArray(StringRef text) {
+  StringRef rest = text.trim(spaces);
+  if (!rest.consume_front("[") || !rest.consume_back("]"))
+    return fail("it is not a whole JSON array{0}", atByte(text));
+  std::vector<StringRef> elements;
+  for (bool more = !rest.trim(spaces).empty(); more; more = rest.consume_front(",")) {
+    if (elements.size() == limits::jsonMembers)
+      return fail("it has more elements than the limit of {0}", limits::jsonMembers);
+    elements.push_back(takeUntil(rest, ","));
+  }
+  return elements;
+}
+
 Expected<std::string> parseJsonString(StringRef text) {
   if (!text.starts_with("\""))
     return fail("expected a string, not {0}{1}", quote(text), atByte(text));

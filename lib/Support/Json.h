@@ -19,6 +19,9 @@ struct JsonMember {
 /// The members of the object that is the whole of `text`, in order.
 Expected<std::vector<JsonMember>> parseJsonObject(StringRef text);
 
+/// The same for the elements of an array.
+Expected<std::vector<StringRef>> parseJsonArray(StringRef text);
+
 Expected<std::string> parseJsonString(StringRef text);
 
 /// An array of at most `most` integers, none negative.

@@ -22,6 +22,8 @@ constexpr uint64_t opcodes = 1 << 30;
 /// Inflating a zip archive, or writing out tensors that share or repeat their elements, may
 /// multiply the bytes by this, and add so many more.
 constexpr uint64_t growthRatio = 100, growthBytes = uint64_t{2} << 30;
+/// Arithmetic may take so many steps for each byte of its inputs, and so many more.
+constexpr uint64_t effortRatio = 1 << 10, effortSteps = uint64_t{1} << 33;
 /// The text of a rule file or pack, with all that it includes.
 constexpr uint64_t ruleBytes = 4 << 20;
 /// The tokens of one rule file, and the names that are bound at one place in it.

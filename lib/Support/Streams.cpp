@@ -55,6 +55,13 @@ void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)
   doneReading(bytes.substr(released));
 }
 
+void writeAtOnce(raw_ostream &out, StringRef bytes) {
+  if (auto *file = dynamic_cast<FileStream *>(&out))
+    file->writeNow(bytes);
+  else
+    out << bytes;
+}
+
 Error writeComposed(raw_ostream &out, size_t size,
                     function_ref<Error(MutableArrayRef<char>)> fill) {
   if (FileStream *file = fileFor(out, size))

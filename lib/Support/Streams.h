@@ -41,6 +41,9 @@ Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce);
 /// order, while it is being written.
 void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)> visit = nullptr);
 
+/// Writes bytes from the calling thread, in whose cache they are.
+void writeAtOnce(raw_ostream &out, StringRef bytes);
+
 /// Writes the `size` bytes that `fill` puts into a buffer.
 Error writeComposed(raw_ostream &out, size_t size, function_ref<Error(MutableArrayRef<char>)> fill);
 

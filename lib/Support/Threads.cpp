@@ -1,5 +1,8 @@
 #include "Support/Threads.h"
 
+#include "llvm/Support/Threading.h"
+
+#include <atomic>
 #include <memory>
 #include <pthread.h>
 #include <sched.h>
@@ -31,6 +34,46 @@ std::thread faultInBeside(void *start, size_t size) {
   constexpr size_t pageBytes = 4 << 10;
   std::align(pageBytes, 0, start, size);
   return startBeside([=] { madvise(start, size / pageBytes * pageBytes, populate); });
+}
+
+size_t threadsFor(uint64_t tasks) {
+  // One of them writes at a time, so more would only wait, each with a tile in memory.
+  constexpr uint64_t mostThreads = 16;
+  static const uint64_t cores = llvm::hardware_concurrency().compute_thread_count();
+  return std::max<uint64_t>(std::min({tasks / 2, cores, mostThreads}), 1);
+}
+
+Error runInTurns(uint64_t tasks, size_t threads,
+                 function_ref<Error(size_t thread, uint64_t task)> prepare,
+                 function_ref<void(size_t thread)> finish) {
+  std::atomic<uint64_t> taken = 0, turn = 0;
+  std::atomic<bool> stopped = false;
+  Error first = Error::success();
+  auto work = [&](size_t thread) {
+    for (uint64_t task = 0; !stopped && (task = taken++) < tasks;) {
+      Error error = prepare(thread, task);
+      // A turn is short, and going to sleep for it would take as long.
+      constexpr unsigned patience = 2000;
+      for (uint64_t now = 0, tries = 0; (now = turn) != task; ++tries)
+        tries < patience ? std::this_thread::yield() : turn.wait(now);
+      if (first)
+        llvm::consumeError(std::move(error));
+      else if (error)
+        std::tie(first, stopped) = std::tuple(std::move(error), true);
+      else
+        finish(thread);
+      ++turn;
+      turn.notify_all();
+    }
+  };
+  std::vector<std::thread> helpers;
+  for (size_t thread = 1; thread < threads; ++thread)
+    helpers.push_back(startBeside([&, thread] { work(thread); }));
+  work(0);
+  for (std::thread &helper : helpers)
+    if (helper.joinable())
+      helper.join();
+  return first;
 }
 
 } // namespace ckpt

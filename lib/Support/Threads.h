@@ -1,5 +1,7 @@
-// Starts a thread whose only purpose is speed.
+// Starts threads whose only purpose is speed.
 #pragma once
+
+#include "Support/LLVM.h"
 
 #include <functional>
 #include <thread>
@@ -12,5 +14,14 @@ std::thread startBeside(std::function<void()> work);
 /// Has such a thread fault in memory that is about to be written. The memory may be freed
 /// meanwhile.
 std::thread faultInBeside(void *start, size_t size);
+
+/// How many threads are worth starting for so many tasks, the caller's included.
+size_t threadsFor(uint64_t tasks);
+
+/// Each thread takes the next task and prepares it, and then waits for its turn to finish it. So
+/// tasks are finished one at a time, in order, up to the first that fails.
+Error runInTurns(uint64_t tasks, size_t threads,
+                 function_ref<Error(size_t thread, uint64_t task)> prepare,
+                 function_ref<void(size_t thread)> finish);
 
 } // namespace ckpt

@@ -2,7 +2,7 @@
 
 #include "Aten/Loader.h"
 #include "Driver/Environment.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Driver/Request.h"
 #include "Support/OutputFile.h"
 #include "Support/Process.h"

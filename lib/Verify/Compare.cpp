@@ -1,6 +1,6 @@
 #include "Verify/Compare.h"
 
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Layers/Assumed.h"
 #include "Layers/Packed.h"
 #include "Layers/Schedulers.h"
@@ -9,6 +9,7 @@
 #include "Verify/Loading.h"
 #include "Verify/Replay.h"
 #include "Verify/Tensors.h"
+#include "Verify/Witness/Witness.h"
 
 namespace ckpt {
 namespace {
@@ -24,15 +25,21 @@ public:
                                                          : plan.settings.target,
                &plan.settings.assumedBases} {
     for (Node *node : a.nodes())
-      if (replayed.edited && isa<Object, Dict>(node))
+      if (replayed.edited && !hasNewWeights && isa<Object, Dict>(node))
         originals[node] = node;
   }
 
   Expected<Judgement> run() {
     Loader expected(engine, replayed.edited ? *replayed.edited : a);
     TRY(compareElements(alignment, expected, loaderB, judgement));
+    if (!replayed.report.has(Severity::Error))
+      TRY(witness(replayed.transcript, expected, judgement));
     compareSharing(alignment, !formatOf(b).traits.holdsBareTensors, judgement);
     runLayers();
+    if (hasNewWeights && judgement.layers.total > 0)
+      judgement.skip("a pass computes new weights, so the layers are not compared with the first "
+                     "file's own",
+                     std::nullopt);
     runAssumedLayers();
     runOptimizers();
     runSchedulers();
@@ -221,6 +228,12 @@ private:
   Engine &engine;
   Loader loaderA, loaderB;
   Run blankA, blankB;
+  /// Arithmetic that the user has asked for is meant to change what the layers compute.
+  bool hasNewWeights = llvm::any_of(replayed.report.arithmetic, [&](const auto &entry) {
+    return computes(entry.first) && llvm::any_of(plan.passes, [&](const Invocation &named) {
+             return named.pass->name == entry.second && named.pass->product.empty();
+           });
+  });
   SideTable<Value *> originals;
   /// For each layer and optimizer that ran alike, the options that it read.
   llvm::DenseMap<uint32_t, llvm::StringSet<>> understood;

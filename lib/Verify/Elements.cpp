@@ -62,7 +62,7 @@ public:
     for (uint32_t index : alignment.tensors) {
       const Pair &pair = alignment.pairs[index];
       Operands both(pair);
-      if (both.a.dtype != both.b.dtype || isCast(both.a)) {
+      if (both.a.dtype != both.b.dtype || isRounded(both.a)) {
         TRY(settle());
         TRY(measure(pair));
         progress.advance(both.count * both.b.dtype->size);
@@ -111,7 +111,7 @@ private:
 
   /// Which elements of a piece differ.
   Array faultsIn(const Operands &both, uint64_t first, uint64_t count, Distance &distance) {
-    bool alike = both.a.dtype == both.b.dtype, rounded = alike && isCast(both.a);
+    bool alike = both.a.dtype == both.b.dtype, rounded = alike && isRounded(both.a);
     if (both.a.dtype->isReal() && both.b.dtype->isReal()) {
       Array cast = loaderA.numbers(both.a, first, count);
       Array found = loaderB.numbers(both.b, first, count);
@@ -120,7 +120,9 @@ private:
       if (!alike || rounded) {
         // ATen rounds a double twice on its way to 16 bits, so it may be a hair further off.
         Array errors = errorsBetween(original, found);
-        return errors("gt.Tensor", errorsBetween(original, cast))("logical_or", errors("isinf"));
+        double slack = slackOf(both.a);
+        Array allowed = errorsBetween(original, cast) + (slack > 0 ? slack * magnitudeOf(original) : 0);
+        return errors("gt.Tensor", allowed)("logical_or", errors("isinf"));
       }
     }
     Shape rows{static_cast<int64_t>(count), -1};
@@ -146,14 +148,14 @@ private:
         firstFault = first + static_cast<uint64_t>(flags("to.dtype", wideType())("argmax").item());
       faults += static_cast<uint64_t>(found);
     }
-    bool rounded = isCast(both.a);
-    judgement.castTensors += rounded;
+    bool rounded = isRounded(both.a), computed = computes(both.a.storage()->data);
+    (computed ? judgement.computedTensors : judgement.castTensors) += rounded;
     judgement.tensors.distance.take(distance);
     if (faults > 0)
       judgement.differences.push_back(
           {"elements", pair.path.str(),
            formatted("{0} of {1} elements {2}, the first at {3}", faults, both.count,
-                     rounded ? "changed by more than the cast rounds" : "differ",
+                     computed ? "are not what ATen computes" : rounded ? "changed by more than the cast rounds" : "differ",
                      positionText(both.a.shape, firstFault)),
            real ? std::optional(distance) : std::nullopt});
     return Error::success();

@@ -2,6 +2,7 @@
 
 #include "Support/Progress.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 
 namespace ckpt {
@@ -31,11 +32,15 @@ std::vector<std::string> summarize(const Judgement &judgement) {
           formatted("{0}: {1} of {2} {3}{4}", name, level.checked, level.total, how,
                     level.distance.absolute > 0 ? "; " + errorsOf(level.distance) : ""));
   };
+  SmallVector<std::string> bounds;
+  if (judgement.castTensors)
+    bounds.push_back(formatted("{0} of them within the rounding of their cast", judgement.castTensors));
+  if (judgement.computedTensors)
+    bounds.push_back(formatted("{0} of them within the rounding of their arithmetic", judgement.computedTensors));
   add("tensors", judgement.tensors,
       formatted("compared ({0}), {1}", sizeText(judgement.bytes),
-                judgement.castTensors ? formatted("{0} of them within the rounding of their cast",
-                                                  judgement.castTensors)
-                                      : "bit for bit"));
+                bounds.empty() ? "bit for bit" : llvm::join(bounds, ", ")));
+  add("rules", judgement.recomputed, "edits of keys and tensors worked out again from their text");
   add("layers", judgement.layers, "run on seeded input, in eval and in train mode");
   add("optimizers", judgement.optimizers, "taken two steps on");
   add("schedulers", judgement.schedulers, "followed for up to 1,000 steps");

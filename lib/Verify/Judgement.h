@@ -31,8 +31,8 @@ struct Judgement {
   std::vector<std::string> inferred;
   /// The changes that the options make, which are expected and so no differences.
   Report edits;
-  Level tensors, layers, optimizers, schedulers, outputs;
-  uint64_t bytes = 0, castTensors = 0;
+  Level tensors, recomputed, layers, optimizers, schedulers, outputs;
+  uint64_t bytes = 0, castTensors = 0, computedTensors = 0;
   std::vector<Difference> differences;
   Report unchecked;
 };

@@ -89,6 +89,7 @@ void printJudgementAsJson(raw_ostream &out, const Request &files, const Engine &
   json::Object tensors = toJson(judgement.tensors), layers = toJson(judgement.layers);
   tensors["bytes"] = judgement.bytes;
   tensors["cast"] = judgement.castTensors;
+  tensors["computed"] = judgement.computedTensors;
   const Difference *first = firstLayerIn(judgement);
   layers["first_different"] = first ? pathValue(first->path) : nullptr;
   json::Value result = json::Object{{"schema_version", jsonSchema},
@@ -103,6 +104,7 @@ void printJudgementAsJson(raw_ostream &out, const Request &files, const Engine &
                                     {"inferred", std::move(inferred)},
                                     {"edits", toJson(judgement.edits)},
                                     {"tensors", std::move(tensors)},
+                                    {"rules", toJson(judgement.recomputed)},
                                     {"layers", std::move(layers)},
                                     {"optimizers", toJson(judgement.optimizers)},
                                     {"schedulers", toJson(judgement.schedulers)},

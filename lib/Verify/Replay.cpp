@@ -1,6 +1,6 @@
 #include "Verify/Replay.h"
 
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "IR/Views.h"
 #include "Support/Progress.h"
 #include "Torch/Raise.h"
@@ -66,7 +66,9 @@ Expected<std::vector<Guess>> guessPlans(Graph &a, Graph &b, const Plan &given,
 
 Expected<Replay> tryPlan(Graph &a, Graph &b, const Guess &guess, const Registry &registry) {
   Replay result{a.copy(), {}, guess.options, {}};
-  TRY(unlessRefusal(runPlan(*result.edited, guess.plan, registry, result.report)));
+  Plan plan = guess.plan;
+  plan.settings.transcript = &result.transcript;
+  TRY(unlessRefusal(runPlan(*result.edited, plan, registry, result.report)));
   result.alignment = std::make_unique<Alignment>(*result.edited, b);
   return result;
 }

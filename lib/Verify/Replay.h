@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Passes/Pipeline.h"
+#include "Rules/Language/Transcript.h"
 #include "Verify/Alignment.h"
 
 namespace ckpt {
@@ -13,6 +14,7 @@ struct Replay {
   /// The options that were added to the plan.
   std::vector<std::string> inferred;
   std::unique_ptr<Alignment> alignment;
+  Transcript transcript;
 };
 
 /// Opens a file as both sides of a comparison are opened. `plan` is empty for the second.

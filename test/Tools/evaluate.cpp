@@ -4,7 +4,7 @@
 //   {"file", "source", "inputs", "optimizer", "model"}  its parameters after one step
 //   {"file", "source", "inputs", "scheduler", "steps"}  its rates and momenta at each step
 //   {"file", "source", "other", "target", "weights_only"}  ckpt-verify's report
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "IR/Paths.h"
 #include "Layers/Lbfgs.h"
 #include "Layers/Optimizers.h"

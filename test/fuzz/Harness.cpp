@@ -2,7 +2,7 @@
 
 #include "Driver/Diff.h"
 #include "Driver/Examples.h"
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 #include "Driver/Reference.h"
 #include "Driver/Request.h"
 #include "Formats/Payloads.h"

@@ -20,6 +20,10 @@ int ckpt::infoMain(int argc, char **argv) {
   Flag json("json", location(request.json), cat(views), desc("Print JSON"));
   Flag tree("tree", location(request.tree), cat(views), desc("Print the tree of modules"));
   Flag tensors("tensors", location(request.tensors), cat(views), desc("Print a table of tensors"));
+  Flag stats("stats", location(request.stats), cat(views),
+             desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
+  Flag diff("diff", location(request.diff), cat(views),
+            desc("Print how the tensors of the second file differ from the first's"));
   Flag source("class-source", location(request.classSource), cat(views),
               desc("Print the class source that files before 1.6 embed"));
   Flag dot("dot", location(request.dot), cat(views), desc("Print the module graph for Graphviz"));

@@ -91,12 +91,28 @@ private:
   }
 
   void checkOption(const Syntax &option, bool automatic) {
-    TypeSet type = typeNamed(str(option.detail())) & (types::number | types::text);
+    StringRef kind = str(option.detail());
+    const Syntax &fallback = child(option, 0), &json = child(option, 1);
+    TypeSet type = kind == "checkpoint" ? types::any
+                   : kind == "pattern"  ? types::text
+                                        : typeNamed(kind) & (types::number | types::text);
+    bool isAbsence = option.flag() ? fallback.kind() == K::List && each(fallback.children()).empty()
+                                   : fallback.kind() == K::Nothing;
     if (!type)
-      diagnostics.error(option, "an option is an int, a float, a str or a bool");
-    else
-      expressions.expect(child(option, 0),
-                         type == types::real ? types::real | types::integer : type);
+      diagnostics.error(option, "an option is an int, a float, a str, a bool, a pattern or a "
+                                "checkpoint, or a list of one of those");
+    else if (isGiven(fallback) && !isAbsence && (kind == "checkpoint" || kind == "pattern"))
+      diagnostics.error(fallback, "only the command line can give this option a value; its "
+                                  "default is none, or [] for a list");
+    else if (!isAbsence)
+      expressions.expect(fallback, option.flag()          ? types::list
+                                   : type == types::real ? types::real | types::integer
+                                                         : type);
+    if (isGiven(json) &&
+        (kind != "checkpoint" || !nameIn(json).ends_with(".json") || nameIn(json).contains('/')))
+      diagnostics.error(json, "`beside` follows a checkpoint, and names a .json file in its folder");
+    if (type && (option.flag() || isAbsence))
+      type = option.flag() ? types::list : type | types::none;
     if (automatic && !isGiven(child(option, 0)))
       diagnostics.error(option, "this pass runs without being named, so its options need defaults");
     expressions.bind(nameIn(option), type ? type : types::any, &option);
@@ -205,7 +221,7 @@ private:
         checkFullName(*name, nameIn(node) == "class");
       return;
     default:
-      if (match && str(match->detail()) != "state_dict" && str(match->detail()) != "module")
+      if (match && !llvm::is_contained({"state_dict", "module", "model"}, str(match->detail())))
         diagnostics.error(node, "keys belong to a state_dict or a module, not to this match");
       if (match)
         expressions.use(nameIn(*match));
@@ -215,13 +231,13 @@ private:
 
   void checkMatch(const Syntax &node) {
     constexpr StringRef subjects[] = {"module", "object", "optimizer", "state_dict", "dict",
-                                      "set",    "tensor", "global",    "value"};
+                                      "set",    "tensor", "global",    "value", "model"};
     StringRef subject = str(node.detail());
     if (match)
       diagnostics.error(node, "a match cannot stand inside another");
     if (!llvm::is_contained(subjects, subject))
       diagnostics.error(node, "a match finds a module, object, optimizer, state_dict, dict, set, "
-                              "tensor, global or value" +
+                              "tensor, global, value or model" +
                                   didYouMean(subject, subjects));
     if (subject == "value" && !isGiven(child(node, 1)))
       diagnostics.error(node, "match value needs a path: at \"...\"");
@@ -236,10 +252,13 @@ private:
                                                                : types::owner,
                      nullptr);
     if (const Syntax &path = child(node, 1); isGiven(path))
-      if (auto pattern = checkPattern(path, diagnostics))
+      if (auto pattern = checkPattern(path, diagnostics)) {
+        if (pattern->countsFromEnd())
+          diagnostics.error(path, "only a key statement can count from the end");
         for (StringRef name : pattern->names())
           if (!expressions.use(name))
             expressions.bind(name, types::text, nullptr);
+      }
     checkCondition(child(node, 2));
     checkBlock(child(node, 3));
   }

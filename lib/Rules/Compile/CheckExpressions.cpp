@@ -200,7 +200,7 @@ TypeSet ExpressionChecker::inferOperator(const Syntax &operation) {
     return op == "??" ? infer(child(operation, 1)) | types::any : types::boolean;
   }
   if (operation.kind() == K::Unary) {
-    TypeSet operand = expect(first, op == "not" ? types::any : types::number);
+    TypeSet operand = expect(first, op == "not" ? types::any : types::number | types::tensor);
     return op == "not" ? types::boolean : operand;
   }
   TypeSet left = infer(first), right = infer(child(operation, 1));

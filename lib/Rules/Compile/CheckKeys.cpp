@@ -18,13 +18,13 @@ SmallVector<KeyPattern> patternsIn(const Syntax &statement, unsigned side) {
 
 Error checkFormula(const Syntax &statement) {
   StringRef verb = nameIn(statement);
-  Formula formula = TRY(Formula::parse(nameIn(child(statement, 2))));
-  for (const Syntax *size : each(child(statement, 4).children()))
+  Formula formula = TRY(Formula::parse(nameIn(child(statement, KeyAxes))));
+  for (const Syntax *size : each(child(statement, KeySizes).children()))
     if (!formula.from.has(nameIn(*size)) &&
         !llvm::is_contained(formula.from.summands, nameIn(*size)))
       return fail("the formula has no axis {0}", nameIn(*size));
   if (verb == "slice") {
-    const Syntax &range = child(statement, 3);
+    const Syntax &range = child(statement, KeyValue);
     bool named = range.kind() == SyntaxKind::Slice && child(range, 0).kind() == SyntaxKind::Name;
     if (formula.hasArrow || formula.from.has("+") || !named ||
         !formula.from.find(nameIn(child(range, 0))))
@@ -36,6 +36,9 @@ Error checkFormula(const Syntax &statement) {
                             : fail("a reshape needs an arrow: \"in out -> out in\"");
   size_t parts = child(statement, verb == "split").children()->size();
   const Layout &stacked = verb == "split" ? formula.to : formula.from;
+  bool isOver = isGiven(child(statement, KeyOver));
+  if (isOver && !formula.hasArrow)
+    return fail("with `over`, the parts are the first axis on one side of an arrow: \"n ... -> n ...\"");
   if (!formula.hasArrow)
     return formula.from.summands.size() == parts
                ? Error::success()
@@ -44,29 +47,50 @@ Error checkFormula(const Syntax &statement) {
                         ? "..."
                         : StringRef(stacked.dimensions[0][0]);
   auto size = stacked.fixed.find(first);
-  if (first == "..." || (size != stacked.fixed.end() && std::cmp_not_equal(size->second, parts)))
-    return fail("{0} must start with the axis of the {1} parts", quote(stacked.text), parts);
+  if (first == "..." || (!isOver && size != stacked.fixed.end() && std::cmp_not_equal(size->second, parts)))
+    return fail("{0} must start with the axis of the {1}parts", quote(stacked.text),
+                isOver ? "" : formatted("{0} ", parts));
   return Error::success();
 }
 
 void checkValue(const Syntax &statement, ExpressionChecker &expressions,
                 RuleDiagnostics &diagnostics) {
   StringRef verb = nameIn(statement);
-  const Syntax &value = child(statement, 3);
-  for (const Syntax *size : each(child(statement, 4).children()))
-    expressions.expect(child(*size, 0), types::integer);
+  const Syntax &value = child(statement, KeyValue);
+  expressions.infer(child(statement, KeyCondition));
+  if (verb != "rename")
+    for (const Syntax *size : each(child(statement, KeySizes).children()))
+      expressions.expect(child(*size, 0), types::integer);
   if (verb == "slice" && value.kind() == SyntaxKind::Slice) {
     expressions.expect(child(value, 1), types::integer);
     expressions.expect(child(value, 2), types::integer);
   } else if (verb != "slice") {
     expressions.expect(value, verb == "cast"   ? types::text
                               : verb == "fill" ? types::number
+                              : verb == "compute" ? types::tensor
                                                : types::any);
   }
   const DType *dtype = DType::named(nameIn(value));
   if (verb == "cast" && value.kind() == SyntaxKind::Text && !(dtype && dtype->isReal()))
     diagnostics.error(value, quote(nameIn(value)) +
                                  " is not a real element type, such as \"f16\" or \"int64\"");
+}
+
+/// After `with`, a renaming computes names for its new key.
+void checkComputedNames(const Syntax &statement, ExpressionChecker &expressions,
+                        RuleDiagnostics &diagnostics) {
+  auto names = each(child(statement, KeySizes).children());
+  {
+    ExpressionChecker::Scope scope(expressions);
+    expressions.bind("value", types::any, nullptr);
+    for (const Syntax *name : names)
+      expressions.expect(child(*name, 0), types::text | types::integer);
+  }
+  for (const Syntax *name : names) {
+    if (expressions.use(nameIn(*name)))
+      diagnostics.error(*name, quote(nameIn(*name)) + " is bound already; choose another name");
+    expressions.bind(nameIn(*name), types::text, name);
+  }
 }
 
 bool anyPair(ArrayRef<KeyPattern> left, ArrayRef<KeyPattern> right,
@@ -91,14 +115,22 @@ void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
   ExpressionChecker::Scope scope(expressions);
   SmallVector<std::string> captured;
   bool mustKeepCaptures = !findIrreversible(statement), first = true;
-  for (unsigned side : {0, 1})
+  StringRef over = nameIn(child(statement, KeyOver));
+  unsigned sideOfParts = nameIn(statement) == "split";
+  for (unsigned side : {KeysFrom, KeysTo}) {
+    if (side == KeysTo && nameIn(statement) == "rename")
+      checkComputedNames(statement, expressions, diagnostics);
     for (const Syntax *text : each(child(statement, side).children())) {
       auto pattern = checkPattern(*text, diagnostics);
       if (!pattern)
         return;
       SmallVector<StringRef> names = pattern->names();
+      if (!over.empty() && (llvm::is_contained(names, over) != (side == sideOfParts) ||
+                            (first && expressions.use(over))))
+        diagnostics.error(*text, "{" + over + "} must be a new capture, in the key of the parts and "
+                                              "not in that of the whole");
       for (StringRef name : names) {
-        if (expressions.use(name))
+        if (name == over || expressions.use(name))
           continue;
         if (first)
           captured.push_back(name.str());
@@ -114,20 +146,21 @@ void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
                                          "the edit cannot run down");
       first = false;
     }
+  }
   expressions.bind("value", types::any, nullptr);
-  if (isGiven(child(statement, 2)))
+  if (isGiven(child(statement, KeyAxes)))
     if (Error error = checkFormula(statement))
-      diagnostics.error(child(statement, 2), llvm::toString(std::move(error)));
+      diagnostics.error(child(statement, KeyAxes), llvm::toString(std::move(error)));
   checkValue(statement, expressions, diagnostics);
 }
 
 void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
                   ExpressionChecker &expressions, RuleDiagnostics &diagnostics) {
-  SmallVector<KeyPattern> wanted = patternsIn(statement, 0);
+  SmallVector<KeyPattern> wanted = patternsIn(statement, KeysFrom);
   for (const Syntax *earlier : llvm::reverse(before)) {
     if (earlier->kind() != SyntaxKind::Keys)
       continue;
-    SmallVector<KeyPattern> taken = patternsIn(*earlier, 0), given = patternsIn(*earlier, 1);
+    SmallVector<KeyPattern> taken = patternsIn(*earlier, KeysFrom), given = patternsIn(*earlier, KeysTo);
     for (KeyPattern &result : given)
       if (!taken.empty())
         result.restrictLike(taken[0]);
@@ -138,7 +171,8 @@ void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
     auto usesVariable = [&](const KeyPattern &pattern) {
       return llvm::any_of(pattern.names(), [&](StringRef name) { return expressions.use(name); });
     };
-    if (llvm::any_of(llvm::concat<KeyPattern>(taken, wanted), usesVariable))
+    if (llvm::any_of(llvm::concat<KeyPattern>(taken, wanted), usesVariable) ||
+        isGiven(child(*earlier, KeyCondition)) || isGiven(child(statement, KeyCondition)))
       continue;
     bool consumes = llvm::is_contained({"rename", "drop", "split", "concat"}, nameIn(*earlier));
     if (consumes && anyPair(taken, wanted, &KeyPattern::covers))

@@ -213,9 +213,9 @@ private:
     if (context->trigger)
       pass->trigger = context->trigger->getText();
     for (P::OptionContext *option : context->option())
-      pass->options.push_back(detailed(option->word()->getText(),
+      pass->options.push_back(flagged(option->many != nullptr, detailed(option->word()->getText(),
                                        make(K::Option, option->start, option->name()->getText(),
-                                            expression(option->expression()))));
+                                            expression(option->expression()), text(option->STRING())))));
     pass->body = body(context->body());
     for (P::ExampleContext *example : context->example())
       pass->examples.push_back(flagged(
@@ -288,7 +288,7 @@ private:
                                                   named(K::ClassPattern, c->classPattern(0)),
                                                   named(K::ClassPattern, c->classPattern(1))));
     if (auto *c = as<P::KeysContext>(context))
-      return flagged(c->optional != nullptr, keyEdit(c->keyEdit()));
+      return flagged(c->optional != nullptr, keyEdit(c->keyEdit(), c->expression()));
     if (as<P::SayContext>(context) || as<P::DropContext>(context))
       return make(as<P::SayContext>(context) ? K::Say : K::Drop, at, at->getText(), operand(0));
     K kind = as<P::RequireContext>(context)    ? K::Require
@@ -299,7 +299,7 @@ private:
     return make(kind, at, at->getText(), operand(0), operand(1));
   }
 
-  Tree keyEdit(P::KeyEditContext *c) {
+  Tree keyEdit(P::KeyEditContext *c, P::ExpressionContext *condition) {
     auto texts = [&](const std::vector<Token *> &all) {
       Tree list = make(K::List, c->start);
       for (Token *token : all)
@@ -312,7 +312,8 @@ private:
       sizes->children.back()->children.push_back(expression(c->sizes()->expression(i)));
     }
     return make(K::Keys, c->start, c->verb->getText(), texts(c->from), texts(c->to), text(c->axes),
-                expression(c->expression()), std::move(sizes));
+                expression(c->expression()), std::move(sizes), expression(condition),
+ c->over() ? named(K::Name, c->over()->name()) : absent());
   }
 
   Tree literal(Token *token) {
@@ -358,7 +359,7 @@ private:
     if (as<P::VariableContext>(context))
       return named(K::Name, context);
     if (auto *c = as<P::CallContext>(context))
-      return withElements(named(K::Call, c->name()), c->list());
+      return withElements(make(K::Call, at, at->getText()), c->list());
     if (auto *c = as<P::ParenthesesContext>(context)) {
       bool groups = c->list() && c->list()->expression().size() == 1 && !c->list()->trailing;
       return groups ? expression(c->list()->expression(0))

@@ -43,17 +43,6 @@ Result toInteger(Call call) {
   return value;
 }
 
-Result absolute(Call call) {
-  Value *value = call.arguments[0];
-  return realOf(value) < 0 ? applyOperator(call.graph, "-", call.graph.integer(0), value) : value;
-}
-
-Result squareRoot(Call call) {
-  if (realOf(call.arguments[0]) < 0)
-    return fail("{0} is negative", describe(call.arguments[0]));
-  return call.graph.real(std::sqrt(realOf(call.arguments[0])));
-}
-
 Result extreme(Call call, StringRef better) {
   Value *best = nullptr;
   for (Value *value : items(call))
@@ -62,13 +51,6 @@ Result extreme(Call call, StringRef better) {
   if (!best)
     return fail("the list is empty");
   return best;
-}
-
-Result sum(Call call) {
-  Value *total = call.graph.integer(0);
-  for (Value *value : items(call))
-    total = TRY(applyOperator(call.graph, "+", total, value));
-  return total;
 }
 
 Result range(Call call) {
@@ -167,18 +149,23 @@ Result join(Call call) {
   return call.graph.text(llvm::join(pieces, call.text(1)));
 }
 
+Result replace(Call call) {
+  if (call.text(1).empty())
+    return fail("the text to replace is empty");
+  TRY(admitElements(call.graph, call.text(0).count(call.text(1)) * call.text(2).size(),
+                    /*packed=*/true));
+  return call.graph.text(llvm::join(llvm::split(call.text(0), call.text(1)), call.text(2)));
+}
+
 // clang-format off
 constexpr Function functions[] = {
     {"len", 1, 1, {iterable | text}, integer, length},
     {"str", 1, 1, {any}, text, toText},
     {"int", 1, 1, {number | text}, integer, toInteger},
     {"float", 1, 1, {number}, real, [](Call c) -> Result { return c.graph.real(realOf(c.arguments[0])); }},
-    {"abs", 1, 1, {number}, number, absolute},
-    {"sqrt", 1, 1, {number}, real, squareRoot},
     {"sorted", 1, 1, {iterable}, list, sorted},
     {"min", 1, 1, {iterable}, any, [](Call c) { return extreme(c, "<"); }},
     {"max", 1, 1, {iterable}, any, [](Call c) { return extreme(c, ">"); }},
-    {"sum", 1, 1, {iterable}, number, sum},
     {"any", 1, 1, {iterable}, boolean,
      [](Call c) -> Result { return c.graph.boolean(llvm::any_of(items(c), isTrue)); }},
     {"all", 1, 1, {iterable}, boolean,
@@ -196,6 +183,8 @@ constexpr Function functions[] = {
      [](Call c) -> Result { return c.graph.boolean(c.text(0).ends_with(c.text(1))); }},
     {"split", 2, 2, {text, text}, list, split},
     {"join", 2, 2, {iterable, text}, text, join},
+    {"replace", 3, 3, {text, text, text}, text, replace},
+    {"error", 1, 1, {text}, any, [](Call c) -> Result { return fail("{0}", c.text(0)); }},
     {"empty_set", 0, 0, {}, set, [](Call c) -> Result { return c.graph.node<Set>(); }},
     {"items", 1, 1, {dict}, list, pairs},
     {"dict", 1, 1, {sequence | dict}, dict, [](Call c) { return filled(c, c.graph.node<Dict>()); },

@@ -8,6 +8,9 @@ namespace ckpt {
 ArrayRef<Function> dataFunctions();
 ArrayRef<Function> objectFunctions();
 ArrayRef<Function> tensorFunctions();
+ArrayRef<Function> arithmeticFunctions();
+ArrayRef<Function> layoutFunctions();
+ArrayRef<Function> modelFunctions();
 ArrayRef<Function> encodingFunctions();
 ArrayRef<Function> settingFunctions();
 

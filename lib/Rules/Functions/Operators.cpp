@@ -3,6 +3,7 @@
 #include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
+#include "Rules/Functions/TensorArithmetic.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
@@ -48,6 +49,24 @@ Result arithmetic(Graph &graph, StringRef op, Value *left, Value *right) {
                     : op == "*" ? a * b
                     : op == "/" ? a / b
                                 : a - b * std::floor(a / b));
+}
+
+Result operateOnTensors(Graph &graph, StringRef op, Value *left, Value *right) {
+  using enum Elementwise;
+  if (op == "@")
+    return multiplyTensors(graph, left, right);
+  if (op[0] == '>')
+    std::swap(left, right);
+  if ((op == "/" || op == "%") && (typeOf(right) & types::number) && realOf(right) == 0)
+    return fail("division by zero");
+  return combine(graph,
+                 isComparison(op) ? (op.size() == 1 ? Less : LessOrEqual)
+                 : op == "+"      ? Add
+                 : op == "-"      ? Subtract
+                 : op == "*"      ? Multiply
+                 : op == "/"      ? Divide
+                                  : Remainder,
+                 {left, right});
 }
 
 Value *sequenceLike(Graph &graph, Value *model, ArrayRef<Value *> elements) {
@@ -115,9 +134,12 @@ TypeSet resultTypes(StringRef op, TypeSet left, TypeSet right) {
     return boolean;
   if (op == "in")
     return (right & iterable) || (left & right & text) ? boolean : 0;
+  if (op == "@")
+    return left & right & tensor;
+  TypeSet result = (left & (number | tensor)) && (right & (number | tensor)) ? (left | right) & tensor : 0;
   if (isComparison(op))
-    return numbers || (left & right & text) ? boolean : 0;
-  TypeSet result = numbers ? integer | ((left | right) & real) : 0;
+    return result | (numbers || (left & right & text) ? boolean : 0);
+  result |= numbers ? integer | ((left | right) & real) : 0;
   if (op == "+")
     result |= left & right & (text | sequence);
   if (op == "*")
@@ -138,6 +160,8 @@ Result applyOperator(Graph &graph, StringRef op, Value *left, Value *right) {
                                                   : llvm::any_of(iterate(right), [&](Value *item) {
                                                       return equal(left, item);
                                                     }));
+  if ((leftType | rightType) & types::tensor)
+    return operateOnTensors(graph, op, left, right);
   if ((leftType & types::number) && (rightType & types::number))
     return arithmetic(graph, op, left, right);
   if (isComparison(op))
@@ -146,6 +170,13 @@ Result applyOperator(Graph &graph, StringRef op, Value *left, Value *right) {
     return join(graph, left, right, 1);
   return isa<Int>(left) ? join(graph, right, nullptr, wholeOf(left))
                         : join(graph, left, nullptr, wholeOf(right));
+}
+
+Result negate(Graph &graph, Value *value) {
+  if (typeOf(value) & types::tensor)
+    return combine(graph, Elementwise::Negate, value);
+  return isa<Float>(value) ? graph.real(-realOf(value))
+                           : applyOperator(graph, "-", graph.integer(0), value);
 }
 
 std::pair<int64_t, int64_t> sliceBounds(int64_t size, std::optional<int64_t> low,

@@ -20,6 +20,7 @@ SmallVector<size_t> characterOffsets(StringRef text);
 /// The types that an arithmetic or comparison operator gives; none, if it takes no such operands.
 TypeSet resultTypes(StringRef op, TypeSet left, TypeSet right);
 Expected<Value *> applyOperator(Graph &graph, StringRef op, Value *left, Value *right);
+Expected<Value *> negate(Graph &graph, Value *value);
 
 /// The bounds of a Python slice of `size` elements.
 std::pair<int64_t, int64_t> sliceBounds(int64_t size, std::optional<int64_t> low,

@@ -169,14 +169,62 @@ Expected<Tensor *> reshapeTensor(Graph &graph, Tensor &tensor, const Formula &fo
              : copyOf(graph, *view, shape);
 }
 
+Expected<size_t> axisOf(Tensor &tensor, int64_t axis) {
+  int64_t rank = std::ssize(tensor.shape);
+  if (axis < -rank || axis >= rank)
+    return fail("{0} has no dimension {1}", describe(&tensor), axis);
+  return axis < 0 ? axis + rank : axis;
+}
+
+Expected<Tensor *> reshapeTo(Graph &graph, Tensor &tensor, SmallVector<int64_t> shape) {
+  TRY(checkEditable(tensor));
+  std::string wanted = describe(graph.integers(shape));
+  uint64_t known = 1;
+  for (int64_t extent : shape)
+    known = llvm::SaturatingMultiply<uint64_t>(known, extent == -1 ? 1 : extent);
+  if (int64_t *open = llvm::find(shape, -1); open != shape.end() && known > 0)
+    known *= *open = static_cast<int64_t>(tensor.elementCount() / known);
+  if (known != tensor.elementCount() || shape.size() > limits::tensorRank ||
+      llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
+    return fail("{0} cannot have the shape {1}", describe(&tensor), wanted);
+  return copyOf(graph, tensor, shape);
+}
+
+Expected<Tensor *> restrideTensor(Graph &graph, Tensor &tensor, int64_t offset,
+                                  ArrayRef<int64_t> extents, ArrayRef<int64_t> strides) {
+  TRY(checkEditable(tensor));
+  Tensor *view = viewOf(graph, tensor, offset, extents, strides);
+  if (view->elementCount() > INT64_MAX / tensor.dtype->size)
+    return fail("a size overflows");
+  return copyOf(graph, *view, extents);
+}
+
+Expected<Tensor *> reinterpretTensor(Graph &graph, Tensor &tensor, const DType &dtype) {
+  SmallVector<int64_t> shape(tensor.shape);
+  int64_t bytes = (shape.empty() ? 1 : shape.back()) * tensor.dtype->size;
+  if (!tensor.storage() || !dtype.isReal() || tensor.dtype->packed > 1 || tensor.conjugate ||
+      tensor.negative || (shape.empty() ? std::cmp_not_equal(bytes, dtype.size) : bytes % dtype.size != 0))
+    return fail("the bytes of {0} cannot be read as {1}", describe(&tensor), dtype.name);
+  if (!shape.empty())
+    shape.back() = bytes / dtype.size;
+  const Data *elements = rowOf(graph, *tensor.elements(graph), dtype);
+  return graph.tensor(
+      graph.storage(dtype, elements->size / dtype.size, tensor.storage()->device, elements), dtype, shape);
+}
+
 Expected<Tensors> splitTensor(Graph &graph, Tensor &tensor, const Formula &formula, AxisSizes sizes,
                               size_t count) {
   if (!formula.hasArrow)
     return splitSum(graph, tensor, formula.from, std::move(sizes));
-  if (sizes.try_emplace(formula.to.dimensions[0][0], count).first->second !=
+  if (count > 0 && sizes.try_emplace(formula.to.dimensions[0][0], count).first->second !=
       static_cast<int64_t>(count))
     return fail("the first axis of {0} must have the size {1}", quote(formula.to.text), count);
   auto [view, shape] = TRY(rearrange(graph, tensor, formula, std::move(sizes)));
+  constexpr uint64_t partCost = 64;
+  if (shape[0] == 0)
+    return fail("{0} has no parts", describe(&tensor));
+  if (count == 0)
+    TRY(graph.budget.spend(llvm::SaturatingMultiply<uint64_t>(shape[0], partCost), "its parts"));
   Tensors parts;
   for (int64_t index = 0; index < shape[0]; ++index)
     parts.push_back(
@@ -215,6 +263,14 @@ Expected<Tensor *> sliceTensor(Graph &graph, Tensor &tensor, const Layout &layou
   auto [first, end] = sliceBounds(extent, low, high);
   Tensor *view = narrow(graph, tensor, dimension, first, end - first);
   return copyOf(graph, *view, view->shape);
+}
+
+Expected<const DType *> dtypeNamed(StringRef name) {
+  StringRef bare = name;
+  bare.consume_front("torch.");
+  if (const DType *dtype = DType::named(bare == "fp16" ? "f16" : bare == "fp32" ? "f32" : bare))
+    return dtype;
+  return fail("unknown element type {0}", quote(name));
 }
 
 Expected<Tensor *> castTensor(Graph &graph, Tensor &tensor, const DType &dtype) {

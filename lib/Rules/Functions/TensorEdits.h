@@ -12,7 +12,19 @@ using Tensors = SmallVector<Tensor *, 3>;
 Expected<Tensor *> reshapeTensor(Graph &graph, Tensor &tensor, const Formula &formula,
                                  AxisSizes sizes);
 
-/// Cuts along the first axis after the arrow, or along the dimension written as a sum.
+/// The position of an axis, which counts from the end if it is negative.
+Expected<size_t> axisOf(Tensor &tensor, int64_t axis);
+
+/// The same elements in the same order. One extent may be -1.
+Expected<Tensor *> reshapeTo(Graph &graph, Tensor &tensor, SmallVector<int64_t> shape);
+/// A copy of the elements that these extents and strides pick from the tensor's storage.
+Expected<Tensor *> restrideTensor(Graph &graph, Tensor &tensor, int64_t offset,
+                                  ArrayRef<int64_t> extents, ArrayRef<int64_t> strides);
+/// The same bytes as elements of another type, whose size changes the last extent.
+Expected<Tensor *> reinterpretTensor(Graph &graph, Tensor &tensor, const DType &dtype);
+
+/// Cuts along the first axis after the arrow, or along the dimension written as a sum. With a
+/// `count` of 0, the tensor says how many parts there are.
 Expected<Tensors> splitTensor(Graph &graph, Tensor &tensor, const Formula &formula, AxisSizes sizes,
                               size_t count);
 
@@ -23,6 +35,8 @@ Expected<Tensor *> concatTensors(Graph &graph, ArrayRef<Tensor *> parts, const F
 Expected<Tensor *> sliceTensor(Graph &graph, Tensor &tensor, const Layout &layout, StringRef axis,
                                std::optional<int64_t> low, std::optional<int64_t> high);
 
+/// Fails if there is no type of that name, with or without `torch.`.
+Expected<const DType *> dtypeNamed(StringRef name);
 Expected<Tensor *> castTensor(Graph &graph, Tensor &tensor, const DType &dtype);
 
 /// It holds the number once, however large its shape. The device may be "meta".

@@ -15,19 +15,13 @@ using Result = Expected<Value *>;
 using Call = const FunctionCall &;
 using namespace types;
 
-Expected<Tensor *> dense(Call call) {
-  if (Tensor *found = tensorOf(call.arguments[0]))
-    return found;
-  return fail("{0} is not a dense tensor", describe(call.arguments[0]));
-}
-
 Result device(Call call) {
-  Storage *storage = TRY(dense(call))->storage();
+  Storage *storage = TRY(call.tensor(0))->storage();
   return call.graph.text(storage ? storage->device : "meta");
 }
 
 Result item(Call call) {
-  Tensor *found = TRY(dense(call));
+  Tensor *found = TRY(call.tensor(0));
   if (found->elementCount() != 1)
     return fail("{0} has more or fewer elements than one", describe(found));
   return TRY(numbersOf(call.graph, *found))[0];
@@ -38,12 +32,9 @@ struct Wanted {
   /// The arguments are the shape, then `skipped` others, the type and perhaps the device.
   static Expected<Wanted> of(Call call, size_t skipped) {
     auto shape = integersOf(call.arguments[0]);
-    const DType *dtype = DType::named(call.text(1 + skipped));
     if (!shape || llvm::any_of(*shape, [](int64_t extent) { return extent < 0; }))
       return fail("{0} is not a shape", describe(call.arguments[0]));
-    if (!dtype)
-      return fail("unknown element type {0}", quote(call.text(1 + skipped)));
-    return Wanted{*shape, *dtype,
+    return Wanted{*shape, *TRY(dtypeNamed(call.text(1 + skipped))),
                   call.arguments.size() > 2 + skipped ? call.text(2 + skipped) : "cpu"};
   }
 
@@ -81,13 +72,13 @@ Result fromElements(Call call) {
 }
 
 Result elements(Call call) {
-  Tensor *found = TRY(dense(call));
+  Tensor *found = TRY(call.tensor(0));
   TRY(admitElements(call.graph, found->elementCount()));
   return call.graph.list(TRY(numbersOf(call.graph, *found)));
 }
 
 Result viewedTensor(Call call) {
-  Tensor *found = TRY(dense(call));
+  Tensor *found = TRY(call.tensor(0));
   Storage *storage = found->storage();
   if (!storage)
     return found;
@@ -95,26 +86,8 @@ Result viewedTensor(Call call) {
                            static_cast<int64_t>(storage->bytes() / found->dtype->size));
 }
 
-Result concat(Call call) {
-  Tensors parts;
-  for (Value *part : iterate(call.arguments[0]))
-    if (!parts.emplace_back(tensorOf(part)))
-      return fail("{0} is not a dense tensor", describe(part));
-  int64_t dimension = cast<Int>(call.arguments[1])->value;
-  if (parts.empty() || dimension < 0 || dimension >= std::ssize(parts[0]->shape))
-    return fail("{0} has no dimension {1}", describe(call.arguments[0]), dimension);
-  if (parts.size() == 1)
-    return parts[0];
-  std::string formula;
-  for (int64_t before = 0; before < dimension; ++before)
-    formula += formatted("d{0} ", before);
-  for (size_t index = 0; index < parts.size(); ++index)
-    formula += formatted("{0}p{1}", index ? "+" : "", index);
-  return concatTensors(call.graph, parts, TRY(Formula::parse(formula + " ...")), {});
-}
-
 Result toParameter(Call call) {
-  Variable *made = call.graph.parameter(TRY(dense(call)));
+  Variable *made = call.graph.parameter(TRY(call.tensor(0)));
   made->requiresGrad = call.arguments.size() < 2 || isTrue(call.arguments[1]);
   return made;
 }
@@ -144,7 +117,7 @@ Result quantizer(Call call) {
 }
 
 Result plainTensor(Call call) {
-  Tensor *copy = call.graph.clone(*TRY(dense(call)));
+  Tensor *copy = call.graph.clone(*TRY(call.tensor(0)));
   copy->subclass() = nullptr;
   return copy;
 }
@@ -154,10 +127,10 @@ constexpr auto byType = Function::Use::ReadsType;
 // clang-format off
 constexpr Function functions[] = {
     {"is_dense", 1, 1, {any}, boolean, [](Call c) -> Result { return c.graph.boolean(tensorOf(c.arguments[0]) != nullptr); }, byType},
-    {"shape", 1, 1, {tensor}, tuple, [](Call c) -> Result { return c.graph.integers(TRY(dense(c))->shape); }, byType},
-    {"strides", 1, 1, {tensor}, tuple, [](Call c) -> Result { return c.graph.integers(TRY(dense(c))->strides); }},
+    {"shape", 1, 1, {tensor}, tuple, [](Call c) -> Result { return c.graph.integers(TRY(c.tensor(0))->shape); }, byType},
+    {"strides", 1, 1, {tensor}, tuple, [](Call c) -> Result { return c.graph.integers(TRY(c.tensor(0))->strides); }},
     {"dtype", 1, 1, {tensor}, text,
-     [](Call c) -> Result { return c.graph.text(TRY(dense(c))->dtype->shortName); }, byType},
+     [](Call c) -> Result { return c.graph.text(TRY(c.tensor(0))->dtype->shortName); }, byType},
     {"device", 1, 1, {tensor}, text, device, byType},
     {"item", 1, 1, {tensor}, number, item},
     {"full", 3, 4, {sequence, number, text, text}, tensor, full},
@@ -166,9 +139,8 @@ constexpr Function functions[] = {
     {"tensor", 3, 4, {sequence, sequence, text, text}, tensor, fromElements},
     {"elements", 1, 1, {tensor}, list, elements},
     {"whole_storage", 1, 1, {tensor}, tensor, viewedTensor},
-    {"concat", 2, 2, {sequence, integer}, tensor, concat},
     {"parameter", 1, 2, {tensor, boolean}, tensor | parameter, toParameter},
-    {"data", 1, 1, {tensor}, tensor, [](Call c) -> Result { return dense(c); }},
+    {"data", 1, 1, {tensor}, tensor, [](Call c) -> Result { return c.tensor(0); }},
     {"tensor_class", 1, 1, {tensor}, any, subclass, byType},
     {"tensor_state", 1, 1, {tensor}, any, ownAttributes, byType},
     {"quantizer", 1, 1, {tensor}, any, quantizer, byType},

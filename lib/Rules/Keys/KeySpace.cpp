@@ -95,6 +95,17 @@ Expected<std::vector<KeySpace>> KeySpace::all(Workspace &workspace, bool modules
   return spaces;
 }
 
+Expected<std::vector<Node *>> modelsIn(Graph &graph) {
+  std::shared_ptr<const Subjects> subjects = graph.subjects();
+  std::vector<Node *> models;
+  for (Node *dict : subjects->stateDicts)
+    if (TRY(KeySpace::of(dict)).hasWeights())
+      models.push_back(dict);
+  for (const ModuleView &module : outermostModules(subjects->allModules()))
+    models.push_back(module.object);
+  return models;
+}
+
 bool KeySpace::hasWeights() const {
   auto isWeight = [](const KeyEntry &entry) {
     Tensor *tensor = tensorOf(entry.value);

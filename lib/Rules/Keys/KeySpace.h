@@ -24,6 +24,8 @@ struct KeyChange {
   std::function<Expected<SmallVector<Tensor *, 3>>(ArrayRef<Tensor *>)> edit;
   /// The edit changes elements where they are, which leaves an optimizer's moments as they are.
   bool keepsLayout = false;
+  /// The moments of the old elements say nothing about the new ones.
+  bool spoilsMoments = false;
   /// The line of the statement that asks for it, and a number that no other run of one has.
   unsigned line = 0, run = 0;
 };
@@ -58,6 +60,9 @@ public:
 private:
   llvm::StringMap<size_t> positions;
 };
+
+/// The state dicts with weights, and the outermost modules.
+Expected<std::vector<Node *>> modelsIn(Graph &graph);
 
 /// The changes that one statement makes in one state dict or module.
 struct SpaceEdit {

@@ -12,6 +12,7 @@ namespace ckpt {
 namespace {
 
 using Segment = KeyPattern::Segment;
+using Form = KeyPattern::Form;
 using Segments = ArrayRef<Segment>;
 
 /// Each `{p*}` multiplies the ways in which a key can be tried.
@@ -21,7 +22,13 @@ constexpr size_t mostSegments = 64;
 Error parseCapture(StringRef text, Segment &segment) {
   auto [formula, restriction] = text.split(':');
   uint32_t number = 0;
-  if (!(formula = formula.trim()).consumeInteger(10, number)) {
+  if (formula = formula.trim(); formula.consume_front("-")) {
+    segment.form = Form::FromEnd;
+    if (formula.consumeInteger(10, number) || number == 0 ||
+        !(formula.empty() || (formula.consume_front("-") && !formula.empty())))
+      return fail("{{{0}} is not a capture; count from the end with {{-1} or {{-1-n}", text);
+    segment.operand = number;
+  } else if (!formula.consumeInteger(10, number)) {
     if (!(formula = formula.ltrim()).consume_front("*") || number == 0)
       return fail("{{{0}} is not a capture", text);
     segment.scale = number;
@@ -31,6 +38,18 @@ Error parseCapture(StringRef text, Segment &segment) {
   segment.name =
       formula.take_while([](char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); });
   formula = formula.drop_front(segment.name.size()).ltrim();
+  if (bool divides = formula.starts_with("/"); !segment.numeric && segment.form == Form::Plain &&
+      !segment.name.empty() && (divides || formula.starts_with("%"))) {
+    if ((formula = formula.drop_front().ltrim()).consumeInteger(10, number) || number == 0)
+      return fail("{{{0}} is not a capture; divide by a number, as in {{n/2}", text);
+    segment.form = divides ? Form::Quotient : Form::Remainder;
+    segment.operand = number;
+    formula = formula.ltrim();
+  }
+  if (segment.form != Form::Plain) {
+    segment.base = std::exchange(segment.name, text.str());
+    segment.numeric = true;
+  }
   if ((formula.starts_with("+") || formula.starts_with("-")) &&
       !formula.drop_front().trim().getAsInteger(10, number)) {
     segment.shift = formula[0] == '+' ? int64_t{number} : -int64_t{number};
@@ -79,6 +98,23 @@ std::optional<std::string> spell(const Segment &segment, StringRef value) {
   if (computed < 0 || computed > UINT32_MAX)
     return std::nullopt;
   return segment.prefix + std::to_string(static_cast<uint32_t>(computed)) + segment.suffix;
+}
+
+StringRef valueIn(const Captures &captures, StringRef name) {
+  auto found = captures.find(name);
+  return found == captures.end() ? StringRef() : found->second;
+}
+
+/// The number that a formula gives, or "". `length` serves if its capture has brought none along.
+std::string numberFor(const Segment &segment, const Captures &captures, int64_t length) {
+  auto base = segment.base.empty() ? 0 : indexIn(valueIn(captures, segment.base));
+  if (!base)
+    return "";
+  if (!segment.base.empty())
+    length = indexIn(valueIn(captures, "#" + segment.base)).value_or(length);
+  return std::to_string(segment.form == Form::Quotient    ? *base / segment.operand
+                        : segment.form == Form::Remainder ? *base % segment.operand
+                                                          : length - segment.operand - *base);
 }
 
 size_t countFixed(Segments segments) {
@@ -180,7 +216,7 @@ bool segmentCovers(const Segment &a, const Segment &b) {
   if (auto texts = spellings(b))
     return llvm::all_of(*texts, [&](StringRef text) { return take(a, text).has_value(); });
   if (a.numeric)
-    return b.numeric && std::tie(a.prefix, a.suffix, a.scale, a.shift) ==
+    return a.form != Form::FromEnd && b.numeric && std::tie(a.prefix, a.suffix, a.scale, a.shift) ==
                             std::tie(b.prefix, b.suffix, b.scale, b.shift);
   return !spellings(a) && b.prefix.starts_with(a.prefix) && b.suffix.ends_with(a.suffix);
 }
@@ -203,10 +239,20 @@ bool align(Segments a, Segments b, bool mutual, bool (*agree)(const Segment &, c
 
 } // namespace
 
-Expected<KeyPattern> KeyPattern::parse(StringRef text) {
+Expected<KeyPattern> KeyPattern::parse(StringRef text, Options options) {
   KeyPattern pattern;
-  pattern.text = text;
   for (StringRef part : llvm::split(text, '.')) {
+    bool isName = options && part.starts_with("{") && part.ends_with("}");
+    auto given = isName ? options(part.drop_front().drop_back().rtrim('*')) : std::nullopt;
+    pattern.text += (pattern.segments.empty() ? "" : ".") + given.value_or(part).str();
+    if (given) {
+      for (KeyPattern inner = TRY(parse(*given)); Segment &segment : inner.segments) {
+        for (std::string *name : {&segment.name, &segment.base})
+          name->insert(0, name->empty() ? "" : ".");
+        pattern.segments.push_back(std::move(segment));
+      }
+      continue;
+    }
     Segment &segment = pattern.segments.emplace_back();
     auto [prefix, rest] = part.split('{');
     auto [capture, suffix] = rest.split('}');
@@ -229,31 +275,84 @@ Expected<KeyPattern> KeyPattern::parse(StringRef text) {
           mostOpenCaptures)
     return fail("a pattern has at most {0} segments, and {1} of the form {{p*}", mostSegments,
                 mostOpenCaptures);
-  pattern.repeatsName = std::cmp_less(
+  pattern.hasForms =
+      llvm::any_of(pattern.segments, [](const Segment &each) { return each.form != Form::Plain; });
+  pattern.repeatsName = pattern.hasForms || std::cmp_less(
       pattern.names().size(),
       llvm::count_if(pattern.segments, [](const Segment &each) { return !each.name.empty(); }));
   return pattern;
 }
 
-bool KeyPattern::match(StringRef key, Captures &captures) const {
+bool KeyPattern::match(StringRef key, Captures &captures, Lengths lengths) const {
   SmallVector<StringRef, 12> parts;
   if (!key.empty())
     key.split(parts, '.');
-  return Attempt(captures, repeatsName).match(segments, parts);
+  return Attempt(captures, repeatsName).match(segments, parts) &&
+         (!(hasForms || lengths) || solve(captures, lengths));
 }
 
-Expected<std::string> KeyPattern::fill(const Captures &captures) const {
-  SmallVector<std::string> parts;
+/// Finds the captures that the numbers of the key stand for. With `lengths`, it also keeps how many
+/// there are where each was found, under its name after a `#`.
+bool KeyPattern::solve(Captures &captures, Lengths lengths) const {
+  auto numberAt = [&](const Segment &segment) { return indexIn(captures[segment.name]).value_or(0); };
+  auto give = [&](const std::string &name, __int128 number) {
+    std::string text = std::to_string(static_cast<uint32_t>(number));
+    return number >= 0 && number <= UINT32_MAX && captures.emplace(name, text).first->second == text;
+  };
+  std::string start;
   for (const Segment &segment : segments) {
-    auto found = captures.find(segment.name);
-    StringRef value = found == captures.end() ? StringRef() : found->second;
-    auto part = spell(segment, value);
-    if (!part)
-      return fail("{0} gives no index for {1} = {2}", quote(text), segment.name, quote(value));
-    if (!segment.many || !value.empty())
-      parts.push_back(std::move(*part));
+    int64_t length = lengths ? lengths(start + segment.prefix) : 0;
+    if (lengths && !segment.many)
+      captures.emplace("#" + (segment.form == Form::Plain ? segment.name : segment.base),
+                       std::to_string(length));
+    if (int64_t rest = segment.form == Form::FromEnd ? length - segment.operand - numberAt(segment) : 0;
+        segment.form == Form::FromEnd && !(segment.base.empty() ? rest == 0 : give(segment.base, rest)))
+      return false;
+    for (const Segment &other : segments)
+      if (segment.form == Form::Quotient && other.form == Form::Remainder &&
+          other.base == segment.base && other.operand == segment.operand &&
+          (numberAt(other) >= segment.operand ||
+           !give(segment.base, __int128{numberAt(segment)} * segment.operand + numberAt(other))))
+        return false;
+    std::string part = spell(segment, segment.name.empty() ? "" : captures[segment.name]).value_or("");
+    start += part.empty() ? "" : part + ".";
   }
-  return llvm::join(parts, ".");
+  // Where only one part of a number stands, it must agree with what is known of the whole.
+  return llvm::all_of(segments, [&](const Segment &segment) {
+    return segment.form == Form::Plain || segment.form == Form::FromEnd ||
+           !captures.contains(segment.base) ||
+           numberFor(segment, captures, 0) == captures[segment.name];
+  });
+}
+
+Expected<std::string> KeyPattern::fill(const Captures &captures, Lengths lengths) const {
+  std::string key;
+  bool isFirst = true;
+  for (const Segment &segment : segments) {
+    StringRef name = segment.form == Form::Plain ? segment.name : segment.base;
+    std::string value = valueIn(captures, name).str(), start = key + (isFirst ? "" : ".");
+    auto part = spell(segment, segment.form == Form::Plain
+                                   ? value
+                                   : numberFor(segment, captures,
+                                               lengths ? lengths(start + segment.prefix) : 0));
+    if (!part)
+      return fail("{0} gives no index{1}", quote(text),
+                  name.empty() ? "" : formatted(" for {0} = {1}", name.ltrim('.'), quote(value)));
+    if (!segment.many || !value.empty()) {
+      key = start + *part;
+      isFirst = false;
+    }
+  }
+  return key;
+}
+
+bool KeyPattern::countsFromEnd() const {
+  return llvm::any_of(segments, [](const Segment &each) { return each.form == Form::FromEnd; });
+}
+
+void KeyPattern::requireIndex(StringRef name) {
+  for (Segment &segment : segments)
+    segment.numeric |= segment.name == name && !segment.many;
 }
 
 KeyPattern::FixedText KeyPattern::fixedText(const Captures &captures) const {
@@ -305,8 +404,9 @@ bool KeyPattern::takesAnyName() const {
 SmallVector<StringRef> KeyPattern::names() const {
   SmallVector<StringRef> all;
   for (const Segment &segment : segments)
-    if (!segment.name.empty() && !llvm::is_contained(all, segment.name))
-      all.push_back(segment.name);
+    if (StringRef name = segment.form == Form::Plain ? segment.name : segment.base;
+        !name.empty() && !llvm::is_contained(all, name))
+      all.push_back(name);
   return all;
 }
 

@@ -31,12 +31,36 @@ SmallVector<std::string> Program::expand(const Syntax &classSet) const {
   return patterns;
 }
 
+bool readsKeys(const Syntax &expression) {
+  return (expression.kind() == SyntaxKind::Name && nameIn(expression) == "value") ||
+         (expression.kind() == SyntaxKind::Call && nameIn(expression) == "key") ||
+         llvm::any_of(each(expression.children()), [](auto *part) { return readsKeys(*part); });
+}
+
+/// Whether it takes `value` once through + - * and /, with operands that no key gives.
+static bool isInvertible(const Syntax &expression) {
+  StringRef name = nameIn(expression);
+  if (expression.kind() == SyntaxKind::Name)
+    return name == "value";
+  if (expression.kind() == SyntaxKind::Unary)
+    return name == "-" && isInvertible(child(expression, 0));
+  if (expression.kind() != SyntaxKind::Binary || !llvm::is_contained({"+", "-", "*", "/"}, name))
+    return false;
+  bool isRight = readsKeys(child(expression, 1));
+  return !readsKeys(child(expression, !isRight)) && isInvertible(child(expression, isRight));
+}
+
 const Syntax *findIrreversible(const Syntax &statement) {
   StringRef verb = nameIn(statement);
   switch (statement.kind()) {
+  case SyntaxKind::Keys:
+    if (verb == "compute")
+      return isInvertible(child(statement, KeyValue)) ? nullptr : &statement;
+    if (verb == "rename" && !each(child(statement, KeySizes).children()).empty())
+      return &statement;
+    [[fallthrough]];
   case SyntaxKind::Assign:
   case SyntaxKind::Move:
-  case SyntaxKind::Keys:
     return llvm::is_contained(
                {"added", "removed", "renamed", "rename", "reshape", "split", "concat"}, verb)
                ? nullptr

@@ -62,6 +62,12 @@ inline llvm::GlobPattern globOf(StringRef pattern) {
   return llvm::cantFail(llvm::GlobPattern::create(pattern));
 }
 
+/// The children of a key statement.
+enum KeyPart : uint8_t { KeysFrom, KeysTo, KeyAxes, KeyValue, KeySizes, KeyCondition, KeyOver };
+
+/// Whether an expression reads `value`, or another key.
+bool readsKeys(const Syntax &expression);
+
 /// The first statement that stops a block from running down, or null.
 const Syntax *findIrreversible(const Syntax &block);
 

@@ -10,6 +10,8 @@ namespace ckpt {
 
 enum class Direction : uint8_t { Up, Down };
 
+struct Transcript;
+
 struct RuleSettings {
   std::optional<Version> source, target;
   /// Set when a rule asks about the target, and so may act otherwise for another.
@@ -21,6 +23,8 @@ struct RuleSettings {
   llvm::StringMap<std::string> assumedBases;
   /// From a prefix of state dicts' keys to the full name of the class that stands there.
   llvm::StringMap<std::string> assumedAt;
+  /// If it is set, hears of all that rules do to keys and tensors.
+  Transcript *transcript = nullptr;
 };
 
 } // namespace ckpt

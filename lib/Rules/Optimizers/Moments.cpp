@@ -1,6 +1,7 @@
 #include "Rules/Optimizers/Moments.h"
 
 #include "Container/Numbers.h"
+#include "IR/Losses.h"
 #include "IR/Paths.h"
 #include "Rules/Keys/Aliasing.h"
 #include "Rules/Optimizers/Averages.h"
@@ -289,9 +290,11 @@ private:
       TRY(refuse("the parts are not all in one of its groups", entry.key));
       return false;
     }
+    if (change.spoilsMoments && !what.holdsCopies)
+      TRY(dropState(entry.key));
     if (!obstacle.empty())
       TRY(refuse(obstacle, entry.key));
-    if (goesByOrder() && (!byName || regroups))
+    if (goesByOrder() && (!byName || regroups) && (regroups || !change.spoilsMoments))
       reporter.say(
           byName ? Severity::Note : Severity::Warning,
           what.name + " is taken to be in the order of the keys, before and after the edit", owner);
@@ -321,6 +324,23 @@ private:
       TRY(moveTo(slots.back(), change.inputs[0], output.key));
     }
     return true;
+  }
+
+  /// All of it goes, since some optimizers cannot load state for only some of their parameters.
+  Error dropState(StringRef key) {
+    if (optimizer.state.entries().empty())
+      return Error::success();
+    Report &report = reporter.workspace.report;
+    report.refuse(losses::optimizerState,
+                  formatted("{0} gives {1} new values, which this optimizer's moments do not "
+                            "describe, so it would have to start without its state",
+                            reporter.pass, quote(key)),
+                  owner);
+    TRY(report.outcome());
+    optimizer.state.assign({});
+    for (Slot &slot : slots)
+      slot.state = Table();
+    return Error::success();
   }
 
   Expected<SmallVector<Table>> editStates(const KeySpace &space, const KeyChange &change,

@@ -3,6 +3,7 @@
 #include "IR/Paths.h"
 #include "Rules/Functions/Functions.h"
 #include "Rules/Functions/Operators.h"
+#include "Rules/Run/Results.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 
@@ -26,8 +27,21 @@ Captures Evaluator::boundIn(const KeyPattern &pattern) {
   return captures;
 }
 
+std::optional<StringRef> Evaluator::patternNamed(StringRef name) {
+  Value *value = workspace.patterns.empty() ? nullptr : lookup(graph.text(name));
+  return workspace.patterns.contains(value) ? textOf(value) : std::nullopt;
+}
+
+/// Any tensor of the file is true, which would make `if t > 0` hold always.
+Expected<bool> Evaluator::truthOf(Value *value) const {
+  if (isa<Tensor>(value) && workspace.roundings.lookup(value) == Rounding::Pending)
+    return fail("{0} is neither true nor false; test a number, such as item(amax(...))",
+                describe(value));
+  return isTrue(value);
+}
+
 Expected<bool> Evaluator::holds(const Term &condition) {
-  return !condition.isGiven() || isTrue(inspect(TRY(evaluate(condition))));
+  return condition.isGiven() ? truthOf(inspect(TRY(evaluate(condition)))) : true;
 }
 
 Expected<StringRef> Evaluator::text(const Term &expression) {
@@ -100,7 +114,7 @@ Expected<Value *> Evaluator::charged(Expected<Value *> result, ArrayRef<Value *>
     elementsRead += sizeOf(input);
     if (use == Function::Use::CopiesTable && trace)
       keepTraceIf(trace->noteCopy(input, made));
-    else if (use == Function::Use::Anything)
+    else if (use != Function::Use::ReadsType)
       inspect(input);
   }
   if (Tensor *tensor = isa<List>(made) && !inputs.empty() ? tensorOf(inputs[0]) : nullptr)
@@ -206,8 +220,12 @@ Expected<Value *> Evaluator::call(const Term &node) {
         wanted != types::any && !(typeOf(argument) & wanted))
       return fail("{0} takes {1}, not {2}", function.name, describeTypes(function.parameter(index)),
                   describe(argument));
-  return charged(within(function.name, function.run({graph, workspace.settings, arguments})),
-                 arguments, function.use);
+  Expected<Value *> result = function.run({workspace, graph, workspace.settings, arguments});
+  // A rule's own error says all that there is to say.
+  if (!result)
+    return function.name == "error" ? result.takeError() : within(function.name, result.takeError());
+  noteResult(workspace, function.name, function.use, arguments, *result);
+  return charged(*result, arguments, function.use);
 }
 
 Expected<Value *> Evaluator::operate(const Term &node) {
@@ -223,17 +241,19 @@ Expected<Value *> Evaluator::operate(const Term &node) {
   }
   Value *left = inspect(TRY(evaluate(node[0])));
   if (word == Word::Not)
-    return graph.boolean(!isTrue(left));
+    return graph.boolean(!TRY(truthOf(left)));
+  auto noted = [&](Value *result, ArrayRef<Value *> operands) {
+    noteResult(workspace, node.text, Function::Use::Computes, operands, result);
+    return charged(result, operands);
+  };
   if (node.kind == K::Unary)
-    return charged(isa<Float>(left) ? graph.real(-realOf(left))
-                                    : applyOperator(graph, node.text, graph.integer(0), left),
-                   {});
+    return noted(TRY(negate(graph, left)), left);
   if (word == Word::And || word == Word::Or)
-    return isTrue(left) == (word == Word::Or) ? left : evaluate(node[1]);
+    return TRY(truthOf(left)) == (word == Word::Or) ? left : evaluate(node[1]);
   Value *right = inspect(TRY(evaluate(node[1])));
   if (word == Word::In && Table::of(right))
     return graph.boolean(workspace.places.index(right, left).value != nullptr);
-  return charged(applyOperator(graph, node.text, left, right), {left, right});
+  return noted(TRY(applyOperator(graph, node.text, left, right)), {left, right});
 }
 
 bool Evaluator::cannotHold(const Term &condition, String *variable) {

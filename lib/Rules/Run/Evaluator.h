@@ -34,6 +34,9 @@ public:
   /// The values of those names in a pattern that are variables, and so are not free to capture.
   Captures boundIn(const KeyPattern &pattern);
 
+  /// The text of a variable that holds an option of the type `pattern`.
+  std::optional<StringRef> patternNamed(StringRef name);
+
   Expected<Value *> evaluate(const Term &expression) {
     ++steps;
     if (expression.constant)
@@ -89,6 +92,7 @@ private:
       }
     return nullptr;
   }
+  Expected<bool> truthOf(Value *value) const;
   Expected<Value *> compute(const Term &expression);
   Expected<SmallVector<Value *>> evaluateParts(const Term &expression);
   const Term &definitionOf(const Term &call);

@@ -1,6 +1,7 @@
 #include "Rules/Run/Matcher.h"
 
 #include "IR/Paths.h"
+#include "Rules/Keys/KeySpace.h"
 #include "Rules/Run/Replacements.h"
 #include "Support/Text.h"
 
@@ -21,6 +22,8 @@ public:
     PassReporter own = reporter;
     std::shared_ptr<const Subjects> subjects =
         kind == "tensor" ? workspace.graph.subjectsAndTensors() : workspace.graph.subjects();
+    if (kind == "model")
+      models = TRY(modelsIn(workspace.graph));
     if (clause[1].isGiven())
       TRY(tryPaths(*subjects));
     else if (!isHopeless())
@@ -47,6 +50,7 @@ private:
     } else if (kind != "value") {
       visit(ArrayRef(kind == "optimizer" ? subjects.optimizers
                      : kind == "tensor"  ? subjects.tensors
+                     : kind == "model"   ? models
                      : kind == "dict"    ? subjects.dicts
                                          : subjects.stateDicts));
     }
@@ -173,6 +177,7 @@ private:
   bool takesModules = kind == "module", isByInstance = takesModules || kind == "object";
   function_ref<Error(const Match &)> body;
   std::vector<std::string> paths;
+  std::vector<Node *> models;
   struct Family {
     SmallVector<Trace, 0> traces;
     /// Those that were given up count too.

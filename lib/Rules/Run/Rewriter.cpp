@@ -2,10 +2,11 @@
 
 #include "IR/Paths.h"
 #include "Rules/Functions/Operators.h"
-#include "Rules/Keys/KeyStatements.h"
+#include "Rules/Keys/KeyEditor.h"
 #include "Rules/Run/Globals.h"
 #include "Rules/Run/Matcher.h"
 #include "Rules/Run/Replacements.h"
+#include "Rules/Run/Results.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -103,6 +104,8 @@ private:
       return TRY(evaluator.holds(node[0])) ? Error::success()
                                            : refuse(TRY(evaluator.text(node[1])));
     case K::Say:
+      if (node.text == "error")
+        return reporter.mistake(TRY(evaluator.text(node[0])), subject.value);
       reporter.say(node.text == "warn" ? Severity::Warning : Severity::Note,
                    TRY(evaluator.text(node[0])), subject.value);
       return Error::success();
@@ -278,7 +281,7 @@ private:
   }
 
   Error store(const Term &node, const Place &place) {
-    Value *value = TRY(evaluator.evaluate(node[1]));
+    Value *value = TRY(inPlaceOf(workspace, place.value, TRY(evaluator.evaluate(node[1]))));
     if (!place.owner)
       return fail("the rule writes under {0}, which is not there", describe(place.key));
     if (evaluator.read(place) && isSameConstant(value, place.value))
@@ -373,6 +376,7 @@ private:
     Value *old = TRY(evaluator.evaluate(node[0])), *replacement = TRY(evaluator.evaluate(node[1]));
     if (old == replacement)
       return Error::success();
+    replacement = TRY(inPlaceOf(workspace, old, replacement));
     admitGuess();
     if (judge)
       replacement = TRY(judge(reporter, old, replacement));
@@ -408,7 +412,10 @@ private:
 
 void runRulePass(Workspace &workspace, const RulePass &pass, Direction direction,
                  ArrayRef<Value *> options, ReplacementJudge judge) {
+  size_t known = workspace.graph.storages().size();
   Rewriter(workspace, pass, direction, judge).run(options);
+  workspace.report.noteArithmetic(workspace.graph.storages().drop_front(known),
+                                  str(pass.syntax->name()));
 }
 
 } // namespace ckpt

@@ -10,6 +10,19 @@
 
 namespace ckpt {
 
+/// What a pass option of the type `checkpoint` has opened.
+struct OtherCheckpoint {
+  std::string path;
+  /// Its state dicts with weights and its outermost modules, each with its path.
+  std::vector<std::pair<std::string, Value *>> models;
+  /// The contents of the JSON file that the option names, or None.
+  Value *json;
+};
+
+/// Whether the type of a tensor that an expression gives is only the one that it was computed in,
+/// or one that the rule has named.
+enum class Rounding : uint8_t { Unmarked, Pending, Stated };
+
 class Workspace {
 public:
   /// The guesses of `programs` are tried in that order.
@@ -38,6 +51,13 @@ public:
   llvm::DenseMap<Value *, const fb::Class *> guesses;
   /// Those of them that the user has been told about.
   llvm::DenseSet<Value *> admittedGuesses;
+  /// By the value that stands for each.
+  llvm::DenseMap<Value *, OtherCheckpoint> checkpoints;
+  /// The texts that options of the type `pattern` hold.
+  llvm::DenseSet<Value *> patterns;
+  llvm::DenseMap<Value *, Rounding> roundings;
+  /// While a key statement evaluates an expression: what a key holds, or None.
+  function_ref<Expected<Value *>(StringRef pattern)> keyBeside;
 };
 
 } // namespace ckpt

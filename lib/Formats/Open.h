@@ -1,7 +1,7 @@
 // Opens a file or a folder as a raised graph.
 #pragma once
 
-#include "Passes/Pipeline.h"
+#include "Formats/Formats.h"
 
 namespace ckpt {
 
@@ -17,6 +17,9 @@ bool isScriptFile(StringRef path);
 
 /// The same as openGraph, for the text form in memory.
 Error openText(Graph &graph, StringRef text);
+
+/// A whole text for the text form of one value, or of a whole file already.
+std::string textOfValue(StringRef text);
 
 /// Fails if `output` is one of `paths`, which the command reads as `role`.
 Error checkNotReplaced(StringRef output, ArrayRef<std::string> paths, StringRef role);

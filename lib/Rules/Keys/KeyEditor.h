@@ -1,5 +1,5 @@
 // Runs the statements that edit keys: rename, drop, default, reshape, split, concat, slice, cast,
-// fill.
+// fill, compute.
 #pragma once
 
 #include "Rules/Keys/Casts.h"
@@ -35,7 +35,7 @@ private:
   PassReporter &reporter;
   KeyQueue queue;
   std::optional<Casts> casts;
-  llvm::DenseMap<const Syntax *, std::unique_ptr<KeyStatement>> statements;
+  std::map<std::pair<const Syntax *, std::string>, std::unique_ptr<KeyStatement>> statements;
   uint64_t keysTried = 0;
   unsigned runs = 0, hints = 0;
 };

@@ -1,4 +1,4 @@
-#include "Driver/Files.h"
+#include "Formats/Open.h"
 
 #include "Container/Container.h"
 #include "Formats/Formats.h"
@@ -28,6 +28,11 @@ Error openText(Graph &graph, StringRef text) {
   TRY(parseGraph(graph, text, ""));
   TRY(raise(graph));
   return checkOpened(graph);
+}
+
+std::string textOfValue(StringRef text) {
+  return isTextForm(text) ? text.str()
+                          : formatted("ckir {0} save<zip>({1}\n)", textFormVersion, text);
 }
 
 Error openGraph(Graph &graph, StringRef path, Report &report, bool forWeights) {

@@ -1,0 +1,16 @@
+// Converts elements in bulk, with the vector instructions that the processor has.
+#pragma once
+
+#include "Data/DType.h"
+#include "Data/Vectors.h"
+
+namespace ckpt {
+
+/// Whether castBlocks knows this pair of types.
+bool castsInBlocks(const DType &from, const DType &to);
+
+/// Gives the bits that storeElement would, and returns how many elements were out of range.
+uint64_t castBlocks(const DType &from, const char *input, const DType &to, char *output,
+                    uint64_t blocks);
+
+} // namespace ckpt

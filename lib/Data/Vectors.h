@@ -1,0 +1,50 @@
+// What the kernels share, which run with the vector instructions that the processor has.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+namespace ckpt {
+
+/// Kernels take this many elements at a time. Their loops have a fixed length and no branches, so
+/// the compiler vectorises them.
+constexpr uint64_t blockElements = 1024;
+
+template <typename T>
+[[gnu::always_inline]] inline T loadAt(const char *bytes, size_t index) {
+  T value;
+  std::memcpy(&value, bytes + index * sizeof value, sizeof value);
+  return value;
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void storeAt(char *bytes, size_t index, T value) {
+  std::memcpy(bytes + index * sizeof value, &value, sizeof value);
+}
+
+#ifdef __x86_64__
+inline bool hasAvx2() {
+  static const bool found = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                            !std::getenv("CKPT_OPT_NO_AVX2");
+  return found;
+}
+
+template <auto Kernel, typename... Arguments>
+[[gnu::target("avx2")]] auto runWithAvx2(Arguments... arguments) {
+  return Kernel(arguments...);
+}
+#endif
+
+/// Runs a kernel that is always inlined. It is compiled for any processor, and once more for AVX2.
+template <auto Kernel, typename... Arguments>
+std::invoke_result_t<decltype(Kernel), Arguments...> runVectorised(Arguments... arguments) {
+#ifdef __x86_64__
+  if (hasAvx2())
+    return runWithAvx2<Kernel>(arguments...);
+#endif
+  return Kernel(arguments...);
+}
+
+} // namespace ckpt
