@@ -72,7 +72,8 @@ verify-matrix: all
 	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
 bench: all
-	@release=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors) && \
+	@release=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors \
+	  transformers peft) && \
 	  $(WITH_TOOLS) python -B test/bench/bench.py --python "$$release/bin/python" \
 	  --tool build/bin/ckpt-opt --folder build/bench $(BENCH)
 

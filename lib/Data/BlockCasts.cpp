@@ -125,6 +125,26 @@ template <typename Code>
   return largest < firstTooLarge;
 }
 
+/// Returns false, having done nothing, if an element may not be finite.
+[[gnu::always_inline]] inline bool widenFiniteBytes(const DType &type, const char *__restrict input,
+                                                    char *__restrict singles) {
+  auto [shift, rebias, largest] = alignmentOf(type);
+  auto firstNormal = std::bit_cast<float>(rebias + (1 << singleMantissa));
+  uint8_t most = 0;
+  for (size_t i = 0; i < blockElements; ++i)
+    most = std::max<uint8_t>(most, loadAt<uint8_t>(input, i) & 0x7f);
+  if (most > largest || type.layout.specials == Specials::ZeroNan)
+    return false;
+  for (size_t i = 0; i < blockElements; ++i) {
+    int32_t bits = loadAt<int8_t>(input, i); // NOLINT(*-signed-char-misuse): the sign spreads.
+    auto normal = std::bit_cast<float>(((bits & 0x7f) << shift) + rebias);
+    // The second is the smaller just for a subnormal number, and is its value.
+    float magnitude = std::min(normal, normal + normal - firstNormal);
+    storeAt(singles, i, std::bit_cast<uint32_t>(magnitude) | (bits & singleSign));
+  }
+  return true;
+}
+
 bool isBFloat(const DType &type) { return type.layout.bias == singleBias; }
 
 [[gnu::always_inline]] inline uint64_t castFloats(const DType *from, const char *input,
@@ -133,7 +153,7 @@ bool isBFloat(const DType &type) { return type.layout.bias == singleBias; }
   alignas(64) std::array<char, blockElements * sizeof(float)> scratch;
   uint64_t misfits = 0;
   char *widened = to->size == 4 ? output : scratch.data();
-  if (from->size == 1)
+  if (from->size == 1 && !widenFiniteBytes(*from, input, widened))
     widen<uint8_t>(*from, input, widened);
   else if (isBFloat(*from))
     widenBFloat(input, widened);

@@ -78,7 +78,7 @@ std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph) {
 }
 
 void countUses(Value *root, SideTable<uint8_t> &uses) {
-  SmallVector<Node *, 64> pending;
+  std::vector<Node *> pending;
   auto countAll = [&](ArrayRef<Value *> values) __attribute__((always_inline)) {
     for (Value *value : values) {
       if (!isa_and_present<String, Global, Node, BigInt>(value))
@@ -89,19 +89,26 @@ void countUses(Value *root, SideTable<uint8_t> &uses) {
       known += known < 2;
     }
   };
-  llvm::SmallDenseMap<const RowShape *, unsigned> instances;
+  llvm::DenseMap<const RowShape *, unsigned> instances;
   countAll(root);
-  while (!pending.empty()) {
-    Node &node = *pending.pop_back_val();
-    countAll(node.operands);
-    if (node.isEmpty())
-      continue;
-    // After two nodes of one shape, its keys are counted out.
-    if (const RowShape &shape = node.rowShape();
-        !shape.isShared || shape.keys.size() < 3 || ++instances[&shape] <= 2)
-      countAll(shape.keys);
-    if (node.hasLinks() || node.hasStrings)
-      countAll(node.slots());
+  // A batch of nodes takes its cache misses together.
+  for (SmallVector<Node *, 32> batch; !pending.empty(); batch.clear()) {
+    for (; batch.size() < 32 && !pending.empty(); pending.pop_back()) {
+      batch.push_back(pending.back());
+      batch.back()->prefetchRow();
+      __builtin_prefetch(batch.back()->operands.data());
+    }
+    for (Node *node : batch) {
+      countAll(node->operands);
+      if (node->isEmpty())
+        continue;
+      // After two nodes of one shape, its keys are counted out.
+      if (const RowShape &shape = node->rowShape();
+          !shape.isShared || shape.keys.size() < 3 || ++instances[&shape] <= 2)
+        countAll(shape.keys);
+      if (node->hasLinks() || node->hasStrings)
+        countAll(node->slots());
+    }
   }
 }
 

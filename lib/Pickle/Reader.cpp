@@ -78,6 +78,8 @@ public:
       count += skipIdlePut();
       if (opcode == Opcode::BinGet || opcode == Opcode::LongBinGet)
         count += takeFetches();
+      else if (opcode == Opcode::BinFloat)
+        count += takeFloats();
     }
     return fail("at byte {0}, the pickle passes the limit of {1} opcodes", cursor.offset(),
                 limits::opcodes);
@@ -116,6 +118,18 @@ private:
       else
         return count;
     }
+  }
+
+  /// Floats come in long lists, such as the losses of a training run.
+  size_t takeFloats() {
+    constexpr size_t width = 1 + sizeof(double);
+    StringRef rest = cursor.rest().take_front(width * chargedTogether);
+    size_t at = 0;
+    for (; at + width <= rest.size() && static_cast<Opcode>(rest[at]) == Opcode::BinFloat;
+         at += width)
+      stack.push(graph.real(std::bit_cast<double>(llvm::support::endian::read64be(&rest.data()[at + 1]))));
+    llvm::cantFail(cursor.take(at));
+    return at / width;
   }
 
   /// Most empty tuples are the arguments of an OrderedDict, and those need not be made.

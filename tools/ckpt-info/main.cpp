@@ -20,6 +20,8 @@ int ckpt::infoMain(int argc, char **argv) {
   Flag json("json", location(request.json), cat(views), desc("Print JSON"));
   Flag tree("tree", location(request.tree), cat(views), desc("Print the tree of modules"));
   Flag tensors("tensors", location(request.tensors), cat(views), desc("Print a table of tensors"));
+  // LLVM has an option of this name for statistics about itself.
+  cl::getRegisteredOptions().lookup("stats")->removeArgument();
   Flag stats("stats", location(request.stats), cat(views),
              desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
   Flag diff("diff", location(request.diff), cat(views),

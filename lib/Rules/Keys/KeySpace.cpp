@@ -97,13 +97,23 @@ Expected<std::vector<KeySpace>> KeySpace::all(Workspace &workspace, bool modules
 
 Expected<std::vector<Node *>> modelsIn(Graph &graph) {
   std::shared_ptr<const Subjects> subjects = graph.subjects();
-  std::vector<Node *> models;
-  for (Node *dict : subjects->stateDicts)
-    if (TRY(KeySpace::of(dict)).hasWeights())
+  std::vector<Node *> models, innermost;
+  for (Node *dict : subjects->stateDicts) {
+    KeySpace space = TRY(KeySpace::of(dict));
+    bool isInnermost = !space.holdsMore();
+    // Quantized weights are integers, and a layer's extra state can be a dict of tensors.
+    auto isWeight = [&](const KeyEntry &entry) {
+      Tensor *tensor = tensorOf(entry.value);
+      return tensor && (entry.key.ends_with(".weight") || (isInnermost && tensor->shape.size() > 1));
+    };
+    if (space.hasWeights() || llvm::any_of(space.entries, isWeight))
       models.push_back(dict);
+    else if (isInnermost)
+      innermost.push_back(dict);
+  }
   for (const ModuleView &module : outermostModules(subjects->allModules()))
     models.push_back(module.object);
-  return models;
+  return models.empty() ? innermost : models;
 }
 
 bool KeySpace::hasWeights() const {

@@ -10,6 +10,12 @@
 namespace ckpt {
 namespace {
 
+void prefetchParts(const Tensor &tensor) {
+  __builtin_prefetch(tensor.shape.data());
+  if (Storage *storage = tensor.storage())
+    __builtin_prefetch(&storage->device);
+}
+
 class Matcher {
 public:
   Matcher(Workspace &workspace, Evaluator &evaluator, PassReporter &reporter, const Term &clause,
@@ -71,6 +77,8 @@ private:
       for (Value *candidate : batch)
         if (auto *object = dyn_cast<Object>(candidate))
           object->prefetchRow();
+        else if (Tensor *tensor = tensorOf(candidate))
+          prefetchParts(*tensor);
       for (Value *candidate : batch)
         if (auto *object = dyn_cast<Object>(candidate))
           __builtin_prefetch(object->finalState());

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import posixpath
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._api import warn_of_losses
 from ._errors import CannotCheck, Refusal, UsageError
+from ._others import Copies, copies_in
 from ._passwords import Passwords
 from ._plan import Job, plan
 from ._programs import StrPath, execute, report_of, word_for
@@ -35,6 +37,7 @@ class Work:
     options: Mapping[str, Any]
     packs: Sequence[bytes]
     passwords: Passwords
+    others: Copies | None
 
 
 def refused(job: Job, cause: str) -> Conversion:
@@ -50,7 +53,11 @@ def convert_locally(work: Work, job: Job, output: Path) -> Conversion:
         for pack, content in zip(packs, work.packs):
             pack.write_bytes(content)
         words = [str(inputs / job.input), "-o", str(output)]
-        result = conversion_in(report_of("ckpt-opt", words, {**work.options, "rules": packs}))
+        options = {**work.options, "rules": packs}
+        if work.others:
+            options["checkpoints_in"] = Path(folder, "others")
+            work.others.download(options["checkpoints_in"])
+        result = conversion_in(report_of("ckpt-opt", words, options))
     return replace(result, input=job.input, output=result.output and job.output)
 
 
@@ -143,11 +150,13 @@ def convert_many(
         target = Store.at(output_dir, storage_options or {})
         origin, folders, files = Store.around(listed(inputs), storage_options or {})
         packs = [compiled(file) for file in listed(options.get("rules") or [])]
-        jobs = plan(origin, folders, files, target, options)
+        jobs, others = plan(origin, folders, files, target, options)
         if not jobs:
             raise UsageError(f"found no checkpoint in {inputs}")
-        work = Work(origin, target, {**options, "rules": None}, packs, passwords)
-        results = perform_all(work, jobs, executor or threads)
+        travel = executor and others and not all(job.done or job.obstacle for job in jobs)
+        with copies_in(target, others) if travel else contextlib.nullcontext() as copies:
+            work = Work(origin, target, {**options, "rules": None}, packs, passwords, copies)
+            results = perform_all(work, jobs, executor or threads)
 
     def shown(store: Store, name: str) -> str:
         return passwords.hide_in_url(store.url_of(name))

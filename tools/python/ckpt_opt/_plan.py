@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import Error
+from ._others import Other
 from ._programs import report_of
 from ._store import Store
 
@@ -87,7 +88,7 @@ def plan(
     files: Sequence[str],
     destination: Store,
     options: Mapping[str, Any],
-) -> list[Job]:
+) -> tuple[list[Job], list[Other]]:
     with ThreadPoolExecutor() as threads:
         listing = list_inputs(source, folders, files, threads)
         listing.update(list_outputs(destination, threads))
@@ -97,7 +98,12 @@ def plan(
         words = [re.sub(r"([\s\\'\"])", r"\\\1", f"in/{name}") for name in [*folders, *files]]
         Path(scratch, "inputs").write_text("\n".join(words), "utf-8", "replace")
         where = {"listing": f"{scratch}/listing", "output_dir": "out"}
-        jobs = report_of("ckpt-opt", [f"@{scratch}/inputs"], {**options, **where})["jobs"]
-    for job in jobs:
+        report = report_of("ckpt-opt", [f"@{scratch}/inputs"], {**options, **where})
+    others = [Other(**other) for other in report["checkpoints"]]
+    inputs = {place for other in others for place in other.places()}
+    for job in report["jobs"]:
+        for name in [job["output"], *job["own"]] if inputs and not job["obstacle"] else []:
+            if destination.place_of(name) in inputs:
+                job["obstacle"] = f"the output {name} is a checkpoint that a pass reads"
         job["input"], *job["shards"] = (n.split("/", 1)[1] for n in [job["input"], *job["shards"]])
-    return [Job(**job) for job in jobs]
+    return [Job(**job) for job in report["jobs"]], others
