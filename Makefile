@@ -1,5 +1,5 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo wheel test sanitize fuzz matrix sweep verify-matrix bench check format
+.PHONY: all demo wheel test sanitize fuzz matrix sweep verify-matrix bench real-adapter check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
@@ -71,11 +71,15 @@ verify-matrix: all
 	@$(WITH_TOOLS) CKPT_ATEN=build/bin/ckpt-aten python test/Tools/verify_matrix.py \
 	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
+PEERS = tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors \
+  transformers peft
+
 bench: all
-	@release=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors \
-	  transformers peft) && \
-	  $(WITH_TOOLS) python -B test/bench/bench.py --python "$$release/bin/python" \
+	@peers=$$($(PEERS)) && $(WITH_TOOLS) python -B test/bench/bench.py --python "$$peers/bin/python" \
 	  --tool build/bin/ckpt-opt --folder build/bench $(BENCH)
+
+real-adapter: all
+	@peers=$$($(PEERS)) && "$$peers/bin/python" -B test/Tools/real_adapter.py build/bin/ckpt-opt build/adapter
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

@@ -63,18 +63,21 @@ Array Loader::replay(const Operation &data, uint64_t first, uint64_t count) {
 }
 
 Array Loader::product(const ProductData &data, uint64_t first, uint64_t count) {
-  uint64_t width = data.shape[1], length = data.length(), end = llvm::divideCeil(first + count, width);
+  uint64_t width = data.shape[1], length = data.length(),
+           end = llvm::divideCeil(first + count, width);
   uint64_t mostRows = std::max<uint64_t>(pieceElements / length, 1);
   uint64_t mostDepth = std::max<uint64_t>(pieceElements / width, 1);
   Arrays pieces;
   for (uint64_t row = first / width; row < end; row += mostRows) {
     uint64_t rows = std::min(mostRows, end - row);
-    Array left = typed(data.left(), row * length, rows * length)("reshape", Shape{extent(rows), -1});
+    Array left =
+        typed(data.left(), row * length, rows * length)("reshape", Shape{extent(rows), -1});
     Array total;
     for (uint64_t at = 0; at < length; at += mostDepth) {
       uint64_t depth = std::min(mostDepth, length - at);
       Array part = left("narrow", 1, at, depth)(
-          "mm", typed(data.right(), at * width, depth * width)("reshape", Shape{extent(depth), -1}));
+          "mm",
+          typed(data.right(), at * width, depth * width)("reshape", Shape{extent(depth), -1}));
       total = total ? total + part : part;
     }
     pieces.push_back(total("reshape", Shape{-1}));
@@ -111,14 +114,16 @@ double epsilonOf(const DType &type) {
 }
 
 double slackOf(const Tensor &tensor) {
-  // Sums in another order come to 64 times the rounding of one step at most, in practice.
-  constexpr double steps = 64;
+  // Sums in another order come to 64 times the rounding of one step at most, in practice. Those
+  // of float64 have no wider type to be added in.
+  constexpr double steps = 64, stepsOfDouble = 4096;
   double slack = 0;
   SmallVector<const Data *> operands;
   forEachData(tensor.storage()->data, [&](const Data &data) {
     if (!isa<ElementwiseData, ProductData, ReductionData>(data) || !data.dtype->isFloat())
       return;
-    slack = std::max(slack, steps * epsilonOf(*data.dtype));
+    slack =
+        std::max(slack, (data.dtype->size == 8 ? stepsOfDouble : steps) * epsilonOf(*data.dtype));
     llvm::append_range(operands, cast<Operation>(data).inputs());
   });
   // A result that is rounded and then used again can fall to either side of a tie.

@@ -107,8 +107,9 @@ template <typename Code>
                                                char *__restrict singles) {
   for (size_t i = 0; i < blockElements; ++i) {
     uint32_t bits = uint32_t{loadAt<uint16_t>(input, i)} << 16;
-    storeAt(singles, i,
-          choose(below(singleInfinity, bits & ~singleSign), (bits & singleSign) | singleNan, bits));
+    storeAt(
+        singles, i,
+        choose(below(singleInfinity, bits & ~singleSign), (bits & singleSign) | singleNan, bits));
   }
 }
 
@@ -191,7 +192,8 @@ void castIntegers(const char *input, const DType &to, char *output) {
 } // namespace
 
 bool castsInBlocks(const DType &from, const DType &to) {
-  bool toWide = to.isFloat() ? to.size >= 4 : to.category == DType::Category::Signed && to.size == 8;
+  bool toWide =
+      to.isFloat() ? to.size >= 4 : to.category == DType::Category::Signed && to.size == 8;
   if (!from.isFloat())
     return toWide && (from.category == DType::Category::Signed || from.size == 1);
   // From a double to a type below float32, going through that would round twice.
@@ -203,7 +205,8 @@ uint64_t castBlocks(const DType &from, const char *input, const DType &to, char 
   constexpr std::array bySize{castIntegers<int8_t>, castIntegers<int16_t>, castIntegers<int32_t>,
                               castIntegers<int64_t>};
   uint64_t misfits = 0;
-  for (; blocks > 0; --blocks, input += blockElements * from.size, output += blockElements * to.size) {
+  for (; blocks > 0;
+       --blocks, input += blockElements * from.size, output += blockElements * to.size) {
     if (from.isFloat())
       misfits += runVectorised<castFloats>(&from, input, &to, output);
     else if (from.category == DType::Category::Signed)

@@ -34,19 +34,30 @@ constexpr Operator named(StringRef name) {
   return {name, [](const Recipe &recipe) { return buildFor(Function, recipe); }};
 }
 
-constexpr Operator operators[] = {
-    named<Add>("add"),             named<Subtract>("sub"),
-    named<Multiply>("mul"),        named<Remainder>("remainder"),
-    named<Minimum>("minimum"),     named<Maximum>("maximum"),
-    named<Negate>("neg"),          named<Absolute>("abs"),
-    named<Less>("lt"),             named<LessOrEqual>("le"),
-    named<Equal>("eq"),            named<Divide>("div"),
-    named<Power>("pow"),           named<SquareRoot>("sqrt"),
-    named<Exp>("exp"),             named<Log>("log"),
-    named<Floor>("floor"),         named<Round>("round"),
-    named<BitAnd>("bitwise_and"),  named<BitOr>("bitwise_or"),
-    named<BitXor>("bitwise_xor"),  named<ShiftLeft>("bitwise_left_shift"),
-    named<ShiftRight>("bitwise_right_shift"), named<Where>("where")};
+constexpr Operator operators[] = {named<Add>("add"),
+                                  named<Subtract>("sub"),
+                                  named<Multiply>("mul"),
+                                  named<Remainder>("remainder"),
+                                  named<Minimum>("minimum"),
+                                  named<Maximum>("maximum"),
+                                  named<Negate>("neg"),
+                                  named<Absolute>("abs"),
+                                  named<Less>("lt"),
+                                  named<LessOrEqual>("le"),
+                                  named<Equal>("eq"),
+                                  named<Divide>("div"),
+                                  named<Power>("pow"),
+                                  named<SquareRoot>("sqrt"),
+                                  named<Exp>("exp"),
+                                  named<Log>("log"),
+                                  named<Floor>("floor"),
+                                  named<Round>("round"),
+                                  named<BitAnd>("bitwise_and"),
+                                  named<BitOr>("bitwise_or"),
+                                  named<BitXor>("bitwise_xor"),
+                                  named<ShiftLeft>("bitwise_left_shift"),
+                                  named<ShiftRight>("bitwise_right_shift"),
+                                  named<Where>("where")};
 
 } // namespace
 

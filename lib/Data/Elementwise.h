@@ -47,8 +47,8 @@ constexpr bool needsIntegers(Elementwise function) {
 }
 constexpr size_t arityOf(Elementwise function) {
   using enum Elementwise;
-  bool isUnary = function == Negate || function == Absolute ||
-                 (function >= SquareRoot && function <= Round);
+  bool isUnary =
+      function == Negate || function == Absolute || (function >= SquareRoot && function <= Round);
   return isUnary ? 1 : function == Where ? 3 : 2;
 }
 

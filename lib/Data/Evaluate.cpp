@@ -109,8 +109,9 @@ Error forEachPair(const Data &a, const Data &b, ReadLog &log,
       uint64_t end = std::min(first + step, total);
       tile.resize((end - first) * unitA);
       TRY(evaluator.read(a, first * unitA, tile));
-      TRY(evaluator.borrow(b, {first * unitB, end * unitB},
-                           [&](StringRef other) { goesOn = use({tile.data(), tile.size()}, other); }));
+      TRY(evaluator.borrow(b, {first * unitB, end * unitB}, [&](StringRef other) {
+        goesOn = use({tile.data(), tile.size()}, other);
+      }));
     }
     return Error::success();
   });
@@ -118,7 +119,8 @@ Error forEachPair(const Data &a, const Data &b, ReadLog &log,
 
 Expected<bool> haveSameBytes(const Data &a, const Data &b, ReadLog &log) {
   bool same = true;
-  TRY(forEachPair(a, b, log, [&](StringRef first, StringRef second) { return same = first == second; }));
+  TRY(forEachPair(a, b, log,
+                  [&](StringRef first, StringRef second) { return same = first == second; }));
   return same;
 }
 

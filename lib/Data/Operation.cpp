@@ -33,9 +33,9 @@ uint64_t Recipe::elementCount() const {
 
 const Operator *Operator::named(StringRef name) {
   const ArrayRef<Operator> families[] = {
-      CastData::definition,       ConcatData::definition, ElementwiseData::definitions(),
-      LookupData::definition,     ProductData::definition, ReductionData::definitions(),
-      SwapData::definition,       ViewData::definition};
+      CastData::definition,   ConcatData::definition,  ElementwiseData::definitions(),
+      LookupData::definition, ProductData::definition, ReductionData::definitions(),
+      SwapData::definition,   ViewData::definition};
   for (ArrayRef<Operator> family : families)
     for (const Operator &each : family)
       if (each.name == name)

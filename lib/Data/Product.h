@@ -26,7 +26,8 @@ public:
   uint64_t length() const { return left().shape[1]; }
 
 private:
-  Error computeBox(TileEvaluator &evaluator, uint64_t row, uint64_t rows, uint64_t column, uint64_t columns, char *output) const;
+  Error computeBox(TileEvaluator &evaluator, uint64_t row, uint64_t rows, uint64_t column,
+                   uint64_t columns, char *output) const;
 
   std::array<const Data *, 2> operands;
   std::array<int64_t, 2> extents;

@@ -17,7 +17,9 @@ constexpr uint64_t shortRow = 64 << 10;
 /// So many sums of one row grow side by side.
 constexpr uint64_t lanes = 16;
 
-const DType &resultType(const DType &input) { return *DType::named(input.isFloat() ? "f64" : "i64"); }
+const DType &resultType(const DType &input) {
+  return *DType::named(input.isFloat() ? "f64" : "i64");
+}
 
 template <Reduction Function>
 Operator::Made build(const Recipe &recipe) {
@@ -48,25 +50,28 @@ public:
                    uint64_t total, char *output) {
     uint64_t fetched = tileBytesOf(*self.input) / sizeof(T), slice = self.length * self.inner;
     for (uint64_t done = 0; done < total;) {
-      uint64_t column = (first + done) % self.inner, width = std::min(self.inner - column, total - done);
+      uint64_t column = (first + done) % self.inner,
+               width = std::min(self.inner - column, total - done);
       uint64_t start = (first + done) / self.inner * slice + column;
       // Small slices are fetched many at a time, and a large one a few rows at a time.
-      uint64_t slices = width < self.inner ? 1 : std::clamp<uint64_t>(fetched / slice, 1, (total - done) / width);
+      uint64_t slices =
+          width < self.inner ? 1 : std::clamp<uint64_t>(fetched / slice, 1, (total - done) / width);
       uint64_t step = std::max<uint64_t>(fetched / self.inner, 1);
       Totals totals;
       for (uint64_t row = 0; row < self.length; row += step) {
         uint64_t rows = std::min(step, self.length - row), begin = start + row * self.inner;
         uint64_t end = begin + (slices - 1) * slice + (rows - 1) * self.inner + width;
-        TRY(evaluator.borrow(*self.input, {begin * sizeof(T), end * sizeof(T)}, [&](StringRef bytes) {
-          for (uint64_t each = 0; each < slices; ++each) {
-            if (row == 0)
-              totals.assign(self.inner == 1 ? lanes : width, initial());
-            take(totals, bytes.data() + each * slice * sizeof(T), rows, self.inner);
-            if (row + rows == self.length &&
-                !finish(totals, width, output + (done + each * width) * sizeof(Result)))
-              evaluator.log.noteOverflow(self);
-          }
-        }));
+        TRY(evaluator.borrow(
+            *self.input, {begin * sizeof(T), end * sizeof(T)}, [&](StringRef bytes) {
+              for (uint64_t each = 0; each < slices; ++each) {
+                if (row == 0)
+                  totals.assign(self.inner == 1 ? lanes : width, initial());
+                take(totals, bytes.data() + each * slice * sizeof(T), rows, self.inner);
+                if (row + rows == self.length &&
+                    !finish(totals, width, output + (done + each * width) * sizeof(Result)))
+                  evaluator.log.noteOverflow(self);
+              }
+            }));
       }
       done += slices * width;
     }
@@ -99,8 +104,8 @@ private:
   }
 
   static constexpr Total initial() {
-    constexpr Total most = std::floating_point<T> ? std::numeric_limits<T>::infinity()
-                                                  : std::numeric_limits<T>::max();
+    constexpr Total most =
+        std::floating_point<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
     return Function == Minimum ? most : Function == Maximum ? -most - 1 : 0;
   }
 
@@ -111,8 +116,8 @@ private:
     return isNan || (Function == Minimum ? total < value : total > value) ? total : value;
   }
 
-  [[gnu::always_inline]] static void takeFew(Total *__restrict totals,
-                                             const char *__restrict input, uint64_t count) {
+  [[gnu::always_inline]] static void takeFew(Total *__restrict totals, const char *__restrict input,
+                                             uint64_t count) {
     for (uint64_t i = 0; i < count; ++i) {
       Total value = loadAt<T>(input, i);
       totals[i] = join(totals[i], Function == SumOfSquares ? value * value : value);

@@ -1,8 +1,8 @@
 #include "Driver/Authoring.h"
 
 #include "Driver/Examples.h"
-#include "Formats/Open.h"
 #include "Driver/Reference.h"
+#include "Formats/Open.h"
 #include "Support/MappedFile.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"

@@ -2,8 +2,8 @@
 
 #include "Driver/Advice.h"
 #include "Driver/Diff.h"
-#include "Formats/Open.h"
 #include "Driver/Names.h"
+#include "Formats/Open.h"
 #include "Formats/Payloads.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"

@@ -36,8 +36,9 @@ void sortAttributes(Graph &graph) {
 Error evaluateArithmetic(Graph &graph) {
   for (Storage *storage : collect<Storage>(graph))
     if (const Data *data = storage->data; computes(data))
-      storage->data = graph.make<SourceData>(TRY(graph.keep(
-          data->size, [&](raw_ostream &out) { return writeData(out, *data, graph.reads).takeError(); })));
+      storage->data = graph.make<SourceData>(TRY(graph.keep(data->size, [&](raw_ostream &out) {
+        return writeData(out, *data, graph.reads).takeError();
+      })));
   return Error::success();
 }
 

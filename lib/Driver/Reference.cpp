@@ -13,8 +13,8 @@ namespace {
 std::string usageOf(const Pass &pass) {
   SmallVector<std::string> options;
   for (const PassOption &option : pass.options)
-    options.push_back(formatted(option.required ? "{0}={1}" : "[{0}={1}]", option.name,
-                                option.typeName()));
+    options.push_back(
+        formatted(option.required ? "{0}={1}" : "[{0}={1}]", option.name, option.typeName()));
   return pass.name.str() + (options.empty() ? "" : "{" + llvm::join(options, ",") + "}");
 }
 
@@ -47,9 +47,8 @@ void listPassesAsJson(raw_ostream &out, const Registry &registry) {
   for (const Pass *pass : inReadingOrder(registry)) {
     llvm::json::Array options;
     for (const PassOption &option : pass->options)
-      options.push_back(llvm::json::Object{{"name", option.name},
-                                           {"type", option.typeName()},
-                                           {"required", option.required}});
+      options.push_back(llvm::json::Object{
+          {"name", option.name}, {"type", option.typeName()}, {"required", option.required}});
     passes.push_back(llvm::json::Object{
         {"name", pass->name},
         {"doc", pass->doc.rtrim()},

@@ -48,8 +48,8 @@ static Error checkEffort(Graph &graph, uint64_t given) {
     roots.push_back(storage->data);
   uint64_t steps = effortOf(roots), most = given * limits::effortRatio + limits::effortSteps;
   if (steps > most)
-    return fail("computing the tensors would take {0} steps; the limit for this input is {1}", steps,
-                most);
+    return fail("computing the tensors would take {0} steps; the limit for this input is {1}",
+                steps, most);
   return Error::success();
 }
 

@@ -10,7 +10,7 @@ constexpr StringRef trailingBytes = "trailing-bytes", archiveEntries = "archive-
                     sharedStorage = "shared-storage", plainData = "plain-data",
                     uncheckedClass = "unchecked-class", optimizerState = "optimizer-state";
 
-constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,  tensorAttributes,
+constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,   tensorAttributes,
                              sharedStorage, plainData,      uncheckedClass, optimizerState};
 
 } // namespace ckpt::losses

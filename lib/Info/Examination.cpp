@@ -1,8 +1,8 @@
 #include "Info/Examination.h"
 
 #include "Driver/Advice.h"
-#include "Formats/Open.h"
 #include "Driver/Messages.h"
+#include "Formats/Open.h"
 #include "Passes/History.h"
 #include "Support/Text.h"
 #include "Target/Legality.h"

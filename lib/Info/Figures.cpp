@@ -21,7 +21,8 @@ public:
   ArrayRef<double> next() {
     static const DType &wide = *DType::named("f64");
     size_t count = std::min(block.size(), rest.size() / tensor.dtype->size);
-    convertElements(*tensor.dtype, rest.data(), wide, reinterpret_cast<char *>(block.data()), count);
+    convertElements(*tensor.dtype, rest.data(), wide, reinterpret_cast<char *>(block.data()),
+                    count);
     rest = rest.drop_front(count * tensor.dtype->size);
     for (size_t i = 0; tensor.negative && i < count; ++i)
       block[i] = -block[i];
@@ -110,41 +111,44 @@ Expected<Figures> Figures::of(Graph &graph, const Tensor &tensor) {
   figures.norm = squares.root();
   if (figures.finite < position)
     for (int64_t extent : llvm::reverse(tensor.shape))
-      figures.firstBad.insert(figures.firstBad.begin(),
-                              static_cast<int64_t>(std::exchange(firstBad, firstBad / extent) % extent));
+      figures.firstBad.insert(
+          figures.firstBad.begin(),
+          static_cast<int64_t>(std::exchange(firstBad, firstBad / extent) % extent));
   return figures;
 }
 
-Expected<Movement> Movement::between(Graph &graph, const Tensor &from, Graph &other, const Tensor &to) {
+Expected<Movement> Movement::between(Graph &graph, const Tensor &from, Graph &other,
+                                     const Tensor &to) {
   Movement movement;
   Squares before, moved;
   SmallVector<double, 0> finite, steps;
   // Integers beyond 2^53 can differ and yet be the same double.
   bool isExact = from.dtype == to.dtype && !from.dtype->isFloat();
   size_t size = from.dtype->size;
-  TRY(forEachPair(*from.elements(graph), *to.elements(other), graph.reads, [&](StringRef a, StringRef b) {
-    Numbers first(from, a), second(to, b);
-    size_t at = 0;
-    for (ArrayRef<double> block; !(block = first.next()).empty();) {
-      finite.clear();
-      steps.clear();
-      for (auto [old, now] : llvm::zip(block, second.next())) {
-        if (std::isfinite(old))
-          finite.push_back(old);
-        bool isSame = isExact ? a.substr(at, size) == b.substr(at, size)
-                              : old == now || (std::isnan(old) && std::isnan(now));
-        at += size;
-        if (isSame)
-          continue;
-        steps.push_back(std::isnan(now - old) ? INFINITY : std::fabs(now - old));
-        movement.largest = std::max(movement.largest, steps.back());
-      }
-      before.add(finite);
-      moved.add(steps);
-      movement.changed += steps.size();
-    }
-    return true;
-  }));
+  TRY(forEachPair(*from.elements(graph), *to.elements(other), graph.reads,
+                  [&](StringRef a, StringRef b) {
+                    Numbers first(from, a), second(to, b);
+                    size_t at = 0;
+                    for (ArrayRef<double> block; !(block = first.next()).empty();) {
+                      finite.clear();
+                      steps.clear();
+                      for (auto [old, now] : llvm::zip(block, second.next())) {
+                        if (std::isfinite(old))
+                          finite.push_back(old);
+                        bool isSame = isExact ? a.substr(at, size) == b.substr(at, size)
+                                              : old == now || (std::isnan(old) && std::isnan(now));
+                        at += size;
+                        if (isSame)
+                          continue;
+                        steps.push_back(std::isnan(now - old) ? INFINITY : std::fabs(now - old));
+                        movement.largest = std::max(movement.largest, steps.back());
+                      }
+                      before.add(finite);
+                      moved.add(steps);
+                      movement.changed += steps.size();
+                    }
+                    return true;
+                  }));
   movement.relative = moved.root() > 0 ? moved.root() / before.root() : 0;
   return movement;
 }

@@ -10,8 +10,8 @@
 
 namespace ckpt {
 
-/// The dense tensors of a file by their paths, in its order, and null for any other tensor. It fails
-/// if they repeat their elements beyond the limit.
+/// The dense tensors of a file by their paths, in its order, and null for any other tensor. It
+/// fails if they repeat their elements beyond the limit.
 using NamedTensors = llvm::MapVector<std::string, Tensor *, std::map<std::string, unsigned>>;
 Expected<NamedTensors> tensorsByPath(Graph &graph);
 
@@ -30,7 +30,8 @@ struct Figures {
 
 /// How far the elements of one tensor lie from those of another of its shape.
 struct Movement {
-  static Expected<Movement> between(Graph &graph, const Tensor &from, Graph &other, const Tensor &to);
+  static Expected<Movement> between(Graph &graph, const Tensor &from, Graph &other,
+                                    const Tensor &to);
 
   uint64_t changed = 0;
   /// The largest difference, and the norm of all of them as a share of the first tensor's norm.

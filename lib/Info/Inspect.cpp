@@ -205,8 +205,9 @@ private:
 };
 
 Error showNumbers(const InfoRequest &request) {
-  if ((request.stats && request.diff) || request.explain || request.tree || request.tensors || request.classSource ||
-      request.dot || !request.environment.target.empty() || !request.environment.env.empty())
+  if ((request.stats && request.diff) || request.explain || request.tree || request.tensors ||
+      request.classSource || request.dot || !request.environment.target.empty() ||
+      !request.environment.env.empty())
     return misuse("--stats and --diff each go with --json, and with nothing else");
   if (request.diff && request.files.size() != 2)
     return misuse("--diff takes two files");

@@ -64,7 +64,8 @@ Expected<json::Array> listStatistics(raw_ostream &out, StringRef file) {
     unread += !hasNumbers(tensor);
     if (hasNumbers(tensor)) {
       Figures f = TRY(within(file, Figures::of(opened.graph, *tensor)));
-      for (auto [name, number] : {std::pair{"min", f.least}, {"max", f.most}, {"mean", f.mean}, {"norm", f.norm}}) {
+      for (auto [name, number] :
+           {std::pair{"min", f.least}, {"max", f.most}, {"mean", f.mean}, {"norm", f.norm}}) {
         entry[name] = finiteOrNull(f.finite ? number : NAN);
         row.push_back(f.finite ? shown(number) : "-");
       }
@@ -74,13 +75,17 @@ Expected<json::Array> listStatistics(raw_ostream &out, StringRef file) {
       bool isBad = f.nans + f.infinities > 0;
       entry["first_bad"] = isBad ? json::Value(json::Array(f.firstBad)) : nullptr;
       if (isBad && bad++ == 0)
-        firstBad = shown(path) + (f.firstBad.empty() ? "" : describe(opened.graph.list(opened.graph.integers(f.firstBad)->operands)));
+        firstBad = shown(path) +
+                   (f.firstBad.empty()
+                        ? ""
+                        : describe(opened.graph.list(opened.graph.integers(f.firstBad)->operands)));
     }
     entries.push_back(std::move(entry));
   }
   printTable(out, rows);
   if (bad > 0)
-    out << formatted("{0} of {1} tensors hold NaN or infinity. The first is at {2}.\n", bad, entries.size(), firstBad);
+    out << formatted("{0} of {1} tensors hold NaN or infinity. The first is at {2}.\n", bad,
+                     entries.size(), firstBad);
   else
     out << "No tensor" << (unread ? " that was read" : "") << " holds NaN or infinity.\n";
   if (unread > 0)
@@ -107,9 +112,10 @@ Expected<std::optional<Change>> compare(Opened &a, Opened &b, Change change) {
   } else if (!from || !to || !from->storage() || !to->storage() || from->dtype->packed > 1) {
     change.kind = "unread";
   } else {
-    bool isSame = from->dtype == to->dtype && from->conjugate == to->conjugate &&
-                  from->negative == to->negative &&
-                  TRY(haveSameBytes(*from->elements(a.graph), *to->elements(b.graph), a.graph.reads));
+    bool isSame =
+        from->dtype == to->dtype && from->conjugate == to->conjugate &&
+        from->negative == to->negative &&
+        TRY(haveSameBytes(*from->elements(a.graph), *to->elements(b.graph), a.graph.reads));
     auto scales = [](const Tensor *tensor) {
       return elementsOf(tensor->quantizer()).value_or(SmallVector<Value *>());
     };
@@ -128,7 +134,9 @@ TextRow rowFor(Graph &graph, const Change &change) {
   };
   std::string before = typeOf(change.from), after = typeOf(change.to);
   TextRow row{change.kind.str(), shown(change.path),
-              before == after || before.empty() ? after : after.empty() ? before : before + " -> " + after};
+              before == after || before.empty() ? after
+              : after.empty()                   ? before
+                                                : before + " -> " + after};
   if (change.kind == "moved")
     row.append({shown(change.movement->relative), shown(change.movement->largest),
                 formatted("{0} of {1}", change.movement->changed, change.from->elementCount())});
@@ -177,7 +185,8 @@ Error printDifferences(raw_ostream &out, StringRef first, StringRef second, bool
   for (const auto &[path, tensor] : b.tensors)
     if (!a.tensors.contains(path))
       changes.push_back({path, "added", nullptr, tensor});
-  for (Progress progress("reading", a.tensors.size(), Progress::Unit::Items); const auto &[path, tensor] : a.tensors) {
+  for (Progress progress("reading", a.tensors.size(), Progress::Unit::Items);
+       const auto &[path, tensor] : a.tensors) {
     progress.advance(1);
     Change change{path, "removed", tensor, b.tensors.lookup(path)};
     auto found = b.tensors.contains(path) ? TRY(compare(a, b, change)) : change;
@@ -187,14 +196,17 @@ Error printDifferences(raw_ostream &out, StringRef first, StringRef second, bool
   }
   auto rank = [](const Change &change) {
     constexpr StringRef order[] = {"added", "removed", "reshaped", "moved", "changed", "cast"};
-    return std::pair(llvm::find(order, change.kind) - order, -change.movement.value_or(Movement()).relative);
+    return std::pair(llvm::find(order, change.kind) - order,
+                     -change.movement.value_or(Movement()).relative);
   };
   llvm::stable_sort(changes, [&](const Change &x, const Change &y) { return rank(x) < rank(y); });
   if (asJson) {
     json::Array entries;
     for (const Change &change : changes)
       entries.push_back(entryFor(change));
-    writeJson(out, json::Object{{"schema_version", jsonSchema}, {"same", same}, {"tensors", std::move(entries)}});
+    writeJson(out, json::Object{{"schema_version", jsonSchema},
+                                {"same", same},
+                                {"tensors", std::move(entries)}});
     return Error::success();
   }
   std::vector<TextRow> rows{{"change", "path", "type", "relative", "largest", "elements"}};

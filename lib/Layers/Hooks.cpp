@@ -19,8 +19,11 @@ void spectralNorm(Layer &m, const Options &hook) {
   std::string name = hook.text("name").str();
   bool keepsV = m.has(name + "_v", {1, 0});
   // 0.4.1 evaluates with the weight that its last training call left.
-  if (!keepsV && !m.run.training)
+  if (!keepsV && !m.run.training) {
+    Tensor *stored = tensorOf(m.find(name));
+    m.run.storedRounding = stored && stored->dtype->size < 4 ? 1e-2 : 1e-5;
     return;
+  }
   Array original = m.weight(name + "_orig"), u = m.weight(name + "_u");
   Array v = keepsV ? m.weight(name + "_v") : u;
   Array matrix = original("movedim.int", hook.integer("dim", 0), 0)("flatten.using_ints", 1);

@@ -44,6 +44,8 @@ struct Run {
   bool foreign = false;
   /// A layer lies on the CPU, where its release does not run it.
   bool needsCuda = false;
+  /// A hook has evaluated with a stored result, and so is this far from one that computes it.
+  double storedRounding = 0;
   /// The names of the options that were looked for.
   llvm::StringSet<> consulted;
   /// Copies, which training updates.

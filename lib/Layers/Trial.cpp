@@ -135,7 +135,8 @@ bool tryProbe(Trial &trial, Layer &a, Layer &b, const Probe &probe) {
   else if (b.run.needsCuda)
     b.run.fail(cudaOnly);
   if (!secondFailed(trial, b.run))
-    compare(trial, expected, found, tolerance);
+    compare(trial, expected, found,
+            std::max(tolerance, std::abs(a.run.storedRounding - b.run.storedRounding)));
   noteConsulted(trial, a.run, b.run);
   return true;
 }

@@ -54,7 +54,8 @@ Error checkValue(const Pass &pass, const PassOption &option, StringRef value) {
                                   : convert(scratch, value, typeNamed(option.type)) != nullptr)
     return Error::success();
   return misuse("the option {0} of {1} takes {2}, not {3}", option.name, pass.name,
-                option.type == "checkpoint" ? "the path of a checkpoint" : option.type, quote(value));
+                option.type == "checkpoint" ? "the path of a checkpoint" : option.type,
+                quote(value));
 }
 
 Expected<Value *> valueOf(Workspace &workspace, const PassOption &option, StringRef text,

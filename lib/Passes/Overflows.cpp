@@ -24,11 +24,12 @@ Error judgeArithmetic(Graph &graph, Report &report, bool written) {
     });
     if (llvm::raw_null_ostream nowhere; !written && !steps.empty())
       TRY(writeData(nowhere, *storage->data, graph.reads));
-    if (auto *found = llvm::find_if(steps, [&](auto *step) { return graph.reads.hasOverflowed(*step); });
+    if (auto *found =
+            llvm::find_if(steps, [&](auto *step) { return graph.reads.hasOverflowed(*step); });
         found != steps.end())
       report.refuse(passes[*found],
-                    "computing this tensor gives a value beyond the range of " + (*found)->dtype->name +
-                        ", or one that is no number",
+                    "computing this tensor gives a value beyond the range of " +
+                        (*found)->dtype->name + ", or one that is no number",
                     tensor);
   }
   return Error::success();

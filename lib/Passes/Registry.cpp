@@ -27,8 +27,8 @@ void Registry::add(StringRef pack, bool builtIn) {
       pass.name = str(syntax->name());
       pass.doc = str(syntax->doc());
       for (const Syntax *option : each(syntax->options()))
-        pass.options.push_back(
-            {nameIn(*option), str(option->detail()), !isGiven(child(*option, 0)), option->flag(), nameIn(child(*option, 1))});
+        pass.options.push_back({nameIn(*option), str(option->detail()), !isGiven(child(*option, 0)),
+                                option->flag(), nameIn(child(*option, 1))});
       pass.product = str(syntax->product());
       pass.since = parseVersion(str(syntax->since())).value_or(Version());
       pass.trigger = str(syntax->trigger());

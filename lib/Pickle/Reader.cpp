@@ -127,7 +127,8 @@ private:
     size_t at = 0;
     for (; at + width <= rest.size() && static_cast<Opcode>(rest[at]) == Opcode::BinFloat;
          at += width)
-      stack.push(graph.real(std::bit_cast<double>(llvm::support::endian::read64be(&rest.data()[at + 1]))));
+      stack.push(
+          graph.real(std::bit_cast<double>(llvm::support::endian::read64be(&rest.data()[at + 1]))));
     llvm::cantFail(cursor.take(at));
     return at / width;
   }

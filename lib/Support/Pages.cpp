@@ -19,7 +19,8 @@ Pages::~Pages() {
 }
 
 char *Pages::prepareBlock() {
-  auto *block = static_cast<char *>(blocks.emplace_back(std::aligned_alloc(blockBytes, blockBytes)));
+  auto *block =
+      static_cast<char *>(blocks.emplace_back(std::aligned_alloc(blockBytes, blockBytes)));
   if (!block)
     llvm::report_bad_alloc_error("there is no memory for a block of the graph");
   madvise(block, blockBytes, MADV_HUGEPAGE);

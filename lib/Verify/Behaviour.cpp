@@ -2,8 +2,8 @@
 
 #include "Aten/Loader.h"
 #include "Driver/Environment.h"
-#include "Formats/Open.h"
 #include "Driver/Request.h"
+#include "Formats/Open.h"
 #include "Support/OutputFile.h"
 #include "Support/Process.h"
 #include "Support/ScratchFile.h"

@@ -121,7 +121,8 @@ private:
         // ATen rounds a double twice on its way to 16 bits, so it may be a hair further off.
         Array errors = errorsBetween(original, found);
         double slack = slackOf(both.a);
-        Array allowed = errorsBetween(original, cast) + (slack > 0 ? slack * magnitudeOf(original) : 0);
+        Array allowed =
+            errorsBetween(original, cast) + (slack > 0 ? slack * magnitudeOf(original) : 0);
         return errors("gt.Tensor", allowed)("logical_or", errors("isinf"));
       }
     }
@@ -155,7 +156,9 @@ private:
       judgement.differences.push_back(
           {"elements", pair.path.str(),
            formatted("{0} of {1} elements {2}, the first at {3}", faults, both.count,
-                     computed ? "are not what ATen computes" : rounded ? "changed by more than the cast rounds" : "differ",
+                     computed  ? "are not what ATen computes"
+                     : rounded ? "changed by more than the cast rounds"
+                               : "differ",
                      positionText(both.a.shape, firstFault)),
            real ? std::optional(distance) : std::nullopt});
     return Error::success();

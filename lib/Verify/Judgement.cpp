@@ -34,9 +34,11 @@ std::vector<std::string> summarize(const Judgement &judgement) {
   };
   SmallVector<std::string> bounds;
   if (judgement.castTensors)
-    bounds.push_back(formatted("{0} of them within the rounding of their cast", judgement.castTensors));
+    bounds.push_back(
+        formatted("{0} of them within the rounding of their cast", judgement.castTensors));
   if (judgement.computedTensors)
-    bounds.push_back(formatted("{0} of them within the rounding of their arithmetic", judgement.computedTensors));
+    bounds.push_back(formatted("{0} of them within the rounding of their arithmetic",
+                               judgement.computedTensors));
   add("tensors", judgement.tensors,
       formatted("compared ({0}), {1}", sizeText(judgement.bytes),
                 bounds.empty() ? "bit for bit" : llvm::join(bounds, ", ")));

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import traceback
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ckpt_opt
@@ -46,6 +47,30 @@ class Stores(unittest.TestCase):
         os.symlink("../in/y", "crossed/x")
         self.assertEqual(statuses("in", "crossed"), ["done", "done", "refused", "done"])
         self.assertEqual(contents_of(Path("in")), before)
+
+    def test_a_checkpoint_of_a_pass_travels_and_is_watched(self):
+        class Elsewhere(ThreadPoolExecutor):
+            """The caller's file is out of a task's reach."""
+
+            def submit(self, task, *arguments):
+                os.rename("other.pth", "hidden")
+                future = super().submit(task, *arguments)
+                future.result()
+                os.rename("hidden", "other.pth")
+                return future
+
+        place("in/a.pth", "other.pth")
+        options = {"passes": ["average{with=other.pth}"], "executor": Elsewhere()}
+        for output in ("out", "memory://mixed"):
+            self.assertEqual(statuses("in", output, **options), ["done"])
+            self.assertEqual(statuses("in", output, **options), ["skipped"])
+            os.utime("other.pth")
+            self.assertEqual(statuses("in", output, **options), ["done"])
+        self.assertEqual(sorted(os.listdir("out")), [".ckpt-opt", "a.pth"])
+        self.assertEqual(len(fsspec.filesystem("memory").find("mixed")), 2)
+        before = contents_of(Path("out"))
+        self.assertEqual(statuses("in", "out", passes=["average{with=out/a.pth}"]), ["refused"])
+        self.assertEqual(contents_of(Path("out")), before)
 
     def test_outputs_may_lie_beside_or_below_the_inputs(self):
         place("in/a.pth")

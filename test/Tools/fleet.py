@@ -8,7 +8,7 @@ FIXTURES = Path(__file__).resolve().parents[1] / "Inputs" / "matrix"
 
 def make_store(folder, count=1000, damaged=10):
     """Returns the names of the damaged files."""
-    files = [path for path in sorted(FIXTURES.glob("*/*.pth")) if "spectral" not in path.name]
+    files = sorted(FIXTURES.glob("*/*.pth"))
     names = []
     for number, path in enumerate(files[:count]):
         copy = folder / path.relative_to(FIXTURES)

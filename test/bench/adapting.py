@@ -86,7 +86,9 @@ def compare(ours: Path, theirs: Path) -> None:
     with safe_open(ours, "pt") as a, safe_open(theirs / WEIGHTS, "pt") as b:
         assert a.keys() == b.keys()
         for key in a.keys():  # noqa: SIM118 (it is no dict)
-            for x, y in zip(a.get_tensor(key).split(4096), b.get_tensor(key).split(4096), strict=True):
+            for x, y in zip(
+                a.get_tensor(key).split(4096), b.get_tensor(key).split(4096), strict=True
+            ):
                 torch.testing.assert_close(x, y, rtol=0, atol=y.abs().max().item() / 2**7)
 
 

@@ -24,7 +24,12 @@ class Edit:
 
 EDITS = {
     "merge": Edit(BASE, "merge-lora{{adapter={0}/adapter}}", (BASE,), 2.5, min_vs_peer=5),
-    "average": Edit(BASE, "average{{with={0}/other1.safetensors,with={0}/other2.safetensors}}", (BASE, *OTHERS), 1.5),
+    "average": Edit(
+        BASE,
+        "average{{with={0}/other1.safetensors,with={0}/other2.safetensors}}",
+        (BASE, *OTHERS),
+        1.5,
+    ),
     "dequantize": Edit("float8.safetensors", "dequantize{{to=bfloat16}}", (BASE,), 1.5),
 }
 PARTS = [*EDITS, *(f"{name}-wide" for name in EDITS)]

@@ -2,9 +2,9 @@
 
 #include "Driver/Diff.h"
 #include "Driver/Examples.h"
-#include "Formats/Open.h"
 #include "Driver/Reference.h"
 #include "Driver/Request.h"
+#include "Formats/Open.h"
 #include "Formats/Payloads.h"
 #include "IR/Verifier.h"
 #include "Info/Contents.h"

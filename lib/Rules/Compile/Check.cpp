@@ -105,12 +105,13 @@ private:
       diagnostics.error(fallback, "only the command line can give this option a value; its "
                                   "default is none, or [] for a list");
     else if (!isAbsence)
-      expressions.expect(fallback, option.flag()          ? types::list
+      expressions.expect(fallback, option.flag()         ? types::list
                                    : type == types::real ? types::real | types::integer
                                                          : type);
     if (isGiven(json) &&
         (kind != "checkpoint" || !nameIn(json).ends_with(".json") || nameIn(json).contains('/')))
-      diagnostics.error(json, "`beside` follows a checkpoint, and names a .json file in its folder");
+      diagnostics.error(json,
+                        "`beside` follows a checkpoint, and names a .json file in its folder");
     if (type && (option.flag() || isAbsence))
       type = option.flag() ? types::list : type | types::none;
     if (automatic && !isGiven(child(option, 0)))
@@ -231,7 +232,7 @@ private:
 
   void checkMatch(const Syntax &node) {
     constexpr StringRef subjects[] = {"module", "object", "optimizer", "state_dict", "dict",
-                                      "set",    "tensor", "global",    "value", "model"};
+                                      "set",    "tensor", "global",    "value",      "model"};
     StringRef subject = str(node.detail());
     if (match)
       diagnostics.error(node, "a match cannot stand inside another");

@@ -38,7 +38,8 @@ Error checkFormula(const Syntax &statement) {
   const Layout &stacked = verb == "split" ? formula.to : formula.from;
   bool isOver = isGiven(child(statement, KeyOver));
   if (isOver && !formula.hasArrow)
-    return fail("with `over`, the parts are the first axis on one side of an arrow: \"n ... -> n ...\"");
+    return fail(
+        "with `over`, the parts are the first axis on one side of an arrow: \"n ... -> n ...\"");
   if (!formula.hasArrow)
     return formula.from.summands.size() == parts
                ? Error::success()
@@ -47,7 +48,8 @@ Error checkFormula(const Syntax &statement) {
                         ? "..."
                         : StringRef(stacked.dimensions[0][0]);
   auto size = stacked.fixed.find(first);
-  if (first == "..." || (!isOver && size != stacked.fixed.end() && std::cmp_not_equal(size->second, parts)))
+  if (first == "..." ||
+      (!isOver && size != stacked.fixed.end() && std::cmp_not_equal(size->second, parts)))
     return fail("{0} must start with the axis of the {1}parts", quote(stacked.text),
                 isOver ? "" : formatted("{0} ", parts));
   return Error::success();
@@ -65,10 +67,10 @@ void checkValue(const Syntax &statement, ExpressionChecker &expressions,
     expressions.expect(child(value, 1), types::integer);
     expressions.expect(child(value, 2), types::integer);
   } else if (verb != "slice") {
-    expressions.expect(value, verb == "cast"   ? types::text
-                              : verb == "fill" ? types::number
+    expressions.expect(value, verb == "cast"      ? types::text
+                              : verb == "fill"    ? types::number
                               : verb == "compute" ? types::tensor
-                                               : types::any);
+                                                  : types::any);
   }
   const DType *dtype = DType::named(nameIn(value));
   if (verb == "cast" && value.kind() == SyntaxKind::Text && !(dtype && dtype->isReal()))
@@ -127,8 +129,9 @@ void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
       SmallVector<StringRef> names = pattern->names();
       if (!over.empty() && (llvm::is_contained(names, over) != (side == sideOfParts) ||
                             (first && expressions.use(over))))
-        diagnostics.error(*text, "{" + over + "} must be a new capture, in the key of the parts and "
-                                              "not in that of the whole");
+        diagnostics.error(*text, "{" + over +
+                                     "} must be a new capture, in the key of the parts and "
+                                     "not in that of the whole");
       for (StringRef name : names) {
         if (name == over || expressions.use(name))
           continue;
@@ -160,7 +163,8 @@ void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
   for (const Syntax *earlier : llvm::reverse(before)) {
     if (earlier->kind() != SyntaxKind::Keys)
       continue;
-    SmallVector<KeyPattern> taken = patternsIn(*earlier, KeysFrom), given = patternsIn(*earlier, KeysTo);
+    SmallVector<KeyPattern> taken = patternsIn(*earlier, KeysFrom),
+                            given = patternsIn(*earlier, KeysTo);
     for (KeyPattern &result : given)
       if (!taken.empty())
         result.restrictLike(taken[0]);

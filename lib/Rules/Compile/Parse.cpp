@@ -213,9 +213,11 @@ private:
     if (context->trigger)
       pass->trigger = context->trigger->getText();
     for (P::OptionContext *option : context->option())
-      pass->options.push_back(flagged(option->many != nullptr, detailed(option->word()->getText(),
-                                       make(K::Option, option->start, option->name()->getText(),
-                                            expression(option->expression()), text(option->STRING())))));
+      pass->options.push_back(
+          flagged(option->many != nullptr,
+                  detailed(option->word()->getText(),
+                           make(K::Option, option->start, option->name()->getText(),
+                                expression(option->expression()), text(option->STRING())))));
     pass->body = body(context->body());
     for (P::ExampleContext *example : context->example())
       pass->examples.push_back(flagged(
@@ -313,7 +315,7 @@ private:
     }
     return make(K::Keys, c->start, c->verb->getText(), texts(c->from), texts(c->to), text(c->axes),
                 expression(c->expression()), std::move(sizes), expression(condition),
- c->over() ? named(K::Name, c->over()->name()) : absent());
+                c->over() ? named(K::Name, c->over()->name()) : absent());
   }
 
   Tree literal(Token *token) {

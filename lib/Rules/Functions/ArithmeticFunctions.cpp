@@ -65,9 +65,8 @@ Result mean(Call call) {
 }
 
 Result norm(Call call) {
-  return reduce(call, Reduction::SumOfSquares, [&](Value *squares, uint64_t) {
-    return combine(call.graph, SquareRoot, squares);
-  });
+  return reduce(call, Reduction::SumOfSquares,
+                [&](Value *squares, uint64_t) { return combine(call.graph, SquareRoot, squares); });
 }
 
 /// In pairs, so that the expression stays shallow however many there are.
@@ -75,7 +74,8 @@ Result addTensors(Graph &graph, ArrayRef<Value *> terms) {
   if (terms.size() == 1)
     return terms[0];
   Value *left = TRY(addTensors(graph, terms.take_front(terms.size() / 2)));
-  return applyOperator(graph, "+", left, TRY(addTensors(graph, terms.drop_front(terms.size() / 2))));
+  return applyOperator(graph, "+", left,
+                       TRY(addTensors(graph, terms.drop_front(terms.size() / 2))));
 }
 
 Result sum(Call call) {

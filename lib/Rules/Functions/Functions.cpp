@@ -23,8 +23,8 @@ Expected<SmallVector<int64_t>> FunctionCall::integers(size_t index) const {
 ArrayRef<Function> allFunctions() {
   static const std::vector<Function> all = [] {
     std::vector<Function> found;
-    for (auto family :
-         {dataFunctions, objectFunctions, tensorFunctions, arithmeticFunctions, layoutFunctions, modelFunctions, encodingFunctions, settingFunctions})
+    for (auto family : {dataFunctions, objectFunctions, tensorFunctions, arithmeticFunctions,
+                        layoutFunctions, modelFunctions, encodingFunctions, settingFunctions})
       llvm::append_range(found, family());
     return found;
   }();

@@ -36,8 +36,9 @@ Result narrow(Call call) {
                 start);
   SmallVector<int64_t> shape(input.shape);
   shape[axis] = length;
-  return restrideTensor(call.graph, input, input.offset + (length ? start * input.strides[axis] : 0),
-                        shape, input.strides);
+  return restrideTensor(call.graph, input,
+                        input.offset + (length ? start * input.strides[axis] : 0), shape,
+                        input.strides);
 }
 
 Result rearrange(Call call) {
@@ -71,7 +72,8 @@ Result repeated(Graph &graph, Tensor &input, ArrayRef<int64_t> counts, bool isIn
     if (llvm::MulOverflow(extent, count, shape.emplace_back()))
       return fail("a size overflows");
   }
-  return reshapeTo(graph, *TRY(restrideTensor(graph, input, input.offset, extents, strides)), shape);
+  return reshapeTo(graph, *TRY(restrideTensor(graph, input, input.offset, extents, strides)),
+                   shape);
 }
 
 Result repeat(Call call) {
@@ -145,8 +147,8 @@ Result pad(Call call) {
     shape[axis] = width;
     Tensor *margin = TRY(fullTensor(call.graph, shape, *padded->dtype, filling,
                                     padded->storage() ? padded->storage()->device : "meta"));
-    padded = TRY(joinAlong(call.graph, index % 2 ? Tensors{padded, margin} : Tensors{margin, padded},
-                           axis));
+    padded = TRY(
+        joinAlong(call.graph, index % 2 ? Tensors{padded, margin} : Tensors{margin, padded}, axis));
   }
   return padded;
 }

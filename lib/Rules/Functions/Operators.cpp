@@ -136,7 +136,8 @@ TypeSet resultTypes(StringRef op, TypeSet left, TypeSet right) {
     return (right & iterable) || (left & right & text) ? boolean : 0;
   if (op == "@")
     return left & right & tensor;
-  TypeSet result = (left & (number | tensor)) && (right & (number | tensor)) ? (left | right) & tensor : 0;
+  TypeSet result =
+      (left & (number | tensor)) && (right & (number | tensor)) ? (left | right) & tensor : 0;
   if (isComparison(op))
     return result | (numbers || (left & right & text) ? boolean : 0);
   result |= numbers ? integer | ((left | right) & real) : 0;

@@ -109,7 +109,9 @@ Expected<Tensor *> multiplyTensors(Graph &graph, Value *left, Value *right) {
   const DType &working = workingTypeOf({left, right}, /*needsFloat=*/true);
   const Operation *a = TRY(elementsAs(graph, left, working));
   const Operation *b = TRY(elementsAs(graph, right, working));
-  auto isFit = [](const Operation *data) { return !data->shape.empty() && data->shape.size() <= 2; };
+  auto isFit = [](const Operation *data) {
+    return !data->shape.empty() && data->shape.size() <= 2;
+  };
   if (!isFit(a) || !isFit(b) || a->shape.back() != b->shape[0] || b->shape[0] == 0)
     return fail("@ multiplies matrices and vectors that share an axis, not {0} and {1}",
                 describe(left), describe(right));
@@ -141,7 +143,8 @@ Expected<Tensor *> reduceTensor(Graph &graph, Tensor &tensor, Reduction function
     for (; axis > 0 && isReduced[axis - 1]; --axis)
       length *= std::exchange(shape[axis - 1], 1);
     count /= length;
-    data = graph.make<ReductionData>(function, reshaped(graph, data, {count / inner, length, inner}));
+    data =
+        graph.make<ReductionData>(function, reshaped(graph, data, {count / inner, length, inner}));
     function = function == Reduction::SumOfSquares ? Reduction::Sum : function;
   } while (llvm::is_contained(isReduced.take_front(axis), true));
   return tensorOver(graph, data, shape, operand);

@@ -203,13 +203,15 @@ Expected<Tensor *> reinterpretTensor(Graph &graph, Tensor &tensor, const DType &
   SmallVector<int64_t> shape(tensor.shape);
   int64_t bytes = (shape.empty() ? 1 : shape.back()) * tensor.dtype->size;
   if (!tensor.storage() || !dtype.isReal() || tensor.dtype->packed > 1 || tensor.conjugate ||
-      tensor.negative || (shape.empty() ? std::cmp_not_equal(bytes, dtype.size) : bytes % dtype.size != 0))
+      tensor.negative ||
+      (shape.empty() ? std::cmp_not_equal(bytes, dtype.size) : bytes % dtype.size != 0))
     return fail("the bytes of {0} cannot be read as {1}", describe(&tensor), dtype.name);
   if (!shape.empty())
     shape.back() = bytes / dtype.size;
   const Data *elements = rowOf(graph, *tensor.elements(graph), dtype);
   return graph.tensor(
-      graph.storage(dtype, elements->size / dtype.size, tensor.storage()->device, elements), dtype, shape);
+      graph.storage(dtype, elements->size / dtype.size, tensor.storage()->device, elements), dtype,
+      shape);
 }
 
 Expected<Tensors> splitTensor(Graph &graph, Tensor &tensor, const Formula &formula, AxisSizes sizes,
@@ -217,7 +219,7 @@ Expected<Tensors> splitTensor(Graph &graph, Tensor &tensor, const Formula &formu
   if (!formula.hasArrow)
     return splitSum(graph, tensor, formula.from, std::move(sizes));
   if (count > 0 && sizes.try_emplace(formula.to.dimensions[0][0], count).first->second !=
-      static_cast<int64_t>(count))
+                       static_cast<int64_t>(count))
     return fail("the first axis of {0} must have the size {1}", quote(formula.to.text), count);
   auto [view, shape] = TRY(rearrange(graph, tensor, formula, std::move(sizes)));
   constexpr uint64_t partCost = 64;

@@ -105,9 +105,10 @@ Error KeyPlanner::checkEditedOnce(const KeySpace &space, ArrayRef<KeyChange> cha
   for (const KeyChange &change : changes) {
     const std::string &key = space.entries[change.inputs[0]].key;
     if (Value *earlier = written.lookup(key); earlier && earlier != subject)
-      return reporter.mistake("the match finds a module and another inside it, so this key would be "
-                              "edited a second time",
-                              space.owner, key);
+      return reporter.mistake(
+          "the match finds a module and another inside it, so this key would be "
+          "edited a second time",
+          space.owner, key);
   }
   for (const KeyChange &change : changes)
     for (const KeyEntry &output : change.outputs)
@@ -136,8 +137,8 @@ Expected<std::optional<KeyChange>> KeyPlanner::planOne(const KeyDraft &draft, co
                                                        Captures captures, bool leads) {
   const KeySpace &space = draft.space;
   auto beside = [&](StringRef text) -> Expected<Value *> {
-    KeyPattern pattern = TRY(
-        KeyPattern::parse(text, [&](StringRef name) { return evaluator.patternNamed(name); }));
+    KeyPattern pattern =
+        TRY(KeyPattern::parse(text, [&](StringRef name) { return evaluator.patternNamed(name); }));
     pattern.restrictLike(statement.from[0]);
     auto position = space.find(TRY(fill(pattern, captures)));
     return position ? space.entries[*position].value : workspace.graph.none();
@@ -228,23 +229,23 @@ Error KeyPlanner::addOutputs(const KeyEntry &entry, Captures captures, ArrayRef<
   for (auto [index, value] : llvm::enumerate(values)) {
     if (isNumbered)
       captures[statement.over.str()] = std::to_string(index);
-    change.outputs.push_back(statement.to.empty()
-                                 ? entry
-                                 : KeyEntry{TRY(fill(statement.to[isNumbered ? 0 : index], captures))});
+    change.outputs.push_back(
+        statement.to.empty() ? entry
+                             : KeyEntry{TRY(fill(statement.to[isNumbered ? 0 : index], captures))});
     change.outputs.back().value = value;
   }
   return Error::success();
 }
 
-void KeyPlanner::transcribe(const KeySpace &space, const KeyChange &change, const Captures &captures,
-                            const KeyArguments &arguments) {
+void KeyPlanner::transcribe(const KeySpace &space, const KeyChange &change,
+                            const Captures &captures, const KeyArguments &arguments) {
   Transcript::Change &written = transcribed->changes.emplace_back();
   written.arguments = arguments;
   for (const auto &[name, text] : captures)
     written.captures.emplace(StringRef(name).ltrim('.'), text);
   for (size_t position : change.inputs)
-    written.inputs.push_back({space.entries[position].key.substr(prefix.size()),
-                              space.entries[position].value});
+    written.inputs.push_back(
+        {space.entries[position].key.substr(prefix.size()), space.entries[position].value});
   for (const KeyEntry &output : change.outputs)
     written.outputs.push_back({output.key.substr(prefix.size()), output.value});
 }

@@ -104,7 +104,8 @@ Expected<std::vector<Node *>> modelsIn(Graph &graph) {
     // Quantized weights are integers, and a layer's extra state can be a dict of tensors.
     auto isWeight = [&](const KeyEntry &entry) {
       Tensor *tensor = tensorOf(entry.value);
-      return tensor && (entry.key.ends_with(".weight") || (isInnermost && tensor->shape.size() > 1));
+      return tensor &&
+             (entry.key.ends_with(".weight") || (isInnermost && tensor->shape.size() > 1));
     };
     if (space.hasWeights() || llvm::any_of(space.entries, isWeight))
       models.push_back(dict);

@@ -61,7 +61,8 @@ private:
   llvm::StringMap<size_t> positions;
 };
 
-/// The state dicts with weights, and the outermost modules. Without any, it is the dicts of tensors.
+/// The state dicts with weights, and the outermost modules. Without any, it is the dicts of
+/// tensors.
 Expected<std::vector<Node *>> modelsIn(Graph &graph);
 
 /// The changes that one statement makes in one state dict or module.

@@ -16,7 +16,8 @@ Expected<KeyStatement> KeyStatement::of(const Syntax &syntax, bool reversed,
                     .formula = TRY(Formula::parse(nameIn(child(syntax, KeyAxes))))};
   for (KeyPart side : {KeysFrom, KeysTo})
     for (const Syntax *text : each(read.part(side).children()))
-      (side == KeysTo ? read.to : read.from).push_back(TRY(KeyPattern::parse(nameIn(*text), options)));
+      (side == KeysTo ? read.to : read.from)
+          .push_back(TRY(KeyPattern::parse(nameIn(*text), options)));
   for (KeyPattern &pattern : llvm::concat<KeyPattern>(read.from, read.to)) {
     if (!read.over.empty())
       pattern.requireIndex(read.over);

@@ -13,7 +13,8 @@ struct Node;
 struct Value;
 
 struct KeyStatement {
-  static Expected<KeyStatement> of(const Syntax &syntax, bool reversed, KeyPattern::Options options);
+  static Expected<KeyStatement> of(const Syntax &syntax, bool reversed,
+                                   KeyPattern::Options options);
 
   const Syntax &part(KeyPart which) const { return child(*syntax, which); }
   bool countsFromEnd() const;

@@ -55,7 +55,8 @@ Expected<KeyArguments> TensorPlanner::evaluateArguments() {
     TRY(findSteps(value, arguments.steps));
   } else if (value.isGiven()) {
     arguments.value = TRY(evaluator.evaluate(value));
-    arguments.statesType = workspace.roundings.lookup(tensorOf(arguments.value)) == Rounding::Stated;
+    arguments.statesType =
+        workspace.roundings.lookup(tensorOf(arguments.value)) == Rounding::Stated;
   }
   for (const Term &size : termOf(KeySizes).parts)
     if ((arguments.sizes[size.text.str()] = TRY(evaluator.integer(size[0])).value_or(0)) < 0)
@@ -81,7 +82,8 @@ Expected<SmallVector<Value *>> TensorPlanner::plan(const KeyDraft &draft, KeyCha
   Tied untied;
   Tied &tied = inputs[0]->storage() ? results[views] : untied;
   if (tied.tensors.empty())
-    tied = {arguments, TRY(verb == "compute" ? compute(*inputs[0], edit, arguments) : edit(inputs))};
+    tied = {arguments,
+            TRY(verb == "compute" ? compute(*inputs[0], edit, arguments) : edit(inputs))};
   else if (!TRY(agrees(tied, *inputs[0], edit, arguments)))
     return fail("tied tensors would be edited differently");
   if (tied.tensors[0] == inputs[0])
@@ -93,9 +95,10 @@ Expected<SmallVector<Value *>> TensorPlanner::plan(const KeyDraft &draft, KeyCha
     values.push_back(wrapper ? wrapper : wrapper = wrapLike(graph, first.value, tensor));
   }
   // Adding a constant moves a parameter, and leaves all its gradients as they were.
-  bool onlyShifts = !arguments.steps.empty() && llvm::all_of(arguments.steps, [](InvertibleStep step) {
-    return step.op == "+" || (step.op == "-" && step.operand && !step.isOperandFirst);
-  });
+  bool onlyShifts =
+      !arguments.steps.empty() && llvm::all_of(arguments.steps, [](InvertibleStep step) {
+        return step.op == "+" || (step.op == "-" && step.operand && !step.isOperandFirst);
+      });
   change.edit = std::move(edit);
   change.keepsLayout = verb == "fill" || verb == "cast" || onlyShifts;
   change.spoilsMoments = verb == "compute" && !onlyShifts;
@@ -115,7 +118,8 @@ Expected<bool> TensorPlanner::isLeftUncast(Value *value, Tensor *origin,
 }
 
 /// The edit outlives this planner.
-Expected<TensorPlanner::Edit> TensorPlanner::makeEdit(StringRef key, const KeyArguments &arguments) {
+Expected<TensorPlanner::Edit> TensorPlanner::makeEdit(StringRef key,
+                                                      const KeyArguments &arguments) {
   if (verb == "cast")
     return [casts = casts, dtype = TRY(typeIn(arguments)), key = key.str()](ArrayRef<Tensor *> in) {
       return one(casts->cast(*in[0], *dtype, key));
@@ -128,8 +132,9 @@ Expected<TensorPlanner::Edit> TensorPlanner::makeEdit(StringRef key, const KeyAr
     if (verb == "fill")
       return one(fillTensor(graph, *in[0], arguments.value));
     if (verb == "slice")
-      return one(sliceTensor(graph, *in[0], formula.from, nameIn(child(statement.part(KeyValue), 0)),
-                             arguments.low, arguments.high));
+      return one(sliceTensor(graph, *in[0], formula.from,
+                             nameIn(child(statement.part(KeyValue), 0)), arguments.low,
+                             arguments.high));
     if (verb == "split")
       return splitTensor(graph, *in[0], formula, arguments.sizes,
                          statement.over.empty() ? statement.to.size() : 0);
@@ -150,9 +155,11 @@ Expected<TensorPlanner::Edit> TensorPlanner::makeEdit(StringRef key, const KeyAr
 Expected<Tensors> TensorPlanner::compute(Tensor &old, const Edit &edit,
                                          const KeyArguments &arguments) {
   Tensor *input = &old;
-  Tensors made = TRY(arguments.value ? one(roundLike(workspace, old, arguments.value)) : edit(input));
+  Tensors made =
+      TRY(arguments.value ? one(roundLike(workspace, old, arguments.value)) : edit(input));
   const Term &expression = termOf(KeyValue);
-  bool mayBroadcast = !arguments.value || (expression.kind == SyntaxKind::Binary && expression.text != "@");
+  bool mayBroadcast =
+      !arguments.value || (expression.kind == SyntaxKind::Binary && expression.text != "@");
   if (mayBroadcast && statement.to.empty() && made[0]->shape != old.shape)
     return fail("the result has the shape {0}, and the key has {1}; if that is meant, say so with "
                 "reshape(...)",

@@ -39,7 +39,8 @@ Error parseCapture(StringRef text, Segment &segment) {
       formula.take_while([](char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); });
   formula = formula.drop_front(segment.name.size()).ltrim();
   if (bool divides = formula.starts_with("/"); !segment.numeric && segment.form == Form::Plain &&
-      !segment.name.empty() && (divides || formula.starts_with("%"))) {
+                                               !segment.name.empty() &&
+                                               (divides || formula.starts_with("%"))) {
     if ((formula = formula.drop_front().ltrim()).consumeInteger(10, number) || number == 0)
       return fail("{{{0}} is not a capture; divide by a number, as in {{n/2}", text);
     segment.form = divides ? Form::Quotient : Form::Remainder;
@@ -216,8 +217,9 @@ bool segmentCovers(const Segment &a, const Segment &b) {
   if (auto texts = spellings(b))
     return llvm::all_of(*texts, [&](StringRef text) { return take(a, text).has_value(); });
   if (a.numeric)
-    return a.form != Form::FromEnd && b.numeric && std::tie(a.prefix, a.suffix, a.scale, a.shift) ==
-                            std::tie(b.prefix, b.suffix, b.scale, b.shift);
+    return a.form != Form::FromEnd && b.numeric &&
+           std::tie(a.prefix, a.suffix, a.scale, a.shift) ==
+               std::tie(b.prefix, b.suffix, b.scale, b.shift);
   return !spellings(a) && b.prefix.starts_with(a.prefix) && b.suffix.ends_with(a.suffix);
 }
 
@@ -277,9 +279,11 @@ Expected<KeyPattern> KeyPattern::parse(StringRef text, Options options) {
                 mostOpenCaptures);
   pattern.hasForms =
       llvm::any_of(pattern.segments, [](const Segment &each) { return each.form != Form::Plain; });
-  pattern.repeatsName = pattern.hasForms || std::cmp_less(
-      pattern.names().size(),
-      llvm::count_if(pattern.segments, [](const Segment &each) { return !each.name.empty(); }));
+  pattern.repeatsName =
+      pattern.hasForms || std::cmp_less(pattern.names().size(),
+                                        llvm::count_if(pattern.segments, [](const Segment &each) {
+                                          return !each.name.empty();
+                                        }));
   return pattern;
 }
 
@@ -294,10 +298,13 @@ bool KeyPattern::match(StringRef key, Captures &captures, Lengths lengths) const
 /// Finds the captures that the numbers of the key stand for. With `lengths`, it also keeps how many
 /// there are where each was found, under its name after a `#`.
 bool KeyPattern::solve(Captures &captures, Lengths lengths) const {
-  auto numberAt = [&](const Segment &segment) { return indexIn(captures[segment.name]).value_or(0); };
+  auto numberAt = [&](const Segment &segment) {
+    return indexIn(captures[segment.name]).value_or(0);
+  };
   auto give = [&](const std::string &name, __int128 number) {
     std::string text = std::to_string(static_cast<uint32_t>(number));
-    return number >= 0 && number <= UINT32_MAX && captures.emplace(name, text).first->second == text;
+    return number >= 0 && number <= UINT32_MAX &&
+           captures.emplace(name, text).first->second == text;
   };
   std::string start;
   for (const Segment &segment : segments) {
@@ -305,8 +312,10 @@ bool KeyPattern::solve(Captures &captures, Lengths lengths) const {
     if (lengths && !segment.many)
       captures.emplace("#" + (segment.form == Form::Plain ? segment.name : segment.base),
                        std::to_string(length));
-    if (int64_t rest = segment.form == Form::FromEnd ? length - segment.operand - numberAt(segment) : 0;
-        segment.form == Form::FromEnd && !(segment.base.empty() ? rest == 0 : give(segment.base, rest)))
+    if (int64_t rest =
+            segment.form == Form::FromEnd ? length - segment.operand - numberAt(segment) : 0;
+        segment.form == Form::FromEnd &&
+        !(segment.base.empty() ? rest == 0 : give(segment.base, rest)))
       return false;
     for (const Segment &other : segments)
       if (segment.form == Form::Quotient && other.form == Form::Remainder &&
@@ -314,7 +323,8 @@ bool KeyPattern::solve(Captures &captures, Lengths lengths) const {
           (numberAt(other) >= segment.operand ||
            !give(segment.base, __int128{numberAt(segment)} * segment.operand + numberAt(other))))
         return false;
-    std::string part = spell(segment, segment.name.empty() ? "" : captures[segment.name]).value_or("");
+    std::string part =
+        spell(segment, segment.name.empty() ? "" : captures[segment.name]).value_or("");
     start += part.empty() ? "" : part + ".";
   }
   // Where only one part of a number stands, it must agree with what is known of the whole.
@@ -331,10 +341,10 @@ Expected<std::string> KeyPattern::fill(const Captures &captures, Lengths lengths
   for (const Segment &segment : segments) {
     StringRef name = segment.form == Form::Plain ? segment.name : segment.base;
     std::string value = valueIn(captures, name).str(), start = key + (isFirst ? "" : ".");
-    auto part = spell(segment, segment.form == Form::Plain
-                                   ? value
-                                   : numberFor(segment, captures,
-                                               lengths ? lengths(start + segment.prefix) : 0));
+    auto part = spell(
+        segment, segment.form == Form::Plain
+                     ? value
+                     : numberFor(segment, captures, lengths ? lengths(start + segment.prefix) : 0));
     if (!part)
       return fail("{0} gives no index{1}", quote(text),
                   name.empty() ? "" : formatted(" for {0} = {1}", name.ltrim('.'), quote(value)));

@@ -223,7 +223,8 @@ Expected<Value *> Evaluator::call(const Term &node) {
   Expected<Value *> result = function.run({workspace, graph, workspace.settings, arguments});
   // A rule's own error says all that there is to say.
   if (!result)
-    return function.name == "error" ? result.takeError() : within(function.name, result.takeError());
+    return function.name == "error" ? result.takeError()
+                                    : within(function.name, result.takeError());
   noteResult(workspace, function.name, function.use, arguments, *result);
   return charged(*result, arguments, function.use);
 }

@@ -20,7 +20,8 @@ const DType &typeOfBits(const DType &type) {
 }
 
 Shape integersIn(Value *value) {
-  return intOf(value) ? Shape{*intOf(value)} : Shape(integersOf(value).value_or(SmallVector<int64_t>()));
+  return intOf(value) ? Shape{*intOf(value)}
+                      : Shape(integersOf(value).value_or(SmallVector<int64_t>()));
 }
 
 Argument scalarOf(Value *number) {
@@ -68,7 +69,9 @@ Array ExpressionWitness::load(const Tensor &tensor) {
 Array ExpressionWitness::valueOf(Value *value) {
   Tensor *tensor = tensorOf(value);
   if (!tensor)
-    return engine.call("scalar_tensor", {scalarOf(value), *DType::named(isa<Float>(value) ? "f64" : "i64")})("place");
+    return engine.call("scalar_tensor",
+                       {scalarOf(value), *DType::named(isa<Float>(value) ? "f64" : "i64")})(
+        "place");
   if (Array found = known.lookup(tensor))
     return found;
   const auto *made = transcript.calls.find(tensor);
@@ -81,7 +84,9 @@ Array ExpressionWitness::promoted(Value *operand, ArrayRef<Value *> all, bool ne
   for (Value *each : all)
     if (Tensor *tensor = tensorOf(each); tensor ? tensor->dtype->isFloat() : isa<Float>(each))
       floatSize = std::max({floatSize, 4U, tensor ? tensor->dtype->size : 0});
-  return valueOf(operand)("to.dtype", *DType::named(floatSize == 8 ? "f64" : floatSize ? "f32" : "i64"));
+  return valueOf(operand)("to.dtype", *DType::named(floatSize == 8 ? "f64"
+                                                    : floatSize    ? "f32"
+                                                                   : "i64"));
 }
 
 Array ExpressionWitness::operate(StringRef op, const Array &left, const Array &right) {
@@ -113,7 +118,8 @@ Array ExpressionWitness::call(const Transcript::Call &call, Value *result) {
                              promoted(given[2], given.drop_front()));
   if (Array moved = move(name, given))
     return moved;
-  bool needsFloat = llvm::is_contained({"/", "@", "pow", "sqrt", "exp", "log", "floor", "round"}, name);
+  bool needsFloat =
+      llvm::is_contained({"/", "@", "pow", "sqrt", "exp", "log", "floor", "round"}, name);
   Array first = promoted(given[0], given, needsFloat);
   return given.size() == 1 ? first(name == "-" ? "neg" : name)
                            : operate(name, first, promoted(given[1], given, needsFloat));
@@ -132,7 +138,10 @@ Array ExpressionWitness::reduce(StringRef name, ArrayRef<Value *> given) {
   Array wide = promoted(given[0], given[0], name == "norm")(
       "to.dtype", isFloat ? wideType() : *DType::named("i64"))("unsqueeze", rank);
   Array result = name == "norm" ? wide("linalg_vector_norm", 2, axes, keeps)
-                                : wide(name == "sum" ? "sum.dim_IntList" : name == "mean" ? "mean.dim" : name, axes, keeps);
+                                : wide(name == "sum"    ? "sum.dim_IntList"
+                                       : name == "mean" ? "mean.dim"
+                                                        : name,
+                                       axes, keeps);
   if (isFloat && !(input.dtype->isFloat() && input.dtype->size == 8))
     result = result("to.dtype", *DType::named("f32"));
   return keeps ? result("squeeze.dim", rank) : result;
@@ -163,12 +172,14 @@ Array ExpressionWitness::move(StringRef name, ArrayRef<Value *> given) {
     Array table = valueOf(given[0]), index = valueOf(given[1])("to.dtype", *DType::named("i64"));
     Shape shape = index.shape(), rows(tensorOf(given[0])->shape);
     shape.append(rows.begin() + 1, rows.end());
-    return table("index_select", 0, index("reshape", Shape{-1})("clamp", 0, rows[0] - 1))("reshape", shape);
+    return table("index_select", 0, index("reshape", Shape{-1})("clamp", 0, rows[0] - 1))("reshape",
+                                                                                          shape);
   }
   if (name != "rearrange")
     return {};
   AxisSizes sizes;
-  for (Table stated = Table::of(given.size() > 2 ? given[2] : nullptr); Entry entry : stated.entries())
+  for (Table stated = Table::of(given.size() > 2 ? given[2] : nullptr);
+       Entry entry : stated.entries())
     sizes[Step{.key = entry.key}.str()] = intOf(entry.value).value_or(0);
   auto [from, to] = cast<String>(given[1])->value.split("->");
   return rearranged(valueOf(given[0]), from, to, sizes);

@@ -44,7 +44,9 @@ Dimensions dimensionsOf(StringRef side, std::optional<size_t> rank, size_t &othe
 int64_t sizeOf(StringRef word, const AxisSizes &sizes) {
   int64_t size = 0;
   auto known = sizes.find(word);
-  return known != sizes.end() ? known->second : word.contains(' ') && !word.consumeInteger(10, size) ? size : -1;
+  return known != sizes.end()                                   ? known->second
+         : word.contains(' ') && !word.consumeInteger(10, size) ? size
+                                                                : -1;
 }
 
 bool isOne(StringRef word) { return word.starts_with("1 "); }
@@ -81,7 +83,10 @@ Array rearranged(const Array &array, StringRef from, StringRef to, AxisSizes siz
 int64_t dimensionOf(StringRef formula, int64_t rank, StringRef word) {
   size_t others = 0;
   Dimensions all = dimensionsOf(formula, rank, others);
-  return llvm::find_if(all, [&](const auto &words) { return llvm::is_contained(words, word.empty() ? "+" : word); }) -
+  return llvm::find_if(all,
+                       [&](const auto &words) {
+                         return llvm::is_contained(words, word.empty() ? "+" : word);
+                       }) -
          all.begin();
 }
 

@@ -98,21 +98,24 @@ private:
 
 /// Matches some or all of the keys that the pattern does, each with a dot after it. Nothing if
 /// that takes more than a regular expression.
-std::optional<std::string> expressionFor(StringRef pattern, const Transcript::Statement &statement) {
+std::optional<std::string> expressionFor(StringRef pattern,
+                                         const Transcript::Statement &statement) {
   std::string expression = "^";
   llvm::StringSet<> names;
   for (StringRef segment : llvm::split(pattern, '.')) {
     Piece piece(segment);
     auto known = statement.variables.find(piece.formula);
     if (piece.isArithmetic() || (!piece.formula.empty() && !names.insert(piece.formula).second) ||
-        (known != statement.variables.end() && (known->second.empty() || !piece.choices.empty() ||
-                                                (!piece.isOpen && known->second.find('.') != std::string::npos))))
+        (known != statement.variables.end() &&
+         (known->second.empty() || !piece.choices.empty() ||
+          (!piece.isOpen && known->second.find('.') != std::string::npos))))
       return std::nullopt;
     SmallVector<std::string> choices;
     for (StringRef choice : llvm::split(piece.choices, '|'))
       choices.push_back(llvm::Regex::escape(choice.trim()));
-    bool isIndex = piece.choices.trim() == "int" ||
-                   (!piece.formula.empty() && piece.formula == nameIn(child(*statement.syntax, KeyOver)));
+    bool isIndex =
+        piece.choices.trim() == "int" ||
+        (!piece.formula.empty() && piece.formula == nameIn(child(*statement.syntax, KeyOver)));
     std::string text = known != statement.variables.end() ? llvm::Regex::escape(known->second)
                        : piece.formula.empty()            ? ""
                        : isIndex                          ? "(0|[1-9][0-9]{0,8})"

@@ -32,7 +32,8 @@ public:
     for (const auto &[result, call] : llvm::reverse(transcript.calls))
       if (Value *top = result; !seen.contains(top) && isWorthChecking(top, call.name)) {
         ExpressionWitness expressions(transcript, loader);
-        complain(nullptr, call.name, compare(expressions, expressions.valueOf(top), *cast<Tensor>(top)));
+        complain(nullptr, call.name,
+                 compare(expressions, expressions.valueOf(top), *cast<Tensor>(top)));
         TRY(loader.engine.check());
       }
     return Error::success();
@@ -69,7 +70,8 @@ private:
     }
     ++judgement.recomputed.total;
     if (!hasElements)
-      judgement.skip("an edit of a tensor without elements to read is not worked out again", place.str());
+      judgement.skip("an edit of a tensor without elements to read is not worked out again",
+                     place.str());
     else if (largest > mostElements)
       judgement.skip(formatted("an edit of more than {0} elements is replayed as it was planned, "
                                "and not from its text",
@@ -102,7 +104,8 @@ private:
     return onlyMoves ? Error::success() : loader.engine.check();
   }
 
-  std::string faultInTensors(const Transcript::Statement &statement, const Transcript::Change &change) {
+  std::string faultInTensors(const Transcript::Statement &statement,
+                             const Transcript::Change &change) {
     ExpressionWitness expressions(transcript, loader);
     StringRef verb = nameIn(*statement.syntax);
     const KeyArguments &arguments = change.arguments;
@@ -117,8 +120,9 @@ private:
     Arrays results;
     if (verb == "compute" || verb == "cast" || verb == "fill") {
       Array made = verb == "compute" ? compute(expressions, statement.reversed, change)
-                   : verb == "cast"  ? expressions.valueOf(change.inputs[0].value)
-                                     : expressions.valueOf(arguments.value)("expand", Shape(tensorOf(change.inputs[0].value)->shape));
+                   : verb == "cast" ? expressions.valueOf(change.inputs[0].value)
+                                    : expressions.valueOf(arguments.value)(
+                                          "expand", Shape(tensorOf(change.inputs[0].value)->shape));
       results.push_back(planned.isReal() ? ExpressionWitness::rounded(made, planned) : made);
     } else {
       results = rearrange(expressions, statement, change);
@@ -131,7 +135,8 @@ private:
     return "";
   }
 
-  static Array compute(ExpressionWitness &expressions, bool reversed, const Transcript::Change &change) {
+  static Array compute(ExpressionWitness &expressions, bool reversed,
+                       const Transcript::Change &change) {
     if (change.arguments.value)
       return expressions.valueOf(change.arguments.value);
     SmallVector<Value *> all{change.inputs[0].value};
@@ -141,7 +146,8 @@ private:
       divides |= step.op == "/";
     }
     Array x = expressions.promoted(all[0], all, divides);
-    for (auto [op, operand, isFirst] : llvm::reverse_conditionally(change.arguments.steps, reversed)) {
+    for (auto [op, operand, isFirst] :
+         llvm::reverse_conditionally(change.arguments.steps, reversed)) {
       Array c = operand ? expressions.promoted(operand, all, divides) : Array();
       if (!operand)
         x = -x;
@@ -179,9 +185,11 @@ private:
       std::swap(from, to);
     AxisSizes sizes = arguments.sizes;
     if (verb == "reshape" || joins)
-      return {rearranged(verb == "reshape" ? inputs[0] : inputs[0].engine().call("stack", {inputs}), from, to, sizes)};
+      return {rearranged(verb == "reshape" ? inputs[0] : inputs[0].engine().call("stack", {inputs}),
+                         from, to, sizes)};
     if (!isGiven(child(syntax, KeyOver)))
-      sizes.emplace(to.ltrim(" (").take_until([](char c) { return c == ' ' || c == ')' || c == '(' || c == '.'; }),
+      sizes.emplace(to.ltrim(" (").take_until(
+                        [](char c) { return c == ' ' || c == ')' || c == '(' || c == '.'; }),
                     change.outputs.size());
     Array stacked = rearranged(inputs[0], from, to, sizes);
     Arrays parts;
@@ -191,7 +199,8 @@ private:
   }
 
   /// Says how a tensor of the plan differs from what its text gives, or nothing.
-  std::string compare(ExpressionWitness &expressions, const Array &expected, const Tensor &planned) {
+  std::string compare(ExpressionWitness &expressions, const Array &expected,
+                      const Tensor &planned) {
     if (std::string failure = expected.failure(); !failure.empty())
       return "ATen says of its text: " + failure;
     // A target without scalars, or with one shape for all empty tensors, changes those afterwards.
@@ -199,7 +208,8 @@ private:
     uint64_t count = planned.elementCount();
     if (ArrayRef(shape) != planned.shape && !(shape.empty() && count == 1) &&
         !(llvm::is_contained(shape, 0) && count == 0))
-      return formatted("its text gives the shape {0}, not {1}", describe(loader.graph.integers(shape)),
+      return formatted("its text gives the shape {0}, not {1}",
+                       describe(loader.graph.integers(shape)),
                        describe(loader.graph.integers(planned.shape)));
     Array all = expected("reshape", Shape{static_cast<int64_t>(count)});
     Array made = expressions.load(planned)("reshape", Shape{static_cast<int64_t>(count)});
@@ -211,8 +221,10 @@ private:
         mine = mine("to.dtype", wideType());
         theirs = theirs("to.dtype", wideType());
       }
-      Array same = theirs("isclose", mine, slack > 0 ? epsilonOf(*planned.dtype) : 0.0,
-                          slack > 0 ? slack * magnitudeOf(mine) + smallestStep(*planned.dtype) : 0.0, /*equal_nan=*/true);
+      Array same =
+          theirs("isclose", mine, slack > 0 ? epsilonOf(*planned.dtype) : 0.0,
+                 slack > 0 ? slack * magnitudeOf(mine) + smallestStep(*planned.dtype) : 0.0,
+                 /*equal_nan=*/true);
       if (!planned.dtype->isFloat())
         same = planned.dtype->size > 8 ? same : theirs("eq.Tensor", mine);
       if (same("all").item() != 1)
