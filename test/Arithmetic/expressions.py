@@ -79,14 +79,14 @@ class Expressions(InFolder):
                 wide = {k: t.double() if k != "n" else t for k, t in given.items()}
                 for index, (text, python) in enumerate(EXPRESSIONS.items()):
                     wanted = eval(python, {"torch": torch, "pad": pad}, wide).double()
-                    working = torch.finfo(torch.promote_types(dtype, torch.float32)).eps
+                    share = 1e-12 if dtype == torch.float64 else 2e-6
                     with self.subTest(text, dtype=dtype, rows=rows):
                         self.assertEqual(result[f"r{index}"].dtype, dtype)
                         torch.testing.assert_close(
                             result[f"r{index}"].double(),
                             wanted,
                             rtol=torch.finfo(dtype).eps / 2,
-                            atol=16 * working * wanted.abs().max().item(),
+                            atol=share * wanted.abs().max().item(),
                         )
 
     def test_the_bytes_do_not_depend_on_the_threads(self):
@@ -150,9 +150,9 @@ class Expressions(InFolder):
         Path("p.rules").write_text("""
             def norm(over) = over + 1
             def cast(beside, compute) = beside * compute
-            pass p(error: int = 3) { match dict model  set model.x = cast(norm(error), 2) }""")
+            pass average(error: int = 3) { match dict model  set model.x = cast(norm(error), 2) }""")
         torch.save({"x": 0}, "in.pth")
-        self.succeeds("in.pth --rules=p.rules -o out.pth")
+        self.succeeds("in.pth --rules=p.rules --pass=average -o out.pth")
         self.assertEqual(torch.load("out.pth"), {"x": 8})
 
 

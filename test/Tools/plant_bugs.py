@@ -17,7 +17,7 @@ BUGS = {
     "TensorPlanner.cpp": {
         "concatTensors(graph, in,": 'concatTensors(graph, Tensors(llvm::reverse_conditionally(in, has("concat"))),',
         "reshapeTensor(graph, *in[0], formula, arguments.sizes)": 'has("reshape") ? reshapeTo(graph, *in[0], {in[0]->shape[1], -1}) : reshapeTensor(graph, *in[0], formula, arguments.sizes)',
-        "arguments.low, arguments.high));": '*arguments.low + has("slice"), *arguments.high + has("slice")));',
+        "return one(sliceTensor(graph, *in[0],": 'return one(sliceTensor(graph, has("slice") ? *TRY(restrideTensor(graph, *in[0], 4, {3, 4}, {4, 1})) : *in[0],',
         "fillTensor(graph, *in[0], arguments.value)": 'fillTensor(graph, *in[0], has("fill") ? graph.integer(7) : arguments.value)',
         "casts->cast(*in[0],": 'casts->cast(has("cast") ? *llvm::cantFail(casts->cast(*in[0], *DType::named("f8e5m2"), key)) : *in[0],',
         "if (reversed && !(": 'if (reversed && !has("down") && !(',
