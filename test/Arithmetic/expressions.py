@@ -42,7 +42,7 @@ EXPRESSIONS = {
     "repeat_interleave(a, 3, 1) * 2": "a.repeat_interleave(3, 1) * 2",
     "pad(a, (1, 2, 0, 3), 0.5)": "pad(a, (1, 2, 0, 3), value=0.5)",
     "narrow(concat([a, b], -1), 1, 2, 4) + 1": "torch.cat([a, b], -1)[:, 2:6] + 1",
-    'rearrange(stack([a, b], 0), "s o i -> i (o s)")': "torch.stack([a, b]).permute(2, 1, 0).flatten(1)",
+    'rearrange(stack([a, b], 0), "s o i -> i (o s)")': "torch.stack([a.T, b.T], 2).flatten(1)",
     "lookup(row, bitwise_and(n, 3))": "row[n & 3]",
     "bitwise_or(bitwise_right_shift(n, 4), 2) * 1.0": "(n >> 4 | 2) * 1.0",
     "bitwise_xor(bitwise_left_shift(n, 1), 9) / 4": "(n << 1 ^ 9) / 4",
@@ -150,7 +150,7 @@ class Expressions(InFolder):
         Path("p.rules").write_text("""
             def norm(over) = over + 1
             def cast(beside, compute) = beside * compute
-            pass average(error: int = 3) { match dict model  set model.x = cast(norm(error), 2) }""")
+            pass average(error: int = 3) { match dict d  set d.x = cast(norm(error), 2) }""")
         torch.save({"x": 0}, "in.pth")
         self.succeeds("in.pth --rules=p.rules --pass=average -o out.pth")
         self.assertEqual(torch.load("out.pth"), {"x": 8})

@@ -80,10 +80,43 @@ class Inputs(InFolder):
         torch.testing.assert_close(result[0].weight, 1.5 * a[0].weight - 0.5 * b[0].weight)
         self.assertIsInstance(result[0].weight, nn.Parameter)
 
+    def test_the_mean_of_the_largest_numbers(self):
+        mask = {"mask": torch.tensor([[torch.finfo().min, torch.finfo().max]])}
+        torch.save(mask, "a.pth")
+        self.succeeds("a.pth --pass=average{with=a.pth,with=a.pth} -o out.pth")
+        torch.testing.assert_close(torch.load("out.pth"), mask)
+
     def test_mismatched_keys(self):
         torch.save({**weights(3), "fc.bias": torch.ones(2)}, "b.pth")
         self.refuses(f"a.pth {AVERAGE} -o out.pth", 'the input has no "fc.bias"')
         self.refuses("b.pth --pass=average{with=a.pth} -o out.pth", 'a.pth has no "fc.bias"')
+
+    def test_the_base_tells_a_conv1d_from_a_linear_layer(self):
+        """peft saves fan_in_fan_out as it was for the last layer, here the head."""
+        shapes = {"h.0.c_attn": (2, 6), "h.0.c_proj": (2, 2), "score": (2, 2)}
+        base = {f"{name}.weight": torch.randn(shape) for name, shape in shapes.items()}
+        torch.save({**base, "h.0.c_attn.bias": torch.zeros(6)}, "a.pth")
+        a, b = torch.randn(1, 2), torch.randn(2, 1)
+        factors = {"A": a, "B": b}
+        names = [(name, side) for name in ("h.0.c_proj", "score") for side in factors]
+        torch.save({f"{name}.lora_{side}.weight": factors[side] for name, side in names}, "b.pth")
+        config = {"peft_type": "LORA", "r": 1, "lora_alpha": 1, "fan_in_fan_out": False}
+        Path("adapter_config.json").write_text(json.dumps(config))
+        self.succeeds("a.pth --pass=merge-lora{adapter=b.pth} -o out.pth")
+        merged = torch.load("out.pth")
+        for key, update in {"h.0.c_proj.weight": (b @ a).T, "score.weight": b @ a}.items():
+            torch.testing.assert_close(merged[key], base[key] + update)
+
+    def test_an_embedding_that_may_be_the_head_too(self):
+        torch.save({"wte.weight": torch.randn(5, 2)}, "a.pth")
+        torch.save(
+            {"wte.lora_embedding_A": torch.ones(1, 5), "wte.lora_embedding_B": torch.ones(2, 1)},
+            "b.pth",
+        )
+        config = {"peft_type": "LORA", "r": 1, "lora_alpha": 1}
+        config["auto_mapping"] = {"base_model_class": "GPT2LMHeadModel"}
+        Path("adapter_config.json").write_text(json.dumps(config))
+        self.refuses("a.pth --pass=merge-lora{adapter=b.pth} -o out.pth", "changes the head too")
 
     def test_an_adapters_settings(self):
         shutil.copytree(CASES / "lora-llama-bf16", ".", dirs_exist_ok=True)
@@ -101,6 +134,7 @@ class Inputs(InFolder):
         for change, cause in (
             ({"layer_replication": [[0, 1]]}, "layer_replication"),
             ({"init_lora_weights": "pissa"}, "pissa"),
+            ({"alpha_pattern": {"layers...self_attn.q_proj": 2}}, "regular expression"),
             ({"r": 63}, "rank 63"),
         ):
             path.write_text(json.dumps({**json.loads(text), **change}))

@@ -117,7 +117,9 @@ class Layers(unittest.TestCase):
                     whole = rewritten(model, "", "--pass=fold-batch-norm")
                     self.assertIsInstance(whole[1], nn.Identity)
                     torch.testing.assert_close(whole(x), wanted)
-                    transposed = str(isinstance(layer, nn.ConvTranspose2d)).lower()
+                    transposed = str(
+                        getattr(layer, "transposed", False) and layer.groups == 1
+                    ).lower()
                     flag = (
                         f"--pass=fold-batch-norm{{layer=0,norm=1,eps=0.01,transposed={transposed}}}"
                     )

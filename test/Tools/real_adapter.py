@@ -44,7 +44,5 @@ for options in ({}, {"use_dora": True}):
         AutoModelForCausalLM.from_pretrained(folder)(tokens).logits,
     )
     moved, error = (wanted - before).abs().max(), (wanted - got).abs().max()
-    print(
-        f"{options}: training moved the logits by {moved:.3g}; ours are within {error:.3g} of peft's"
-    )
+    print(f"{options}: training moved the logits by {moved:.3g}; ours are off by {error:.3g}")
     assert error < moved / 10_000
