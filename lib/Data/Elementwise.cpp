@@ -9,7 +9,7 @@ namespace {
 using enum Elementwise;
 
 const DType &resultType(Elementwise function, const DType &working) {
-  return isComparison(function) ? *DType::named("bool") : working;
+  return *(isComparison(function) ? DType::named("bool") : &working);
 }
 
 Operator::Made buildFor(Elementwise function, const Recipe &recipe) {

@@ -96,7 +96,7 @@ void countUses(Value *root, SideTable<uint8_t> &uses) {
     for (; batch.size() < 32 && !pending.empty(); pending.pop_back()) {
       batch.push_back(pending.back());
       batch.back()->prefetchRow();
-      __builtin_prefetch(batch.back()->operands.data());
+      __builtin_prefetch(static_cast<void *>(batch.back()->operands.data()));
     }
     for (Node *node : batch) {
       countAll(node->operands);

@@ -12,7 +12,7 @@ namespace {
 
 const DType &widened(const DType &type) {
   bool stays = type.category == DType::Category::Bool || type.size >= 8 || !type.isReal();
-  return stays ? type : *DType::named(type.isFloat() ? "f32" : "i64");
+  return *(stays ? &type : DType::named(type.isFloat() ? "f32" : "i64"));
 }
 
 const DType &typeOfBits(const DType &type) {

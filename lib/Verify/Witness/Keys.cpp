@@ -121,7 +121,8 @@ std::optional<std::string> expressionFor(StringRef pattern,
                        : isIndex                          ? "(0|[1-9][0-9]{0,8})"
                        : piece.choices.empty()            ? "[^.]+"
                                                           : "(" + llvm::join(choices, "|") + ")";
-    text = llvm::Regex::escape(piece.before) + text + llvm::Regex::escape(piece.after) + "\\.";
+    text = formatted("{0}{1}{2}\\.", llvm::Regex::escape(piece.before), text,
+                     llvm::Regex::escape(piece.after));
     expression += piece.isOpen && known == statement.variables.end() ? "(" + text + ")*" : text;
   }
   return expression + "$";
