@@ -5,8 +5,6 @@
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/MemAlloc.h"
 
-#include <sys/mman.h>
-
 namespace ckpt {
 
 static constexpr size_t blockBytes = 2 << 20;
@@ -19,11 +17,7 @@ Pages::~Pages() {
 }
 
 char *Pages::prepareBlock() {
-  auto *block =
-      static_cast<char *>(blocks.emplace_back(std::aligned_alloc(blockBytes, blockBytes)));
-  if (!block)
-    llvm::report_bad_alloc_error("there is no memory for a block of the graph");
-  madvise(block, blockBytes, MADV_HUGEPAGE);
+  auto *block = static_cast<char *>(blocks.emplace_back(llvm::safe_malloc(blockBytes)));
   if (faulting.joinable())
     faulting.join();
   faulting = faultInBeside(block, blockBytes);

@@ -7,8 +7,8 @@
 
 namespace ckpt {
 
-/// Beyond its first megabytes, each block is a huge page, which another thread faults in before it
-/// is needed. That takes a good part of the time that building a graph in it does.
+/// Beyond its first megabytes, another thread faults in each block before it is needed. That takes
+/// a good part of the time that building a graph in it does.
 class Pages {
 public:
   Pages() = default;

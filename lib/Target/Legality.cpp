@@ -267,8 +267,11 @@ private:
     if (!global)
       return field == &fb::Class::options ? llvm::any_of(release.optimizers(), listsName)
                                           : listsName(release.findClass(moduleClass));
+    auto [known, isNew] = classes.try_emplace({&release, global});
+    if (isNew)
+      known->second = release.classAt(global->fullName());
+    const fb::Class *facts = known->second;
     // Reading a class's source finds more attributes than building it does.
-    const fb::Class *facts = release.classAt(global->fullName());
     return listsName(facts) && (!facts->is_read() || factsOf(*global).ofClass->is_read());
   }
 
@@ -303,6 +306,7 @@ private:
   const fb::Class *moduleFacts;
   SideTable<GlobalFacts> globals;
   llvm::DenseMap<std::tuple<Global *, int, StringRef>, bool> isNewer;
+  llvm::DenseMap<std::pair<const Profile *, Global *>, const fb::Class *> classes;
   llvm::DenseSet<Form> legalForms;
   size_t doubts = 0;
   SmallVector<std::string> foreign;

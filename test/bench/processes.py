@@ -76,10 +76,8 @@ class Bench:
 
     def time(self, command: list[object], source: Path, output: Path) -> Sample:
         # A virtual machine hands idle memory back to its host, and whoever writes first afterwards
-        # can take five times as long. Two untimed copies pay for that instead: one for the pages of
-        # the output, and one for those of the process.
+        # can take five times as long. An untimed copy pays for that instead.
         output.unlink(missing_ok=True)
         measure("cp", "--reflink=never", source, output)
-        measure("dd", "if=/dev/zero", "of=/dev/null", "bs=512M", "count=1")
         output.unlink()
         return measure(*command)
