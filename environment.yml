@@ -15,6 +15,7 @@ dependencies:
   - flatbuffers
   - libdeflate
   - zlib
+  - zstd-static
   - eigen
   - lit
   - python=3.12

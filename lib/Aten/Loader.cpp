@@ -1,7 +1,6 @@
 #include "Aten/Loader.h"
 
 #include "Data/Cast.h"
-#include "Data/Concat.h"
 #include "Data/Evaluate.h"
 #include "Data/Swap.h"
 #include "Data/View.h"
@@ -30,8 +29,16 @@ Array reinterpret(const Array &bytes, const DType &type) {
 }
 
 void Loader::turnTo(const Tensor &tensor) {
-  if (std::exchange(resultsFor, tensor.storage()->data) != tensor.storage()->data)
-    results.clear();
+  if (std::exchange(resultsFor, tensor.storage()->data) == tensor.storage()->data)
+    return;
+  results.clear();
+  if (expansions.empty())
+    return;
+  // These may point into an expansion.
+  damaged.clear();
+  inflatedSource = nullptr;
+  doneReading(std::exchange(gatheredFrom, ""));
+  expansions.clear();
 }
 
 Array Loader::bytes(const Tensor &tensor, uint64_t first, uint64_t count) {
@@ -75,7 +82,10 @@ Array Loader::rows(const Data &data, RowType rowType, uint64_t first, uint64_t c
                                           Shape(view->strides)},
                                          first, count);
   const auto *joined = dyn_cast<ConcatData>(&data);
-  if (joined && llvm::all_of(joined->parts, [&](auto *p) { return p->size % rowType.size == 0; })) {
+  if (joined && joined->rows > 1 && data.dtype->size == rowType.size)
+    return columns(*joined, rowType, first, count);
+  if (joined && joined->rows == 1 &&
+      llvm::all_of(joined->parts, [&](auto *p) { return p->size % rowType.size == 0; })) {
     Arrays pieces;
     for (const Data *part : joined->parts) {
       uint64_t skipped = std::min(first, part->size / rowType.size);
@@ -91,6 +101,29 @@ Array Loader::rows(const Data &data, RowType rowType, uint64_t first, uint64_t c
   if (rowType.type)
     plain = reinterpret(plain, *rowType.type)("to.dtype", wideType());
   return plain("reshape", Shape{static_cast<int64_t>(count), -1});
+}
+
+/// A run of elements is the end of one row, whole rows, and the start of one.
+Array Loader::columns(const ConcatData &data, RowType rowType, uint64_t first, uint64_t count) {
+  uint64_t width = data.size / rowType.size / data.rows;
+  Arrays runs;
+  for (uint64_t end = first + count; first < end;) {
+    uint64_t row = first / width, begin = first % width,
+             stop = std::min(width, begin + end - first);
+    uint64_t height = begin == 0 && stop == width ? (end - first) / width : 1, start = 0;
+    Arrays pieces;
+    for (const Data *part : data.parts) {
+      uint64_t own = part->size / rowType.size / data.rows;
+      if (uint64_t from = std::max(start, begin), to = std::min(start + own, stop); from < to)
+        pieces.push_back(rows(*part, rowType, row * own + from - start, height * (to - from))(
+            "reshape", Shape{static_cast<int64_t>(height), -1}));
+      start += own;
+    }
+    auto taken = static_cast<int64_t>(height * (stop - begin));
+    runs.push_back(concatenate(pieces, 1)("reshape", Shape{taken, -1}));
+    first += taken;
+  }
+  return concatenate(runs, 0);
 }
 
 /// A run of elements is the end of one slice of the first axis, whole slices, and the start of one.
@@ -170,6 +203,11 @@ Array Loader::gather(const SourceData &data, const View &view) {
 Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
   if (const auto *stored = dyn_cast<SourceData>(&data))
     return source(*stored, offset, size);
+  if (const auto *deferred = dyn_cast<DeferredData>(&data)) {
+    const Data *expansion = expanded(*deferred);
+    return expansion ? raw(*expansion, offset, size)
+                     : engine.call("bytes", {StringRef(std::string(size, '\0'))});
+  }
   uint64_t unit = data.dtype->size;
   uint64_t first = offset / unit, count = llvm::divideCeil(offset + size, unit) - first;
   Array whole;
@@ -186,6 +224,13 @@ Array Loader::raw(const Data &data, uint64_t offset, uint64_t size) {
                                                                         *DType::named("uint8"));
   }
   return whole("reshape", Shape{-1})("narrow", 0, offset % unit, size);
+}
+
+const Data *Loader::expanded(const DeferredData &data) {
+  auto [known, isNew] = expansions.try_emplace(&data);
+  if (Error error = isNew ? data.expand().moveInto(known->second) : Error::success())
+    damage = llvm::toString(std::move(error));
+  return known->second.get();
 }
 
 std::optional<StringRef> Loader::contentOf(const SourceData &data) {
@@ -211,9 +256,10 @@ Array Loader::source(const SourceData &data, uint64_t offset, uint64_t size) {
   if (!content)
     return engine.call("bytes", {StringRef(std::string(size, '\0'))});
   StringRef wanted = content->substr(offset, size);
-  for (const MappedFile *file : graph.inputs())
-    if (size > inlineBytes && file->contains(wanted))
-      return engine.call("map", {file->path(), wanted.begin() - file->bytes().begin(), size});
+  if (size > inlineBytes)
+    for (const MappedFile *file : graph.inputs())
+      if (file->contains(wanted))
+        return engine.call("map", {file->path(), wanted.begin() - file->bytes().begin(), size});
   Array sent = engine.call("bytes", {wanted});
   doneReading(wanted);
   return sent;

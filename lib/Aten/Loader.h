@@ -3,6 +3,8 @@
 #pragma once
 
 #include "Aten/Engine.h"
+#include "Data/Concat.h"
+#include "Data/Deferred.h"
 #include "Data/Product.h"
 #include "Data/Reduction.h"
 #include "IR/Graph.h"
@@ -42,6 +44,7 @@ private:
   };
 
   Array rows(const Data &data, RowType rowType, uint64_t first, uint64_t count);
+  Array columns(const ConcatData &data, RowType rowType, uint64_t first, uint64_t count);
   Array range(const View &view, uint64_t first, uint64_t count);
   Array box(View view);
   Array raw(const Data &data, uint64_t offset, uint64_t size);
@@ -55,6 +58,8 @@ private:
   Array reduction(const ReductionData &data, uint64_t first, uint64_t count);
   /// Forgets the results that belong to another tensor.
   void turnTo(const Tensor &tensor);
+  /// Null if it is damaged.
+  const Data *expanded(const DeferredData &data);
   /// Checked and inflated. Nothing if damage has left no bytes to show.
   std::optional<StringRef> contentOf(const SourceData &data);
 
@@ -64,6 +69,7 @@ private:
   };
   /// What was computed last of each operation under one storage.
   llvm::DenseMap<const Data *, Result> results;
+  llvm::DenseMap<const Data *, std::shared_ptr<const Data>> expansions;
   const Data *resultsFor = nullptr;
   std::string damage;
   StringRef gatheredFrom;

@@ -11,9 +11,6 @@ Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes);
 /// Writes a save, and leaves it as it is.
 Error writeSave(raw_ostream &out, Graph &graph, Archive &save);
 
-/// Refuses the folder of a distributed checkpoint, and the files of it that hold its tensors.
-Error refuseDistributed(StringRef path);
-
 /// Whether these first bytes are those of a stream or a zip.
 bool startsLikeCheckpoint(StringRef bytes);
 

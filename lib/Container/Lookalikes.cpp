@@ -1,9 +1,6 @@
 // Names what is often mistaken for a checkpoint, and says what to do about it.
-#include "Container/Container.h"
 #include "Container/Containers.h"
 #include "Support/Text.h"
-
-#include "llvm/Support/FileSystem.h"
 
 namespace ckpt {
 namespace {
@@ -126,23 +123,6 @@ std::optional<CodeFolder> findCodeFolder(ArrayRef<SourceData> entries) {
   if (!folder || !has(has("constants.pkl") ? "data.pkl" : "version"))
     return std::nullopt;
   return CodeFolder{*folder, has("bytecode.pkl") ? "mobile archive" : "TorchScript archive"};
-}
-
-Error refuseDistributed(StringRef path) {
-  namespace fs = llvm::sys::fs;
-  constexpr StringRef extension = ".distcp";
-  // Such a file is many zip archives in a row, which only the folder's .metadata can tell apart.
-  bool isPart = path.ends_with(extension) && fs::is_regular_file(path), isFolder = false;
-  std::error_code failure;
-  for (fs::directory_iterator file(path, failure), end; !failure && file != end;
-       file.increment(failure))
-    isFolder = isFolder || StringRef(file->path()).ends_with(extension);
-  if (!isPart && !isFolder)
-    return Error::success();
-  return fail("this is {0} of a distributed checkpoint; `python -m "
-              "torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER FILE` joins the "
-              "folder into one checkpoint",
-              isPart ? "one part" : "the folder");
 }
 
 } // namespace ckpt

@@ -2,6 +2,7 @@
 
 #include "Data/TileEvaluator.h"
 #include "Support/Errors.h"
+#include "Support/Mirror.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
@@ -36,6 +37,16 @@ Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source, ReadL
   return crc;
 }
 
+/// One request for all of it takes far less time than one for each page.
+void fetchAhead(const Data &data) {
+  SmallVector<StringRef> wanted;
+  for (const auto &[source, ranges] : rangesNeeded(data, {0, data.size}))
+    for (ByteRange range : ranges)
+      wanted.push_back(source->deflated ? source->stored
+                                        : source->stored.slice(range.begin, range.end));
+  fetchFromMirror(wanted);
+}
+
 } // namespace
 
 std::string placeOf(const SourceData &source) {
@@ -56,6 +67,8 @@ Error checkCrc(const SourceData &source, ReadLog &log) {
 }
 
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
+  if (usesMirror())
+    fetchAhead(data);
   auto [origin, start] = originOf(data);
   const auto *source = dyn_cast<SourceData>(origin);
   if (source && source->size == data.size)

@@ -84,6 +84,8 @@ public:
   bool computes = false;
   /// Whether any part of it takes a long pass over an input, so that it is computed once and kept.
   bool isKept = false;
+  /// Whether it is a DeferredData.
+  bool isDeferred = false;
 
 protected:
   Operation(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const Data *> inputs);

@@ -53,6 +53,7 @@ struct TileEvaluator::Shared {
   llvm::MapVector<const SourceData *, Sum> sums;
   std::map<const Data *, Kept> kept;
   uint64_t keptBytes = 0;
+  llvm::DenseMap<const Data *, std::shared_ptr<const Data>> expansions;
   /// How many bytes of each operation have been computed to be borrowed.
   llvm::DenseMap<const Data *, uint64_t> computed;
 };
@@ -85,6 +86,8 @@ Error TileEvaluator::read(const Data &data, uint64_t offset, MutableArrayRef<cha
 Error TileEvaluator::borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use) {
   auto [origin, start] = originOf(data);
   range = {start + range.begin, start + range.end};
+  if (const auto *deferred = dyn_cast<DeferredData>(origin))
+    return borrow(*TRY(expanded(*deferred)), range, use);
   const auto *operation = dyn_cast<Operation>(origin);
   if (!operation || isWorthKeeping(*operation, range)) {
     StringRef bytes = operation ? TRY(kept(*origin)).slice(range.begin, range.end)
@@ -131,6 +134,14 @@ Error TileEvaluator::forEachTile(const Data &data, function_ref<void(StringRef)>
         return evaluator.read(data, index * step, tile);
       },
       [&](size_t worker) { consume({workers[worker].tile.data(), workers[worker].tile.size()}); });
+}
+
+Expected<const Data *> TileEvaluator::expanded(const DeferredData &data) {
+  std::scoped_lock lock(shared.mutex);
+  std::shared_ptr<const Data> &expansion = shared.expansions[&data];
+  if (!expansion)
+    expansion = TRY(data.expand());
+  return expansion.get();
 }
 
 Expected<StringRef> TileEvaluator::open(const SourceData &source, ByteRange range) {

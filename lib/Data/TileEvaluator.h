@@ -1,7 +1,7 @@
 // Computes any tile of an expression, which is a run of its elements, from the tiles of its inputs.
 #pragma once
 
-#include "Data/Operation.h"
+#include "Data/Deferred.h"
 #include "Data/ReadLog.h"
 #include "Support/MappedFile.h"
 
@@ -23,6 +23,9 @@ public:
   /// Computes tiles on every core, and gives them to `consume` one at a time, in order. Their
   /// bounds do not depend on the number of threads.
   Error forEachTile(const Data &data, function_ref<void(StringRef)> consume);
+
+  /// What `data` stands for, until the run ends.
+  Expected<const Data *> expanded(const DeferredData &data);
 
   ReadLog &log;
 

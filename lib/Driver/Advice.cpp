@@ -1,7 +1,7 @@
 #include "Driver/Advice.h"
 
-#include "Driver/Names.h"
 #include "Driver/WeightChoices.h"
+#include "Formats/Names.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -85,7 +85,7 @@ std::vector<Options> Adviser::remedies() const {
   };
   if (auto options = complete({}))
     return {*options};
-  if (!plan->weightsOnly && !plan->format && !plan->maxShardSize)
+  if (!plan->weightsOnly && !plan->format && !plan->writesFolder())
     return {};
   WeightChoices choices = findWeightChoices(graph);
   for (const Options &passes : choices.forAll)
@@ -117,8 +117,6 @@ std::optional<Version> Adviser::nearestRelease(const Plan &plan) const {
 }
 
 void Adviser::advise(const Plan &plan, Report &report) const {
-  std::string &help = llvm::find_if(llvm::reverse(report.findings()), isError)->help;
-  auto add = [&](const Twine &text) { help += (Twine(help.empty() ? "" : "; ") + text).str(); };
   bool isTargets = llvm::none_of(report.findings(), [&](const Finding &finding) {
     return isError(finding) && llvm::any_of(plan.passes, [&](const Invocation &named) {
              return named.pass->name == finding.pass;
@@ -128,11 +126,12 @@ void Adviser::advise(const Plan &plan, Report &report) const {
     return;
   if (std::vector<Options> ways = remedies(); !ways.empty()) {
     bool dropsRest = plan.weightsOnly && ways[0][0].starts_with("--pass=");
-    add(Twine(dropsRest ? "to keep the weights alone, " : "") + "add " +
-        llvm::join(llvm::map_range(ways, shellWords), ", or "));
+    report.addHelp(Twine(dropsRest ? "to keep the weights alone, " : "") + "add " +
+                   llvm::join(llvm::map_range(ways, shellWords), ", or "));
   }
   if (auto release = plan.target ? nearestRelease(plan) : std::nullopt)
-    add("the nearest release that can load this file is --target=torch-" + release->getAsString());
+    report.addHelp("the nearest release that can load this file is --target=torch-" +
+                   release->getAsString());
 }
 
 } // namespace ckpt

@@ -1,7 +1,7 @@
 #include "Driver/Batch.h"
 
 #include "Driver/Journal.h"
-#include "Driver/Names.h"
+#include "Formats/Names.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"

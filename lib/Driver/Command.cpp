@@ -1,22 +1,24 @@
 #include "Driver/Command.h"
 
+#include "Driver/Jobs.h"
 #include "Driver/Reference.h"
-#include "Formats/Shards.h"
+#include "Formats/WeightsName.h"
 #include "Support/Errors.h"
+#include "Support/Mirror.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
-
-#include "llvm/Support/FileSystem.h"
 
 #include <unistd.h>
 
 namespace ckpt {
 namespace {
 
-/// The folder of a sharded set stands for one checkpoint.
-bool isFolderOfFiles(StringRef input) {
-  return llvm::sys::fs::is_directory(input) && llvm::errorToBool(findIndex(input).takeError());
+/// The folder of a sharded set, and one that is a job of a batch, stand for one checkpoint.
+bool isFolderOfFiles(StringRef input, const Request &request) {
+  auto names = llvm::expectedToOptional(listFolder(input));
+  return names && !isOneJob(*names, request) && !joinedFormatOf(*names) &&
+         llvm::count_if(*names, [](StringRef name) { return !indexSuffixOf(name).empty(); }) != 1;
 }
 
 Error checkBatch(const Request &request, const BatchRequest &batch) {
@@ -34,16 +36,21 @@ Error checkOutputs(const Request &request, const BatchRequest &batch) {
     return misuse("no input file; see --help");
   if (batch.width == 0)
     return misuse("-j takes a number from 1 on");
-  if (!request.emit.empty() && request.emit != "ckir")
-    return misuse("--emit takes ckir, and nothing else");
+  if (!request.emit.empty() && request.emit != "ckir" && !request.emitsFolder())
+    return misuse("--emit takes ckir, dcp or pretrained, not {0}", quote(request.emit));
+  if (!request.config.empty() && request.emit != "pretrained")
+    return misuse("--config goes with --emit=pretrained");
   if (request.json + request.diff + (request.output == "-") > 1)
     return misuse("--json, --diff and -o - each need the standard output to themselves");
-  if (!request.maxShardSize.empty() && (request.output == "-" || !request.emit.empty()))
-    return misuse("--max-shard-size writes a folder, and so goes with neither -o - nor --emit");
+  if (request.writesFolder() && (request.output == "-" || request.emit == "ckir"))
+    return misuse("{0} writes a folder, and so goes with neither -o - nor --emit=ckir",
+                  request.emitsFolder() ? "--emit=" + request.emit : "--max-shard-size");
   if (!llvm::is_contained({"", "cpu", "cuda"}, request.verify))
     return misuse("--verify takes cpu or cuda, not {0}", quote(request.verify));
   bool writes = !request.output.empty() || !batch.outputFolder.empty();
-  if (!request.verify.empty() && (request.dryRun ? !request.maxShardSize.empty() : !writes))
+  if (request.emit == "pretrained" && !writes && !request.dryRun)
+    return misuse("--emit=pretrained needs -o FOLDER");
+  if (!request.verify.empty() && (request.dryRun ? request.writesFolder() : !writes))
     return misuse(
         "--verify checks what is written, and so needs -o, or --dry-run for a single file");
   if (request.output == "-" && request.emit.empty() && isatty(STDOUT_FILENO))
@@ -77,6 +84,8 @@ Expected<ExitStatus> convertOne(const Converter &converter, StringRef input, Rep
 
 Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
   const auto &[request, batch] = command;
+  if (!request.mirror.empty())
+    useMirror(request.mirror, request.mirrorSocket);
   Registry registry;
   TRY(loadRules(request, registry));
   if (request.listPasses) {
@@ -87,8 +96,9 @@ Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
     return Done;
   }
   TRY(checkOutputs(request, batch));
-  bool many = batch.inputs.size() > 1 || !batch.outputFolder.empty() ||
-              (request.dryRun && request.output.empty() && isFolderOfFiles(batch.inputs[0]));
+  bool many =
+      batch.inputs.size() > 1 || !batch.outputFolder.empty() ||
+      (request.dryRun && request.output.empty() && isFolderOfFiles(batch.inputs[0], request));
   if (many)
     TRY(checkBatch(request, batch));
   if (many || request.json)

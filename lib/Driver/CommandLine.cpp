@@ -95,8 +95,11 @@ std::optional<Command> parseCommand(int argc, char **argv) {
 
   static TextOption output("o", location(r.output), cat(writing), value_desc("FILE"),
                            desc("Write the result; without this it is printed as text"));
-  static TextOption emit("emit", location(r.emit), cat(writing), value_desc("ckir"),
-                         desc("Write the text form instead of a checkpoint"));
+  static TextOption emit("emit", location(r.emit), cat(writing), value_desc("FORM"),
+                         desc("Write a folder for from_pretrained (pretrained), a distributed "
+                              "checkpoint (dcp) or the text form (ckir)"));
+  static TextOption config("config", location(r.config), cat(writing), value_desc("FOLDER"),
+                           desc("For --emit=pretrained: take the config and tokenizer from there"));
   static TextOption maxShardSize("max-shard-size", location(r.maxShardSize), cat(writing),
                                  value_desc("5GB"),
                                  desc("Write a sharded set into the new folder that -o names"));
@@ -116,6 +119,10 @@ std::optional<Command> parseCommand(int argc, char **argv) {
   // These are how the Python package talks to us, and change with it.
   static TextsOption spellOut("spell-out", location(r.spellOut), cl::ReallyHidden);
   static TextOption checkpointsIn("checkpoints-in", location(r.checkpointsIn), cl::ReallyHidden);
+  static TextOption onlyShard("only-shard", location(r.onlyShard), cl::ReallyHidden);
+  static TextOption mirror("mirror", location(r.mirror), cl::ReallyHidden);
+  static cl::opt<int, true> mirrorSocket("mirror-socket", location(r.mirrorSocket),
+                                         cl::ReallyHidden);
   static TextOption listing("listing", location(command.batch.listing), cl::ReallyHidden);
 
   constexpr StringRef overview =

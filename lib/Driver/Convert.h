@@ -1,4 +1,4 @@
-// The conversion of one file: open, transform, save.
+// Converts one input, and puts the result where it is to go.
 #pragma once
 
 #include "Driver/Messages.h"

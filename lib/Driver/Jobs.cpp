@@ -1,6 +1,8 @@
 #include "Driver/Jobs.h"
 
-#include "Driver/Names.h"
+#include "Formats/Names.h"
+#include "Formats/Repository.h"
+#include "Formats/ShardIndex.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/Path.h"
@@ -8,18 +10,36 @@
 namespace ckpt {
 namespace {
 
-/// Loaders tell the format of a file by its name. A sharded set becomes one file, or a folder.
-std::string outputName(StringRef name, const Request &request) {
-  name.consume_back(indexSuffix);
-  StringRef suffix = suffixOf(name), stem = name.drop_back(suffix.size());
-  if (!request.maxShardSize.empty())
-    return stem.str();
-  if (!request.emit.empty())
-    return (name + "." + request.emit).str();
+/// Null where the result keeps the format of its input.
+const SaveFormat *formatAskedFor(const Request &request) {
   if (const SaveFormat *format = formatByName(request.target))
-    return (stem + format->traits.suffix).str();
+    return format;
   bool forTorch = !request.target.empty() || !request.env.empty() || request.weightsOnly;
-  return (forTorch && formatBySuffix(suffix) ? stem + ".pth" : Twine(name)).str();
+  return forTorch ? &checkpointFormat() : nullptr;
+}
+
+/// Loaders tell the format of a file by its name. A sharded set becomes one file, or a folder.
+std::string outputName(StringRef name, const Request &request, bool isInRepository) {
+  StringRef last = llvm::sys::path::filename(name), folder = name.drop_back(last.size());
+  const SaveFormat *format = formatAskedFor(request);
+  std::string file = last.drop_back(indexSuffixOf(last).size()).str();
+  if (auto set = WeightsName::parse(last)) {
+    const SaveFormat &own =
+        last.contains(".safetensors") ? safetensorsFormat() : checkpointFormat();
+    // Outside a repository, `model.safetensors` is a name like any other.
+    if (format && request.emit.empty() && request.maxShardSize.empty() &&
+        (isInRepository || format != &checkpointFormat()))
+      return (folder + set->file(*format)).str();
+    file = set->file(own);
+  }
+  StringRef suffix = checkpointSuffixOf(file), stem = StringRef(file).drop_back(suffix.size());
+  if (request.writesFolder())
+    return (folder + stem).str();
+  if (!request.emit.empty())
+    return (folder + file + "." + request.emit).str();
+  if (format && format != &checkpointFormat())
+    return (folder + stem + format->traits.suffix).str();
+  return (format && formatBySuffix(suffix) ? folder + stem + ".pth" : folder + file).str();
 }
 
 class Finder {
@@ -28,12 +48,15 @@ public:
       : listing(listing), outputFolder(outputFolder), outputPlace(listing.placeOf(outputFolder)),
         request(request) {}
 
-  void addFile(StringRef input, StringRef name) {
+  void addFile(StringRef input, StringRef name, bool isInRepository = false) {
     if (!added.emplace(input, name).second)
       return;
-    jobs.all.push_back({input.str(), outputName(name, request)});
-    if (input.ends_with(indexSuffix))
-      jobs.all.back().shards = shardsOf(input);
+    Job &job = jobs.all.emplace_back(input.str(), outputName(name, request, isInRepository));
+    // An index that cannot be read lists nothing here, and is refused in its turn.
+    if (!indexSuffixOf(input).empty())
+      for (const std::string &shard : shardsListedIn(listing.textOf(input)))
+        job.shards.push_back(input.drop_back(llvm::sys::path::filename(input).size()).str() +
+                             shard);
   }
 
   /// Hidden files, and links to folders, are passed over.
@@ -43,6 +66,15 @@ public:
       jobs.all.push_back({folder.str(), prefix, {}, llvm::toString(names.takeError())});
       return;
     }
+    if (isOneJob(*names, request))
+      return addWhole(folder, StringRef(prefix).rtrim('/'));
+    std::map<WeightsName, std::string> best = weightsIn(*names);
+    // The same weights in two formats would have one output.
+    auto isTwin = [&](StringRef name) {
+      auto set = WeightsName::ofPart(name);
+      return set && formatAskedFor(request) && isRepository(*names) && best.contains(*set) &&
+             name.contains(".safetensors") != StringRef(best[*set]).contains(".safetensors");
+    };
     for (const std::string &name : *names) {
       std::string input = pathIn(folder, StringRef(name).rtrim('/'));
       if (name[0] == '.')
@@ -50,10 +82,10 @@ public:
       if (name.ends_with('/')) {
         if (outputPlace.empty() || listing.placeOf(input) != outputPlace)
           addFolder(input, prefix + name);
-      } else if (suffixOf(name).empty()) {
+      } else if (checkpointSuffixOf(name).empty() || isTwin(name)) {
         jobs.ignored.push_back(input);
       } else {
-        addFile(input, prefix + name);
+        addFile(input, prefix + name, isRepository(*names));
       }
     }
   }
@@ -82,13 +114,13 @@ public:
   }
 
 private:
-  /// An index that cannot be read lists nothing here, and is refused in its turn.
-  std::vector<std::string> shardsOf(StringRef index) const {
-    auto weights = llvm::expectedToOptional(readShardIndex(listing.textOf(index)));
-    std::set<std::string> paths;
-    for (const auto &[key, name] : weights.value_or(WeightMap()))
-      paths.insert(index.drop_back(llvm::sys::path::filename(index).size()).str() + name);
-    return {paths.begin(), paths.end()};
+  void addWhole(StringRef folder, StringRef name) {
+    std::string own =
+        (name.empty() ? llvm::sys::path::filename(listing.placeOf(folder)) : name).str();
+    Job &job = jobs.all.emplace_back(
+        folder.str(), request.writesFolder() ? own : outputName(own + ".pth", request, false));
+    if (Error error = filesBelow(listing, folder).moveInto(job.shards))
+      job.obstacle = llvm::toString(std::move(error));
   }
 
   const Listing &listing;
@@ -100,6 +132,23 @@ private:
 };
 
 } // namespace
+
+bool isOneJob(const FolderNames &names, const Request &request) {
+  const JoinedFormat *joined = joinedFormatOf(names);
+  return joined == &dcpFormat() || joined == &dcpSafetensorsFormat() ||
+         (joined && (request.writesFolder() || formatByName(request.target))) ||
+         (request.emit == "pretrained" && isRepository(names));
+}
+
+Expected<std::vector<std::string>> filesBelow(const Listing &listing, StringRef folder) {
+  std::vector<std::string> paths;
+  for (StringRef name : TRY(listing.namesIn(folder)))
+    if (!name.ends_with("/"))
+      paths.push_back(pathIn(folder, name));
+    else if (!name.starts_with("."))
+      llvm::append_range(paths, TRY(filesBelow(listing, pathIn(folder, name.drop_back()))));
+  return paths;
+}
 
 Jobs findJobs(const Listing &listing, ArrayRef<BatchInput> inputs, StringRef outputFolder,
               const Request &request) {

@@ -1,6 +1,6 @@
 #include "Driver/Journal.h"
 
-#include "Driver/Names.h"
+#include "Formats/Names.h"
 #include "Support/FileState.h"
 #include "Support/OutputFile.h"
 
@@ -23,7 +23,7 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
                                plan.format ? plan.format->traits.name : "");
   for (const auto &version : {plan.settings.target, plan.settings.source, plan.python, plan.numpy})
     text += version.value_or(Version()).getAsString() + ";";
-  for (const auto &words : {{r.emit, r.maxShardSize, r.mapLocation, r.verify},
+  for (const auto &words : {{r.emit + r.config, r.maxShardSize, r.mapLocation, r.verify},
                             r.passes,
                             r.assume,
                             r.assumeAt,
@@ -34,6 +34,11 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
   for (const CheckpointOption::Files &other : plan.otherFiles())
     for (const std::string &path : other.paths())
       text += path + " " + versionOfFile(path).value_or("") + ";";
+  if (auto lent = r.config.empty()
+                      ? std::nullopt
+                      : llvm::expectedToOptional(filesBelow(*Listing::local(), r.config)))
+    for (const std::string &path : *lent)
+      text += path + " " + versionOfFile(path).value_or("") + ";";
   return digest(text);
 }
 
@@ -41,12 +46,13 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
 
 Journal::Journal(const Listing &listing, StringRef folder, const Request &request, const Plan &plan,
                  const Registry &registry)
-    : listing(listing), folder(folder), settings(settingsOf(request, plan, registry)) {}
+    : listing(listing), folder(folder), settings(settingsOf(request, plan, registry)),
+      ownsAllFiles(request.emitsFolder()) {}
 
 Standing Journal::standingOf(const Job &job) const {
   std::string origin = digest(listing.placeOf(job.input)), facts = settings;
   for (const std::string &input : llvm::concat<const std::string>(ArrayRef(job.input), job.shards))
-    facts += listing.versionOf(input).value_or("") + ";";
+    facts += (listing.isFolder(input) ? "" : listing.versionOf(input).value_or("")) + ";";
   std::string stamp = digest(facts);
   Standing standing{.receipt = ".ckpt-opt/" + digest(job.name) + ".json",
                     .record = json::Object{{"origin", origin}, {"stamp", stamp}}};
@@ -57,7 +63,8 @@ Standing Journal::standingOf(const Job &job) const {
   if (!files || record->getString("origin") != origin)
     return standing;
   for (const auto &[name, version] : *files)
-    if (auto now = listing.versionOf(pathIn(folder, name)); now && version.getAsString() == *now)
+    if (auto now = listing.versionOf(pathIn(folder, name.str()));
+        now && version.getAsString() == *now)
       standing.own[name.str()] = *now;
   standing.done = record->getString("stamp") == stamp && !files->empty() &&
                   standing.own.size() == files->size();
@@ -68,9 +75,9 @@ Error Journal::add(const Job &job, Standing standing) const {
   std::vector<std::string> names{job.name};
   if (std::string output = pathIn(folder, job.name); listing.isFolder(output)) {
     names.clear();
-    for (const std::string &name : TRY(listing.namesIn(output)))
-      if (!suffixOf(name).empty())
-        names.push_back(pathIn(job.name, name));
+    for (StringRef path : TRY(filesBelow(listing, output)))
+      if (ownsAllFiles || !checkpointSuffixOf(path).empty())
+        names.push_back(path.drop_front(pathIn(folder, "").size()).str());
   }
   json::Object files;
   for (const std::string &name : names)

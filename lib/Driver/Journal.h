@@ -36,6 +36,8 @@ public:
 private:
   const Listing &listing;
   std::string folder, settings;
+  /// Beside mere shards, the other files of a folder are the user's.
+  bool ownsAllFiles;
 };
 
 } // namespace ckpt

@@ -7,7 +7,6 @@
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/Path.h"
 
 #include <map>
 
@@ -21,17 +20,7 @@ class LocalListing : public Listing {
 public:
   bool isFolder(StringRef path) const override { return fs::is_directory(path); }
 
-  Expected<std::set<std::string>> namesIn(StringRef folder) const override {
-    std::set<std::string> names;
-    std::error_code code;
-    for (fs::directory_iterator entry(folder, code), end; !code && entry != end;
-         entry.increment(code))
-      names.insert(llvm::sys::path::filename(entry->path()).str() +
-                   (isFolder(entry->path()) && !fs::is_symlink_file(entry->path()) ? "/" : ""));
-    if (code)
-      return fail("cannot read the folder: {0}", code.message());
-    return names;
-  }
+  Expected<FolderNames> namesIn(StringRef folder) const override { return listFolder(folder); }
 
   std::optional<std::string> versionOf(StringRef path) const override {
     return versionOfFile(path);
@@ -66,8 +55,8 @@ public:
 
   bool isFolder(StringRef path) const override { return find(path) && !find(path)->version; }
 
-  Expected<std::set<std::string>> namesIn(StringRef folder) const override {
-    std::set<std::string> names;
+  Expected<FolderNames> namesIn(StringRef folder) const override {
+    FolderNames names;
     std::string prefix = pathIn(folder, "");
     for (auto at = entries.lower_bound(prefix);
          at != entries.end() && at->first.starts_with(prefix); ++at) {

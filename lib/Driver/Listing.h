@@ -1,11 +1,10 @@
 // What a batch knows of its inputs and outputs, which may lie in a store that only Python reaches.
 #pragma once
 
-#include "Support/LLVM.h"
+#include "Support/Folders.h"
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 namespace ckpt {
@@ -21,8 +20,7 @@ public:
   virtual ~Listing() = default;
 
   virtual bool isFolder(StringRef path) const = 0;
-  /// The name of a folder, though not of a link to one, ends in a slash.
-  virtual Expected<std::set<std::string>> namesIn(StringRef folder) const = 0;
+  virtual Expected<FolderNames> namesIn(StringRef folder) const = 0;
   /// Changes when the file does. Nothing if there is no file.
   virtual std::optional<std::string> versionOf(StringRef path) const = 0;
   /// The same for one file, by whichever links it is reached. May be empty if there is no file.
@@ -30,10 +28,5 @@ public:
   /// Empty if the file cannot be read.
   virtual std::string textOf(StringRef path) const = 0;
 };
-
-/// Joins a folder, as the user typed it, and a name in it.
-inline std::string pathIn(StringRef folder, StringRef name) {
-  return (folder.rtrim('/') + "/" + name).str();
-}
 
 } // namespace ckpt

@@ -15,6 +15,9 @@
 namespace ckpt {
 namespace {
 
+/// That of transformers 4.
+constexpr uint64_t usualShardSize = 5'000'000'000;
+
 Expected<std::optional<Version>> versionOption(StringRef name, StringRef text, unsigned oldest,
                                                unsigned newest) {
   auto version = parseVersion(text);
@@ -119,6 +122,7 @@ Error checkRulesRun(const Plan &plan, const Request &request, const Registry &re
 Expected<Request> withOptions(Request request, ArrayRef<std::string> options) {
   const llvm::StringMap<std::string *> single{{"--target", &request.target},
                                               {"--env", &request.env},
+                                              {"--emit", &request.emit},
                                               {"--python", &request.python},
                                               {"--numpy", &request.numpy},
                                               {"--source", &request.source},
@@ -167,12 +171,22 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   Plan plan;
   RuleSettings &settings = plan.settings;
   plan.format = formatByName(request.target);
+  if (request.emitsFolder())
+    settings.emit = request.emit == "dcp" ? "dcp" : "pretrained";
+  if (plan.format && plan.writesDcp())
+    return misuse("--emit=dcp is for a release of PyTorch, not for {0}", request.target);
   // The restricted loader is in the newest release too, which is where people meet it.
-  if (!plan.format && (!request.target.empty() || request.weightsOnly)) {
+  if (!plan.format && (!request.target.empty() || request.weightsOnly || plan.writesDcp())) {
     plan.aimAt(
         TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report)));
     if (request.target.empty())
-      report.note("--weights-only without --target is for " + plan.target->name());
+      report.note(formatted("{0} without --target is for {1}",
+                            plan.writesDcp() ? "--emit=dcp" : "--weights-only",
+                            plan.target->name()));
+  }
+  if (request.emit == "pretrained") {
+    plan.maxShardSize = usualShardSize;
+    plan.format = plan.target ? nullptr : &safetensorsFormat();
   }
   if (!request.source.empty())
     settings.source = TRY(findRelease(request.source, profiles, report)).version;

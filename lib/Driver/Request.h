@@ -7,11 +7,20 @@ namespace ckpt {
 
 /// The options as they were typed. An empty string is an option that was not given.
 struct Request {
-  std::string input, output, emit, maxShardSize, verify;
+  bool emitsFolder() const { return emit == "dcp" || emit == "pretrained"; }
+  bool writesFolder() const { return emitsFolder() || !maxShardSize.empty(); }
+
+  std::string input, output, emit, config, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
   /// On a worker: the folder with a copy of the first checkpoint of the passes in `0`, and so on.
   std::string checkpointsIn;
+  /// On a worker: the one shard to write. With "-", all other files are written, and each shard is
+  /// left empty.
+  std::string onlyShard;
+  /// The folder and the socket of Support/Mirror.h.
+  std::string mirror;
+  int mirrorSocket = -1;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
   bool json = false, quiet = false, listPasses = false;
   /// The whole command, as a shell would take it.

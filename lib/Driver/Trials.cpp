@@ -13,16 +13,9 @@ namespace {
 
 /// What starting the passes costs, and how many bytes of a cast count as one value.
 constexpr uint64_t valuesPerTrial = 20'000, bytesPerValue = 256;
+constexpr uint64_t quickToWrite = 1 << 20;
 
 bool isError(const Finding &finding) { return finding.severity == Severity::Error; }
-
-bool isSmall(Graph &graph) {
-  constexpr uint64_t quickToWrite = 1 << 20;
-  uint64_t bytes = 0;
-  for (const MappedFile *file : graph.inputs())
-    bytes += file->bytes().size();
-  return bytes <= quickToWrite;
-}
 
 } // namespace
 
@@ -62,7 +55,7 @@ Error Trials::run(const Plan &plan, Report &report, bool needsWeights) {
     work += cast.data->size / bytesPerValue;
   TRY(judgeCasts(graph, report, /*written=*/false));
   TRY(report.outcome());
-  if (plan.maxShardSize || !isSmall(graph))
+  if (plan.writesFolder() || graph.inputBytes() > quickToWrite)
     return Error::success();
   return measure([&](raw_ostream &out) { return formatOf(graph).writeTo(out, graph); }).takeError();
 }

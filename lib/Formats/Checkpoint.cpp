@@ -8,7 +8,7 @@ namespace {
 struct CheckpointFormat final : SaveFormat {
   CheckpointFormat() : SaveFormat({.shardStem = "pytorch_model", .shardSuffix = ".bin"}) {}
 
-  bool recognizes(const Input &input) const override { return !input.isFolder; }
+  bool recognizes(const Input &) const override { return true; }
   bool owns(Container container) const override { return container <= Container::Pickle; }
 
   Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) const override {

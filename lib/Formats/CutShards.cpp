@@ -1,6 +1,7 @@
 #include "Formats/Formats.h"
 #include "Formats/ShardIndex.h"
 #include "Formats/Shards.h"
+#include "Formats/WeightsName.h"
 #include "IR/Paths.h"
 #include "IR/Subjects.h"
 #include "IR/Views.h"
@@ -119,10 +120,11 @@ Error writeShards(Graph &graph, const Output &output) {
     shards.back().size += group.size;
     totalSize += group.size;
   }
-  std::vector<std::string> names =
-      shardNames(format.traits.shardStem, format.traits.shardSuffix, shards.size());
-  report.change("shard",
-                formatted("cut into {0} shards, listed in {1}", shards.size(), names.back()));
+  bool hasIndex = shards.size() > 1 || output.indexesOneShard;
+  std::string indexName = output.names->index(format);
+  if (hasIndex)
+    report.change("shard",
+                  formatted("cut into {0} shards, listed in {1}", shards.size(), indexName));
   if (size_t large = llvm::count_if(shards, [&](const Group &g) { return g.size > maxSize; }))
     report.note(formatted("{0} of the shards exceed --max-shard-size, since no tensor is cut, and "
                           "none is parted from those that share its storage",
@@ -132,7 +134,9 @@ Error writeShards(Graph &graph, const Output &output) {
   Table attributes = Table::attributesOf(whole.root());
   Table metadata = Table::of(attributes.get("_metadata"));
   Versions versions(graph, metadata);
-  for (auto [shard, name] : llvm::zip(shards, names)) {
+  for (auto [position, shard] : llvm::enumerate(shards)) {
+    std::string name = hasIndex ? output.names->shard(format, position + 1, shards.size())
+                                : output.names->file(format);
     Table part = Table::of(isa<Dict>(whole.root()) ? static_cast<Node *>(graph.node<Dict>())
                                                    : graph.orderedDict());
     llvm::sort(shard.entries);
@@ -150,13 +154,18 @@ Error writeShards(Graph &graph, const Output &output) {
     }
     Archive *save = graph.clone(whole);
     save->setRoot(part.node());
-    TRY(output.addFile(name,
-                       [&](raw_ostream &out) { return format.writeSave(out, graph, *save); }));
+    TRY(output.addFile(
+        name, [&](raw_ostream &out) { return format.writeSave(out, graph, *save); }, save));
   }
-  return output.addFile(names.back(), [&](raw_ostream &out) {
-    writeShardIndex(out, weights, totalSize);
+  if (!hasIndex)
     return Error::success();
-  });
+  return output.addFile(
+      indexName,
+      [&](raw_ostream &out) {
+        writeShardIndex(out, weights, totalSize);
+        return Error::success();
+      },
+      nullptr);
 }
 
 } // namespace ckpt

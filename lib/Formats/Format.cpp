@@ -19,9 +19,12 @@ static Error nameLosses(Error error, Graph &graph, Report &report) {
   });
 }
 
+Error Format::write(Graph &, const Output &) const { return fail("this format cannot be written"); }
+
 Error Format::writeTo(raw_ostream &out, Graph &graph) const {
   Report unused;
-  return write(graph, {[&](StringRef, Producer produce) { return produce(out); }, unused});
+  return write(graph,
+               {[&](StringRef, Producer produce, Archive *) { return produce(out); }, unused});
 }
 
 Error SaveFormat::read(Graph &graph, const Input &input, Report &report) const {
@@ -45,11 +48,14 @@ Error SaveFormat::write(Graph &graph, const Output &output) const {
   };
   if (graph.saves.size() > 1 && llvm::any_of(graph.saves, standsAlone))
     return fail("only streams and plain pickles can follow one another in a file");
-  return output.addFile("", [&](raw_ostream &out) -> Error {
-    for (Archive *save : graph.saves)
-      TRY(writeSave(out, graph, *save));
-    return Error::success();
-  });
+  return output.addFile(
+      "",
+      [&](raw_ostream &out) -> Error {
+        for (Archive *save : graph.saves)
+          TRY(writeSave(out, graph, *save));
+        return Error::success();
+      },
+      nullptr);
 }
 
 bool checkOneSave(Graph &graph, Report &report) {

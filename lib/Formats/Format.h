@@ -2,9 +2,13 @@
 #pragma once
 
 #include "IR/Report.h"
+#include "Support/Folders.h"
 #include "Support/OutputFile.h"
+#include "Support/Version.h"
 
 namespace ckpt {
+
+struct WeightsName;
 
 /// A file or a folder that is to be read.
 struct Input {
@@ -15,32 +19,53 @@ struct Input {
   const MappedFile *file = nullptr;
   /// Only the state dict is wanted, so a format that also holds code can be read.
   bool forWeights = false;
-  bool isFolder = false;
+  /// What a folder holds.
+  FolderNames names;
 };
 
 /// Where a graph is written to.
 struct Output {
-  /// Called for each file. A format of one file gives it no name.
-  function_ref<Error(StringRef name, Producer)> addFile;
+  /// Called for each file. A format of one file gives it no name. `shard` is what the file holds,
+  /// if no other file depends on its bytes; and otherwise null.
+  function_ref<Error(StringRef name, Producer, Archive *shard)> addFile;
   Report &report;
   /// In bytes of tensors, for a format of many files.
   uint64_t maxShardSize = UINT64_MAX;
+  /// For a sharded set: how its files are named, and whether one shard still gets an index.
+  const WeightsName *names = nullptr;
+  bool indexesOneShard = true;
+  /// For a format with a pickle of its own: the release that is to load it, and its history.
+  std::optional<Version> target;
+  function_ref<Error(Graph &)> convertForTarget;
 };
 
 /// To add a format, define it in a file of its own and list it in Formats.cpp.
 class Format {
 public:
-  /// Goes by content, never by name.
+  /// Goes by the content of a file, never by its name; and by the names in a folder.
   virtual bool recognizes(const Input &input) const = 0;
   /// Fills an empty graph, and raises it.
   virtual Error read(Graph &graph, const Input &input, Report &report) const = 0;
-  virtual Error write(Graph &graph, const Output &output) const = 0;
+  /// Fails, for a format that is only read.
+  virtual Error write(Graph &graph, const Output &output) const;
 
   /// For a format of one file.
   Error writeTo(raw_ostream &out, Graph &graph) const;
 
 protected:
   ~Format() = default;
+};
+
+/// A folder that the ranks of a training job have written, and that is read as one checkpoint.
+class JoinedFormat : public Format {
+public:
+  explicit constexpr JoinedFormat(StringRef name) : name(name) {}
+
+  /// As in "distributed checkpoint".
+  const StringRef name;
+
+protected:
+  ~JoinedFormat() = default;
 };
 
 /// A format that holds saves in one file. It can be the target of a conversion, and a shard.

@@ -1,8 +1,10 @@
 #include "Formats/Formats.h"
 
+#include "Formats/WeightsName.h"
+
 namespace ckpt {
 
-/// A SaveFormat is listed here, and any other in `formatOf`.
+/// A SaveFormat is listed here, and any other in `joinedFormatOf` or `formatOf`.
 static const SaveFormat *findSaveFormat(function_ref<bool(const SaveFormat &)> fits) {
   for (const SaveFormat *format : {&safetensorsFormat()})
     if (fits(*format))
@@ -16,6 +18,20 @@ static const SaveFormat &orCheckpoint(const SaveFormat *format) {
 
 const SaveFormat &saveFormatOf(const Input &input) {
   return orCheckpoint(findSaveFormat([&](const SaveFormat &f) { return f.recognizes(input); }));
+}
+
+const JoinedFormat *joinedFormatOf(const FolderNames &names) {
+  Input folder{.names = names};
+  for (const JoinedFormat *format : {&dcpFormat(), &dcpSafetensorsFormat()})
+    if (format->recognizes(folder))
+      return format;
+  // A trainer saves the whole weights beside the state of its ranks.
+  if (!weightsIn(names).empty())
+    return nullptr;
+  for (const JoinedFormat *format : {&zeroFormat(), &rankFilesFormat()})
+    if (format->recognizes(folder))
+      return format;
+  return nullptr;
 }
 
 const Format &formatOf(const Input &input) {

@@ -15,6 +15,16 @@ const Format &scriptFormat();
 /// The `.ckir` text form.
 const Format &textFormat();
 
+/// What `torch.distributed.checkpoint` writes, with its own writer and with Hugging Face's.
+const JoinedFormat &dcpFormat();
+const JoinedFormat &dcpSafetensorsFormat();
+/// A file of DTensors or ShardedTensors for each rank.
+const JoinedFormat &rankFilesFormat();
+/// DeepSpeed's ZeRO.
+const JoinedFormat &zeroFormat();
+
+/// Null for a folder that stands for one of its files, or for none.
+const JoinedFormat *joinedFormatOf(const FolderNames &names);
 /// What no other format recognizes is taken for a checkpoint, since a pickle has no signature.
 const Format &formatOf(const Input &input);
 const SaveFormat &saveFormatOf(const Input &input);

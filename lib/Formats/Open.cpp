@@ -1,8 +1,8 @@
 #include "Formats/Open.h"
 
-#include "Container/Container.h"
 #include "Formats/Formats.h"
 #include "Formats/Payloads.h"
+#include "Formats/WeightsName.h"
 #include "IR/Verifier.h"
 #include "Script/Script.h"
 #include "Support/Errors.h"
@@ -36,13 +36,23 @@ std::string textOfValue(StringRef text) {
 }
 
 Error openGraph(Graph &graph, StringRef path, Report &report, bool forWeights) {
-  TRY(refuseDistributed(path));
-  Input input{
-      .path = path, .forWeights = forWeights, .isFolder = llvm::sys::fs::is_directory(path)};
-  if (!input.isFolder) {
-    input.file = &graph.keep(TRY(openInput(path)));
-    input.bytes = input.file->bytes();
+  Input input{.path = path, .forWeights = forWeights};
+  std::string weights;
+  if (llvm::sys::fs::is_directory(path)) {
+    input.names = TRY(listFolder(path));
+    if (const JoinedFormat *format = joinedFormatOf(input.names)) {
+      graph.joinedFrom = format->name;
+      TRY(format->read(graph, input, report));
+      return checkOpened(graph);
+    }
+    input.path = weights = TRY(findWeights(path));
   }
+  // Such a file is many saves in a row, which only the folder's metadata can tell apart.
+  if (path.ends_with(".distcp"))
+    return fail("this is one part of a distributed checkpoint; give its folder instead: {0}",
+                shellWord(folderOf(path)));
+  input.file = &graph.keep(TRY(openInput(input.path)));
+  input.bytes = input.file->bytes();
   TRY(formatOf(input).read(graph, input, report));
   return checkOpened(graph);
 }

@@ -54,7 +54,7 @@ static Error checkEffort(Graph &graph, uint64_t given) {
 }
 
 Error InputPayloads::checkGrowth(Graph &graph) const {
-  uint64_t given = bytes + graph.adoptedBytes;
+  uint64_t given = bytes + graph.adoptedBytes();
   uint64_t total = 0, most = given * limits::growthRatio + limits::growthBytes;
   TRY(checkEffort(graph, given));
   if (formatOf(graph).traits.holdsBareTensors) {
@@ -96,6 +96,23 @@ Error InputPayloads::checkIfSmall(Graph &graph) const {
     return damage;
   }
   return Error::success();
+}
+
+void InputPayloads::forgoUnneeded(Graph &graph) {
+  constexpr uint64_t quickToRead = 1 << 20;
+  llvm::DenseMap<const char *, uint64_t> needed;
+  for (Storage *storage : withCrc.empty() ? std::vector<Storage *>() : collect<Storage>(graph))
+    if (const Data *data = storage->data)
+      for (const auto &[source, ranges] : rangesNeeded(*data, {0, data->size}))
+        for (ByteRange range : ranges)
+          needed[source->stored.data()] += range.size();
+  std::erase_if(withCrc, [&](const SourceData *source) {
+    uint64_t used = needed.lookup(source->stored.data());
+    if (used > 0 && source->size <= 2 * used + quickToRead)
+      return false;
+    graph.reads.noteChecked(*source);
+    return true;
+  });
 }
 
 Error InputPayloads::checkUnread(Graph &graph) const {

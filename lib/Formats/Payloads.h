@@ -16,6 +16,10 @@ public:
   /// Checks the CRCs if there is little to read, and names the tensor that a damaged record holds.
   Error checkIfSmall(Graph &graph) const;
 
+  /// Gives up the CRC of each record that what is left of the graph needs little or nothing of,
+  /// since checking it would take reading all the rest.
+  void forgoUnneeded(Graph &graph);
+
   /// After writing: checks the CRCs that neither that nor checkIfSmall has checked.
   Error checkUnread(Graph &graph) const;
 

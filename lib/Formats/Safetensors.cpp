@@ -2,6 +2,7 @@
 
 #include "Data/Evaluate.h"
 #include "Data/View.h"
+#include "Formats/BareTensors.h"
 #include "Formats/Formats.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
@@ -263,23 +264,12 @@ const SaveFormat &safetensorsFormat() {
 std::optional<std::string> obstacleToSafetensors(Value *key, Value *value) {
   if (auto name = textOf(key); !name || name == metadataKey || !llvm::json::isUTF8(*name))
     return "a tensor named " + describe(key);
-  auto *tensor = dyn_cast<Tensor>(value);
-  if (!tensor)
-    return isTensorLike(value) ? "a tensor that is not dense"
-                               : "tensors inside a value of a state dict";
-  if (!tensor->storage())
-    return "a meta tensor, which has no elements";
+  if (auto obstacle = obstacleToBareTensor(value))
+    return obstacle;
+  auto *tensor = cast<Tensor>(value);
   const TypeName *type = findType(&TypeName::torch, tensor->dtype->name);
   if (!type || (type->packed > 1 && tensor->shape.empty()))
     return (type ? "a scalar of " : "tensors of ") + tensor->dtype->name.str();
-  if (tensor->conjugate || tensor->negative)
-    return "a tensor that is marked as conjugated or negated; save its resolve_conj() or "
-           "resolve_neg()";
-  if (tensor->subclass())
-    return "a tensor of the class " + describe(cast<Tuple>(tensor->subclass())->operands[1]);
-  if (bytesOf(*tensor) > tensor->storage()->bytes() + limits::growthBytes)
-    return formatted("a broadcast tensor that would grow by more than {0} bytes",
-                     limits::growthBytes);
   return std::nullopt;
 }
 

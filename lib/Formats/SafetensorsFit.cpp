@@ -1,5 +1,6 @@
 // Makes a checkpoint into what safetensors holds: one dict of plain tensors.
 #include "Container/Extras.h"
+#include "Formats/BareTensors.h"
 #include "Formats/Format.h"
 #include "Formats/Safetensors.h"
 #include "IR/Losses.h"
@@ -15,31 +16,6 @@ namespace {
 
 /// transformers 4 turns away a file whose `__metadata__` lacks this.
 constexpr std::pair<StringRef, StringRef> framework{"format", "pt"};
-
-/// The nodes that are tensors or lead to one, without passing through any of `walls`.
-SideTable<bool> findHolders(Graph &graph, ArrayRef<Node *> walls) {
-  SideTable<bool> holds, isWall;
-  for (Node *wall : walls)
-    isWall[wall] = true;
-  llvm::DenseMap<Value *, SmallVector<Node *, 1>> parents;
-  std::vector<Node *> pending;
-  walk(graph, [&](Node &node) {
-    if (isTensorLike(&node) || isa<Storage>(node))
-      pending.push_back(&node);
-    else if (!isWall[&node])
-      forEachEdge(node, [&](Value *edge) {
-        if (isa<Node>(edge))
-          parents[edge].push_back(&node);
-      });
-  });
-  while (!pending.empty()) {
-    Node *node = pending.back();
-    pending.pop_back();
-    if (!std::exchange(holds[node], true))
-      llvm::append_range(pending, parents.lookup(node));
-  }
-  return holds;
-}
 
 /// An optimizer's tensors are no weights. Any others might be, and only the user knows.
 Node *findStateDict(Graph &graph, Report &report) {
@@ -72,30 +48,6 @@ void reportSurroundings(Graph &graph, Node *dict, Report &report) {
   report.change("encode", "kept only the state dict at " + quote(paths.of(dict)->str()));
   if (!lost.empty())
     report.warning("safetensors holds the tensors alone; left out: " + listSome(lost));
-}
-
-/// The tensor that loading would give, without what the format has no place for.
-Value *plainTensor(Graph &graph, Value *value, Report &report) {
-  Tensor *tensor = tensorOf(value);
-  if (!tensor)
-    return value;
-  auto *variable = dyn_cast<Variable>(value);
-  if (variable || tensor->requiresGrad)
-    report.change("encode", "a parameter, or a tensor that requires a gradient, became plain",
-                  value);
-  if (tensor->storage() && tensor->storage()->device != "cpu")
-    report.note("safetensors records no device, so " + tensor->storage()->device + " is left out",
-                value);
-  auto *subclass = cast_if_present<Tuple>(tensor->subclass());
-  bool hasAttributes = subclass && subclass->operands[1] == graph.global("torch", "Tensor");
-  if (hasAttributes || (variable && (variable->attributes() || variable->gradient())))
-    report.warning("safetensors cannot store a tensor's attributes, which are left out", value);
-  if (!variable && !hasAttributes && !tensor->requiresGrad)
-    return tensor;
-  Tensor *plain = graph.clone(*tensor);
-  plain->requiresGrad = false;
-  plain->subclass() = hasAttributes ? nullptr : subclass;
-  return plain;
 }
 
 /// transformers writes one name of a tie, since the model's code restores the others. We have no
@@ -137,7 +89,7 @@ void keepTensors(Graph &graph, Node *dict, Report &report) {
   std::vector<std::pair<Value *, Value *>> items;
   SmallVector<std::string> lost;
   for (auto &[name, entry] : entries) {
-    Value *value = plainTensor(graph, entry.value, report);
+    Value *value = bareTensor(graph, entry.value, "safetensors", report);
     if (!holdsTensor[entry.value])
       lost.push_back(quote(name));
     else if (auto obstacle = obstacleToSafetensors(entry.key, value))

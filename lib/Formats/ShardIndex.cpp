@@ -1,6 +1,7 @@
 #include "Formats/ShardIndex.h"
 
 #include "Support/Errors.h"
+#include "Support/Folders.h"
 #include "Support/Json.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
@@ -21,8 +22,7 @@ Expected<WeightMap> readShardIndex(StringRef bytes) {
       continue;
     for (const auto &[key, value] : TRY(parseJsonObject(text))) {
       std::string file = TRY(within(quote(key), parseJsonString(value)));
-      if (llvm::is_contained({"", ".", ".."}, StringRef(file)) ||
-          file.find_first_of(StringRef("/\\\0", 3)) != std::string::npos)
+      if (!isFileName(file))
         return fail("{0} is in {1}, which is not the name of a file beside the index", quote(key),
                     quote(file));
       weights[key] = std::move(file);
@@ -31,6 +31,15 @@ Expected<WeightMap> readShardIndex(StringRef bytes) {
   if (weights.empty())
     return fail("its weight_map lists no tensor");
   return weights;
+}
+
+std::set<std::string> shardsListedIn(StringRef bytes) {
+  std::set<std::string> names;
+  if (auto weights =
+          isShardIndex(bytes) ? llvm::expectedToOptional(readShardIndex(bytes)) : std::nullopt)
+    for (const auto &[key, file] : *weights)
+      names.insert(file);
+  return names;
 }
 
 Expected<std::vector<std::string>> notesInShardIndex(StringRef bytes) {
@@ -58,14 +67,6 @@ void writeShardIndex(raw_ostream &out, const WeightMap &weights, uint64_t totalS
     });
   });
   out << '\n';
-}
-
-std::vector<std::string> shardNames(StringRef stem, StringRef suffix, size_t count) {
-  std::vector<std::string> names;
-  for (size_t number = 1; number <= count; ++number)
-    names.push_back(formatted("{0}-{1:d5}-of-{2:d5}{3}", stem, number, count, suffix));
-  names.push_back((stem + suffix + indexSuffix).str());
-  return names;
 }
 
 } // namespace ckpt

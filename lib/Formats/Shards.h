@@ -5,9 +5,6 @@
 
 namespace ckpt {
 
-/// The path of the one index in a folder.
-Expected<std::string> findIndex(StringRef folder);
-
 /// Reads and raises the shards that `graph.input` lists, and joins them into one save.
 Error openShards(Graph &graph, Report &report);
 

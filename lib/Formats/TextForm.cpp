@@ -17,7 +17,7 @@ struct TextFormat final : Format {
 
   Error write(Graph &graph, const Output &output) const override {
     return output.addFile(
-        "", [&](raw_ostream &out) { return printGraph(out, graph, Payloads::Embedded); });
+        "", [&](raw_ostream &out) { return printGraph(out, graph, Payloads::Embedded); }, nullptr);
   }
 };
 

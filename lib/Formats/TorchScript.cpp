@@ -18,10 +18,6 @@ struct ScriptFormat final : Format {
     graph.saves = {TRY(readScriptWeights(graph, input.bytes, report))};
     return raise(graph);
   }
-
-  Error write(Graph &, const Output &) const override {
-    return fail("TorchScript cannot be written");
-  }
 };
 
 } // namespace

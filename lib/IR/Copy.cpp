@@ -62,10 +62,7 @@ void Graph::adopt(std::unique_ptr<Graph> other, MutableArrayRef<Value *> wanted)
       copy.apply({step.fill, step.barrier, copyFor(step.key), copyFor(step.value)});
   }
   llvm::transform(wanted, wanted.begin(), copyFor);
-  for (const MappedFile *file : other->inputs()) {
-    budget.admitInput(file->bytes().size());
-    adoptedBytes += file->bytes().size();
-  }
+  budget.admitInput(other->inputBytes());
   adopted.push_back(std::move(other));
 }
 
@@ -76,7 +73,8 @@ std::unique_ptr<Graph> Graph::copy() const {
   made->input = input;
   made->shards = shards;
   made->adopted = adopted;
-  made->adoptedBytes = adoptedBytes;
+  made->joinedFrom = joinedFrom;
+  made->doubts = doubts;
   made->python2 = python2;
   made->protocol = protocol;
   made->opcodes = opcodes;

@@ -79,6 +79,20 @@ SmallVector<const MappedFile *> Graph::inputs() const {
   return all;
 }
 
+uint64_t Graph::inputBytes() const {
+  uint64_t bytes = 0;
+  for (const MappedFile *file : inputs())
+    bytes += file->bytes().size();
+  return bytes;
+}
+
+uint64_t Graph::adoptedBytes() const {
+  uint64_t bytes = 0;
+  for (const auto &other : adopted)
+    bytes += other->inputBytes();
+  return bytes;
+}
+
 std::vector<std::string> Graph::pathsRead() const {
   std::vector<std::string> paths = original ? original->pathsRead() : std::vector<std::string>();
   for (const auto &file : files)

@@ -35,15 +35,15 @@ public:
   /// Copies what the saves of another graph reach into this one, which keeps it for its strings and
   /// data. Each of `wanted` becomes its copy.
   void adopt(std::unique_ptr<Graph> other, MutableArrayRef<Value *> wanted);
-  /// The size of all the files that have come in that way.
-  uint64_t adoptedBytes = 0;
 
   /// The saves of the file, in order. Nearly always one.
   SmallVector<Archive *, 1> saves;
   /// The file that was read, if it is a checkpoint.
   const MappedFile *input = nullptr;
-  /// The files that it lists, if it is the index of a sharded set.
+  /// The other files of a checkpoint that has many.
   std::vector<const MappedFile *> shards;
+  /// For one that was joined from the files of several ranks: the name of their format.
+  StringRef joinedFrom;
   /// Whether names are Python 2 strings, as new ones then are too.
   bool python2 = false;
   /// The highest protocol, and all the opcodes, of the pickles that were read.
@@ -63,9 +63,14 @@ public:
     std::string what;
   };
   std::vector<Unkept> unkept;
+  /// Why the input may not be the whole checkpoint. Each is refused unless its name is accepted.
+  std::vector<Unkept> doubts;
 
   /// `input`, if there is one, then `shards`, and then the inputs of adopted graphs.
   SmallVector<const MappedFile *> inputs() const;
+  /// The size of them all, and of those of adopted graphs alone.
+  uint64_t inputBytes() const;
+  uint64_t adoptedBytes() const;
   /// The paths of all the files that it was read from, a text form included.
   std::vector<std::string> pathsRead() const;
 

@@ -8,9 +8,12 @@ namespace ckpt::losses {
 constexpr StringRef trailingBytes = "trailing-bytes", archiveEntries = "archive-entries",
                     fileMetadata = "file-metadata", tensorAttributes = "tensor-attributes",
                     sharedStorage = "shared-storage", plainData = "plain-data",
-                    uncheckedClass = "unchecked-class", optimizerState = "optimizer-state";
+                    uncheckedClass = "unchecked-class", optimizerState = "optimizer-state",
+                    otherRanks = "other-ranks", missingRank = "missing-rank",
+                    otherConfig = "other-config", outsideLinks = "outside-links";
 
 constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,   tensorAttributes,
-                             sharedStorage, plainData,      uncheckedClass, optimizerState};
+                             sharedStorage, plainData,      uncheckedClass, optimizerState,
+                             otherRanks,    missingRank,    otherConfig,    outsideLinks};
 
 } // namespace ckpt::losses

@@ -33,6 +33,14 @@ Finding &Report::refuse(StringRef name, const Twine &message, Value *subject) {
   return finding;
 }
 
+void Report::addHelp(const Twine &text) {
+  for (Finding &finding : llvm::reverse(all))
+    if (finding.severity == Severity::Error) {
+      finding.help += ((finding.help.empty() ? "" : "; ") + text).str();
+      return;
+    }
+}
+
 void Locator::locate(bool isLastChance) {
   SmallVector<Value *> subjects;
   for (Finding &finding : report.findings())

@@ -84,6 +84,9 @@ public:
   /// An error, unless `name` is accepted: then it is a warning, and the work goes on.
   Finding &refuse(StringRef name, const Twine &message, Value *subject = nullptr);
 
+  /// Adds to the help of the last error.
+  void addHelp(const Twine &text);
+
   /// A Refusal if there is an error. This is how a report stops the work.
   Error outcome() const;
   /// The message of the first error, or "".

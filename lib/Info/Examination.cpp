@@ -2,6 +2,7 @@
 
 #include "Driver/Advice.h"
 #include "Driver/Messages.h"
+#include "Formats/Distributed/RankFile.h"
 #include "Formats/Open.h"
 #include "Passes/History.h"
 #include "Support/Text.h"
@@ -22,6 +23,14 @@ std::string outputFor(StringRef path, Version release) {
   bool holdsOtherFormat = formatBySuffix(path) || extension == ".json" || extension == ".ckir";
   return shellPath(path.drop_back(extension.size()) + "-torch-" + release.getAsString() +
                    (holdsOtherFormat ? ".pth" : extension));
+}
+
+/// For a name beside the folder, and not in it.
+std::string nameOfFolder(StringRef path) {
+  llvm::SmallString<128> name = path.rtrim('/');
+  if (llvm::sys::path::filename(name).ltrim('.').empty())
+    std::ignore = llvm::sys::fs::real_path(path, name);
+  return name.str().str();
 }
 
 /// What of `use` the release's overloads do not take, or "".
@@ -59,7 +68,30 @@ Expected<std::unique_ptr<Examination>> Examination::of(StringRef path, const Reg
     file->contents.imports.clear();
   else
     file->writers = findWriters(file->graph, registry.profiles());
+  if (std::string what = describePart(file->graph); !what.empty())
+    file->part = "it holds only " + what + "; " + adviceForPart(file->graph);
+  if (!file->graph.joinedFrom.empty()) {
+    file->format = file->graph.joinedFrom;
+    // Its tensors were made here, and say nothing of their writer.
+    file->writers = {};
+  }
+  if (file->graph.joinedFrom == dcpFormat().name)
+    TRY(file->openIndex());
+  for (const auto &[name, doubt] : file->graph.doubts)
+    report.warning(doubt);
   return file;
+}
+
+Error Examination::openIndex() {
+  Report remarks;
+  TRY(openGraph(index, graph.input->path(), remarks));
+  writers = findWriters(index, registry.profiles());
+  // dcp.load unpickles it without any restriction.
+  for (const Import &import : takeStock(index, registry).imports)
+    if (!import.hazard.empty() ||
+        (isOthersCode(import.module) && !import.module.starts_with("pathlib")))
+      contents.imports.push_back(import);
+  return Error::success();
 }
 
 Error Examination::open(Report &report) {
@@ -116,6 +148,15 @@ Verdict Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
     if (!report.has(Severity::Error))
       report.warning("only its layout, version and operators are checked; a release can still "
                      "reject newer syntax or types in its code");
+  } else if (isDcp()) {
+    Plan forDcp = plan;
+    forDcp.settings.emit = "dcp";
+    forDcp.weightsOnly = false;
+    doubt = indexAssessor.assess(forDcp, report, firstOnly);
+    if (!report.has(Severity::Error))
+      doubt = assessor.assess(forDcp, report, firstOnly);
+  } else if (!graph.joinedFrom.empty()) {
+    report.error("torch.load takes one file, so this folder must be merged first");
   } else {
     doubt = assessor.assess(plan, report, firstOnly);
   }
@@ -166,7 +207,29 @@ std::string Examination::restrictedObstacle() {
   return report.firstError();
 }
 
+std::string Examination::mergeCommand() const {
+  return formatted("ckpt-opt {0} -o {1}", shellPath(path), shellPath(nameOfFolder(path) + ".pth"));
+}
+
+Fix Examination::fixForJoined(Plan plan, StringRef flags, bool needed) {
+  if (!needed)
+    return {};
+  plan.settings.emit = isDcp() ? "dcp" : "";
+  Report report;
+  Trials trials(graph, registry);
+  if (Error error = unlessRefusal(trials.run(plan, report)))
+    return {"", llvm::toString(std::move(error))};
+  std::string release = plan.target->version.getAsString();
+  std::string command =
+      formatted("ckpt-opt {0} --target=torch-{1}{2}{3}{4} -o {5}", shellPath(path), release, flags,
+                plan.weightsOnly ? " --weights-only" : "", isDcp() ? " --emit=dcp" : "",
+                shellPath(nameOfFolder(path) + "-torch-" + release + (isDcp() ? "" : ".pth")));
+  return report.has(Severity::Error) ? Fix{"", report.firstError()} : Fix{command, ""};
+}
+
 Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
+  if (!graph.joinedFrom.empty())
+    return fixForJoined(std::move(plan), flags, needed);
   if (script) {
     if (!needed)
       return {};

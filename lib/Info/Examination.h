@@ -47,6 +47,10 @@ public:
   /// user's own, which it repeats. Unless it is `needed`, there is one only where it would let the
   /// target's default loader take the file.
   Fix fix(Plan plan, StringRef flags, bool needed);
+  bool isDcp() const { return !index.saves.empty(); }
+  /// For the folder of several ranks: the command that makes one file of it.
+  std::string mergeCommand() const;
+
   bool isOffCpu() const { return !contents.accelerators().empty(); }
   /// Warns of what the file asks of the code that loads it, in any release.
   void warnOfExpectations(const Plan &plan, Report &report);
@@ -59,6 +63,8 @@ public:
   /// For a TorchScript archive; `graph` then holds its weights, if they can be read.
   std::optional<ScriptFacts> script;
   Graph graph;
+  /// If it holds one rank's part of a checkpoint: what it holds, and what to do about it.
+  std::string part;
 
   Contents contents;
   Writers writers;
@@ -66,12 +72,17 @@ public:
 private:
   Examination(StringRef path, const Registry &registry);
   Error open(Report &report);
+  Error openIndex();
+  Fix fixForJoined(Plan plan, StringRef flags, bool needed);
   void assessScript(const Release &target, Report &report) const;
   /// Whether any release has this operator of TorchScript.
   bool isTorchs(const std::string &name) const;
 
   const Registry &registry;
   Assessor assessor;
+  /// The `.metadata` of a distributed checkpoint, which `dcp.load` must be able to load too.
+  Graph index;
+  Assessor indexAssessor{registry, index};
 };
 
 } // namespace ckpt

@@ -59,7 +59,7 @@ private:
 Expected<NamedTensors> tensorsByPath(Graph &graph) {
   NamedTensors found;
   llvm::StringMap<unsigned> copies;
-  uint64_t given = 0, steps = 0;
+  uint64_t given = graph.inputBytes(), steps = 0;
   TRY(forEachPath(graph, [&](StringRef path, Value *value) {
     if (!isTensorLike(value))
       return;
@@ -70,8 +70,6 @@ Expected<NamedTensors> tensorsByPath(Graph &graph) {
     if (Tensor *tensor = tensorOf(value); tensor && tensor->storage())
       steps = llvm::SaturatingAdd(steps, effortOf(tensor->elements(graph)), tensor->elementCount());
   }));
-  for (const MappedFile *file : graph.inputs())
-    given += file->bytes().size();
   if (uint64_t most = given * limits::growthRatio + limits::growthBytes; steps > most)
     return fail("its tensors repeat their elements beyond the limit of {0}", most);
   return found;

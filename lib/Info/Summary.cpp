@@ -161,6 +161,10 @@ void printSummary(raw_ostream &out, const FileSummary &summary) {
   if (file.script && !summary.target)
     printRows(out, "operators",
               wrap(llvm::join(llvm::make_first_range(file.script->operators), " ")));
+  if (!file.part.empty())
+    printRows(out, "one rank", file.part);
+  if (file.isDcp() && !summary.target)
+    printRows(out, "merge", file.mergeCommand());
   if (!summary.fix.command.empty() || !summary.fix.obstacle.empty())
     printRows(out, "fix",
               summary.fix.command.empty() ? "none: " + summary.fix.obstacle : summary.fix.command);

@@ -41,6 +41,7 @@ json::Value toJson(const FileSummary &summary) {
                                    {"name", textOrNull(import.name)},
                                    {"hazard", textOrNull(import.hazard)}});
   result["format"] = file.format;
+  result["one_rank"] = !file.part.empty();
   result["content"] = contents.kind;
   result["written_by"] = json::Object{{"releases", releaseNames(file.writers.releases)},
                                       {"python", file.graph.python2 ? 2 : 3},

@@ -1,8 +1,9 @@
 #include "Passes/CheckpointOption.h"
 
+#include "Formats/Distributed/RankFile.h"
 #include "Formats/Open.h"
 #include "Formats/ShardIndex.h"
-#include "Formats/Shards.h"
+#include "Formats/WeightsName.h"
 #include "IR/Paths.h"
 #include "Passes/JsonValues.h"
 #include "Rules/Keys/KeySpace.h"
@@ -11,30 +12,34 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
-#include <set>
-
 namespace ckpt {
 namespace {
 
 namespace fs = llvm::sys::fs;
 
-std::string inFolder(StringRef folder, const Twine &name) {
-  return (folder.empty() ? name : folder.rtrim('/') + "/" + name).str();
-}
+StringRef folderAt(StringRef path) { return fs::is_directory(path) ? path : folderOf(path); }
 
-StringRef folderOf(StringRef path) {
-  return fs::is_directory(path) ? path : llvm::sys::path::parent_path(path);
+bool isJoined(StringRef path) {
+  auto names = llvm::expectedToOptional(listFolder(path));
+  return names && joinedFormatOf(*names);
 }
 
 /// The file that Hugging Face's libraries would read from a folder.
 std::string fileAt(StringRef path) {
-  if (!fs::is_directory(path))
+  if (!fs::is_directory(path) || isJoined(path))
     return path.str();
-  for (StringRef stem : {"adapter_model", "model", "pytorch_model", "diffusion_pytorch_model"})
-    for (StringRef suffix : {".safetensors", ".bin"})
-      if (std::string file = inFolder(path, stem + suffix); fs::exists(file))
-        return file;
-  return llvm::expectedToOptional(findIndex(path)).value_or(path.str());
+  return llvm::expectedToOptional(findWeights(path, adapterStem)).value_or(path.str());
+}
+
+/// Those that reading it opens.
+std::set<std::string> namesOfJoined(StringRef folder) {
+  Graph graph;
+  Report remarks;
+  llvm::consumeError(openGraph(graph, folder, remarks));
+  std::set<std::string> names;
+  for (StringRef path : graph.pathsRead())
+    names.insert(path.drop_front(pathIn(folder, "").size()).str());
+  return names;
 }
 
 Expected<Value *> adopt(Workspace &workspace, std::unique_ptr<Graph> other, StringRef name,
@@ -60,30 +65,34 @@ std::vector<std::string> CheckpointOption::Files::paths() const {
   std::vector<std::string> all;
   all.reserve(names.size());
   for (StringRef name : names)
-    all.push_back(inFolder(folder, name));
+    all.push_back(pathIn(folder, name));
   return all;
 }
 
 CheckpointOption::Files CheckpointOption::files() const {
   std::string file = fileAt(path);
-  Files found{folderOf(path).str(), {}};
-  std::set<std::string> names{llvm::sys::path::filename(file).str(), json.str()};
-  if (auto opened = llvm::expectedToOptional(MappedFile::open(file));
-      opened && isShardIndex((*opened)->bytes()))
-    for (const auto &[key, shard] :
-         llvm::expectedToOptional(readShardIndex((*opened)->bytes())).value_or(WeightMap()))
-      names.insert(shard);
+  Files found{folderAt(path).str(), {}};
+  std::set<std::string> names;
+  if (isJoined(path))
+    names = namesOfJoined(path);
+  else if (auto opened = llvm::expectedToOptional(MappedFile::open(file)))
+    (names = shardsListedIn((*opened)->bytes())).insert(llvm::sys::path::filename(file).str());
+  names.insert(json.str());
   llvm::copy_if(names, std::back_inserter(found.names),
-                [&](StringRef name) { return fs::is_regular_file(inFolder(found.folder, name)); });
+                [&](StringRef name) { return fs::is_regular_file(pathIn(found.folder, name)); });
   return found;
 }
 
 Expected<Value *> CheckpointOption::open(Workspace &workspace) const {
   auto other = std::make_unique<Graph>();
-  std::string file = fileAt(path), beside = inFolder(folderOf(path), json);
+  std::string file = fileAt(path), beside = pathIn(folderAt(path), json);
   // What its reader remarks on would be lost with the rest of it, and is no part of the result.
   Report remarks;
   TRY(within(file, openGraph(*other, file, remarks, /*forWeights=*/true)));
+  if (std::string part = describeUnmarkedPart(*other); !part.empty())
+    return fail("{0}: it holds only {1}; {2}", file, part, adviceForPart(*other));
+  for (const auto &[name, doubt] : other->doubts)
+    workspace.report.refuse(name, file + ": " + doubt);
   Value *settings = workspace.graph.none();
   if (!json.empty() && fs::exists(beside)) {
     const MappedFile &text = other->keep(TRY(within(beside, MappedFile::open(beside))));

@@ -20,7 +20,7 @@ struct CheckpointOption {
   /// For an example, which opens no file: `path` is the text form of a value instead.
   Expected<Value *> parse(Workspace &workspace) const;
 
-  /// A file, a sharded set, or a folder with one file of weights under a usual name.
+  /// A file, or a folder that stands for one checkpoint.
   StringRef path;
   /// The name of a JSON file beside it, or "".
   StringRef json;

@@ -1,6 +1,9 @@
 #include "Passes/Pipeline.h"
 
 #include "Container/Extras.h"
+#include "Formats/Distributed/Dcp.h"
+#include "Formats/Distributed/DcpIndex.h"
+#include "Formats/Distributed/RankFile.h"
 #include "Formats/Shards.h"
 #include "IR/Verifier.h"
 #include "Passes/CastLosses.h"
@@ -29,7 +32,11 @@ public:
         workspace(graph, report, registry.profiles(), settings, registry.programs()) {}
 
   Error run() {
-    TRY(transform());
+    Error error = transform();
+    // Whatever is refused for one rank's file, the whole checkpoint may allow.
+    if (report.has(Severity::Error) && (!part.empty() || !describePart(graph).empty()))
+      report.addHelp(adviceForPart(graph));
+    TRY(std::move(error));
     TRY(report.outcome());
     keepLiveCasts(graph, report);
     if (!plan.spelledOut.empty())
@@ -41,6 +48,9 @@ private:
   Error transform() {
     Locator locator(graph, report);
     report.accepted = plan.accepted;
+    for (const auto &[name, doubt] : std::exchange(graph.doubts, {}))
+      report.refuse(name, doubt);
+    TRY(report.outcome());
     if (plan.weightsOnly) {
       settings.loadable = plan.spelledOut;
       for (const flatbuffers::String *name : *restrictedLoader().globals())
@@ -54,6 +64,7 @@ private:
     if (!plan.target)
       encodings.emplace(graph);
     TRY(invokeUsersPasses(plan.passes));
+    checkPartStaysOne();
     TRY(report.outcome());
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
@@ -61,6 +72,8 @@ private:
     if (plan.target) {
       if (plan.weightsOnly)
         TRY(makePlain());
+      if (plan.writesDcp())
+        TRY(step("encode", [&] { return fitDcp(); }));
       TRY(step("encode", [&] { return encode(*plan.target); }));
       checkLegality(graph, *plan.target, registry.profiles(), report, settings.source);
     } else if (&format != &checkpointFormat()) {
@@ -78,7 +91,7 @@ private:
       encodings->applyToNewTensors(graph, report);
     }
     reportUnkept(graph, report, /*asked=*/plan.format != nullptr);
-    if (plan.maxShardSize && !report.has(Severity::Error))
+    if (plan.maxShardSize && !plan.writesDcp() && !report.has(Severity::Error))
       checkShardable(graph, report);
     if (auto python = plan.loadingPython())
       TRY(step("python-strings", [&] {
@@ -87,6 +100,25 @@ private:
       }));
     judgeRestrictedLoading();
     return Error::success();
+  }
+
+  /// Without what stands around them, the tensors of one rank would pass for the model's.
+  void checkPartStaysOne() {
+    if (!part.empty() && (plan.writesFolder() || &format != &formatOf(graph) ||
+                          (describeUnmarkedPart(graph).empty() && StorageUsers(graph).anyTensor)))
+      report.error("this file holds only " + part +
+                   ", and the result would pass them off as whole");
+  }
+
+  Error fitDcp() {
+    // An index without any item shows whether the target has the format at all.
+    Graph index;
+    TRY(buildDcpIndex(index, {}));
+    if (Error error = convertDcpIndex(index, plan, registry))
+      report.error(llvm::toString(std::move(error)));
+    TRY(report.outcome());
+    TRY(fitToDcp(graph, plan.target->version, report));
+    return report.outcome();
   }
 
   uint64_t changeCount() const {
@@ -208,7 +240,8 @@ private:
         plan.target ? plan.target->profile->restrictedLoader() : nullptr;
     if (plan.weightsOnly) {
       checkWeightsOnly(graph, restrictedLoader(), report, plan.spelledOut);
-    } else if (loader && loader->is_default() && graph.saves[0]->container != Container::Pickle) {
+    } else if (loader && loader->is_default() && !plan.writesDcp() &&
+               graph.saves[0]->container != Container::Pickle) {
       Report obstacles;
       checkWeightsOnly(graph, *loader, obstacles);
       if (obstacles.has(Severity::Error))
@@ -221,6 +254,7 @@ private:
   Graph &graph;
   const Plan &plan;
   const SaveFormat &format = plan.formatFor(graph);
+  const std::string part = describeUnmarkedPart(graph);
   const Registry &registry;
   Report &report;
   PassObserver observer;
@@ -241,6 +275,16 @@ std::vector<CheckpointOption::Files> Plan::otherFiles() const {
 Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
               PassObserver observer) {
   return Pipeline(graph, plan, registry, report, observer).run();
+}
+
+Error convertDcpIndex(Graph &index, const Plan &plan, const Registry &registry) {
+  Report report;
+  Workspace workspace(index, report, registry.profiles(), plan.settings, registry.programs());
+  for (const Invocation &step : historyFor(registry, plan))
+    step.run(workspace);
+  if (!report.has(Severity::Error))
+    checkLegality(index, *plan.target, registry.profiles(), report);
+  return report.has(Severity::Error) ? fail("{0}", report.firstError()) : Error::success();
 }
 
 } // namespace ckpt

@@ -17,6 +17,9 @@ struct Plan {
   bool startsWithStateDict() const {
     return !passes.empty() && passes[0].pass->name == "state-dict";
   }
+  bool writesDcp() const { return settings.emit == "dcp"; }
+  bool writesFolder() const { return maxShardSize || writesDcp(); }
+
   /// The files of the other checkpoints that its passes read.
   std::vector<CheckpointOption::Files> otherFiles() const;
   void aimAt(Release release) {
@@ -35,7 +38,7 @@ struct Plan {
   bool forTorchLoad = false;
   /// With `weightsOnly`: the classes and functions to spell out, rather than make plain or refuse.
   llvm::StringSet<> spelledOut;
-  /// In bytes of tensors, if the result is to be a sharded set.
+  /// In bytes of tensors, if the result is to be a folder that is cut into files.
   std::optional<uint64_t> maxShardSize;
   /// The passes and losses whose refusals become warnings.
   llvm::StringSet<> accepted;
@@ -49,5 +52,8 @@ using PassObserver = function_ref<Error(StringRef pass)>;
 /// `report` then has an error.
 Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
               PassObserver observer = nullptr);
+
+/// Takes the `.metadata` that is being written for a distributed checkpoint to the plan's target.
+Error convertDcpIndex(Graph &index, const Plan &plan, const Registry &registry);
 
 } // namespace ckpt

@@ -1,20 +1,17 @@
 #include "Passes/Registry.h"
 
+#include "BuiltIn/BuiltIn.h"
 #include "Passes/General.h"
 #include "Support/Text.h"
 
-// Packs.s defines these.
-extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[];
-
 namespace ckpt {
 
-Registry::Registry() : releases(StringRef(ckptProfilesStart, ckptProfilesEnd - ckptProfilesStart)) {
+Registry::Registry() : releases(builtInProfiles()) {
   llvm::append_range(all, generalPasses());
-  add(StringRef(ckptRulesStart, ckptRulesEnd - ckptRulesStart), /*builtIn=*/true);
+  add(builtInRules(), /*builtIn=*/true);
 }
 
-void Registry::add(StringRef pack, bool builtIn) {
-  const Program &program = compiled.emplace_back(pack);
+void Registry::add(const Program &program, bool builtIn) {
   programOrder.insert(programOrder.begin(), &program);
   auto files = each(program.pack().files());
   if (builtIn)
@@ -39,8 +36,8 @@ void Registry::add(StringRef pack, bool builtIn) {
 }
 
 Error Registry::load(StringRef path, RuleDiagnostics &diagnostics) {
-  add(packs.emplace_back(TRY(compileRules(path.str(), &releases, diagnostics))).pack,
-      /*builtIn=*/false);
+  packs.push_back(TRY(compileRules(path.str(), &releases, diagnostics)));
+  add(compiled.emplace_back(packs.back().pack), /*builtIn=*/false);
   // A file that two others include would otherwise run twice.
   llvm::StringSet<> names;
   for (const Pass &pass : all)

@@ -59,9 +59,9 @@ public:
   std::vector<std::string> pathsRead() const;
 
 private:
-  void add(StringRef pack, bool builtIn);
+  void add(const Program &program, bool builtIn);
 
-  Profiles releases;
+  const Profiles &releases;
   std::deque<CompiledRules> packs;
   std::deque<Program> compiled;
   SmallVector<const Program *> programOrder;

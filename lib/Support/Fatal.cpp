@@ -11,15 +11,15 @@
 namespace ckpt {
 namespace {
 
-[[noreturn]] void giveUp(StringRef message) {
+[[noreturn]] void outOfMemory() { giveUp("error: out of memory\n"); }
+
+} // namespace
+
+void giveUp(StringRef message) {
   discardUnfinishedOutput();
   [[maybe_unused]] ssize_t written = write(STDERR_FILENO, message.data(), message.size());
   _exit(1);
 }
-
-[[noreturn]] void outOfMemory() { giveUp("error: out of memory\n"); }
-
-} // namespace
 
 void handleFatalEvents() {
   std::set_new_handler(outOfMemory);

@@ -2,6 +2,7 @@
 
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Mirror.h"
 #include "Support/OutputFile.h"
 #include "Support/ScratchFile.h"
 #include "Support/Text.h"
@@ -27,7 +28,7 @@ constexpr size_t residentFolios = 4;
 struct Mapping {
   StringRef bytes;
   /// Empty for a temporary file.
-  std::string path;
+  std::string path, partName;
   struct stat status;
 };
 
@@ -70,6 +71,7 @@ const Mapping *mappingOf(StringRef range) {
 MappedFile::~MappedFile() {
   if (mapping.empty())
     return;
+  forgetMapping(mapping);
   std::scoped_lock lock(residency().mutex);
   ++residency().released;
   residency().mappings.erase(mapping.end());
@@ -77,22 +79,27 @@ MappedFile::~MappedFile() {
   munmap(const_cast<char *>(mapping.data()), mapping.size());
 }
 
-Expected<std::unique_ptr<MappedFile>> MappedFile::map(int descriptor, StringRef path) {
+Expected<std::unique_ptr<MappedFile>> MappedFile::map(int descriptor, StringRef path,
+                                                      StringRef partName) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0)
     return fail("cannot read the file: {0}", llvm::sys::StrError());
   size_t size = status.st_size;
-  void *start = size ? mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0) : nullptr;
+  int access = isMirrored(path) ? PROT_NONE : PROT_READ;
+  // FUSE refuses a shared mapping under direct_io, which is how buckets are mounted.
+  void *start = size ? mmap(nullptr, size, access, MAP_PRIVATE, descriptor, 0) : nullptr;
   if (start == MAP_FAILED)
     return fail("cannot map the file: {0}", llvm::sys::StrError());
   StringRef bytes(static_cast<char *>(start), size);
+  if (size && isMirrored(path))
+    watchMapping(path, bytes);
   std::scoped_lock lock(residency().mutex);
   if (size)
-    residency().mappings[bytes.end()] = {bytes, path.str(), status};
+    residency().mappings[bytes.end()] = {bytes, path.str(), partName.str(), status};
   return std::unique_ptr<MappedFile>(new MappedFile(path, bytes));
 }
 
-Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path) {
+Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path, StringRef partName) {
   // Merely opening a device can have an effect.
   if (struct stat status{}; stat(path.str().c_str(), &status) == 0 && !S_ISREG(status.st_mode))
     return fail("this is {0}, not a file",
@@ -101,7 +108,7 @@ Expected<std::unique_ptr<MappedFile>> MappedFile::open(StringRef path) {
   if (descriptor < 0)
     return fail("cannot open the file: {0}", llvm::sys::StrError());
   llvm::scope_exit closer([&] { close(descriptor); });
-  return map(descriptor, path);
+  return map(descriptor, path, partName);
 }
 
 Expected<std::unique_ptr<MappedFile>>
@@ -109,7 +116,7 @@ MappedFile::spool(function_ref<Error(raw_ostream &)> produce) {
   int descriptor = TRY(ScratchFile::openNameless());
   llvm::scope_exit closer([&] { close(descriptor); });
   TRY(writeToDescriptor(descriptor, "a temporary file", produce));
-  return map(descriptor, "");
+  return map(descriptor, "", "");
 }
 
 void doneReading(StringRef range) {
@@ -141,18 +148,20 @@ void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {
 std::string atByte(StringRef range) {
   std::scoped_lock lock(residency().mutex);
   const Mapping *found = mappingOf(range);
-  return found && !found->path.empty()
-             ? formatted(" at byte {0}", range.begin() - found->bytes.begin())
-             : "";
+  if (!found || found->path.empty())
+    return "";
+  return formatted(" at byte {0}{1}", range.begin() - found->bytes.begin(),
+                   found->partName.empty() ? "" : " of " + quote(found->partName));
 }
 
 // A file that is cut within its last page, or cut and filled again, raises no SIGBUS.
 Error checkInputsUnchanged() {
   std::scoped_lock lock(residency().mutex);
-  for (const auto &[bytes, path, old] : llvm::make_second_range(residency().mappings)) {
+  for (const auto &[bytes, path, partName, old] : llvm::make_second_range(residency().mappings)) {
     struct stat now{};
     // If the path now leads to another file, the mapped one was replaced whole, and is intact.
-    if (path.empty() || stat(path.c_str(), &now) != 0 || now.st_ino != old.st_ino)
+    if (path.empty() || isMirrored(path) || stat(path.c_str(), &now) != 0 ||
+        now.st_ino != old.st_ino)
       continue;
     if (now.st_size != old.st_size || now.st_mtim.tv_sec != old.st_mtim.tv_sec ||
         now.st_mtim.tv_nsec != old.st_mtim.tv_nsec)

@@ -10,7 +10,8 @@ namespace ckpt {
 
 class MappedFile {
 public:
-  static Expected<std::unique_ptr<MappedFile>> open(StringRef path);
+  /// `partName` is what messages call a file that is one of many in a checkpoint.
+  static Expected<std::unique_ptr<MappedFile>> open(StringRef path, StringRef partName = "");
 
   /// Maps what `produce` writes, through a temporary file that has no name.
   static Expected<std::unique_ptr<MappedFile>> spool(function_ref<Error(raw_ostream &)> produce);
@@ -28,7 +29,8 @@ public:
 
 private:
   MappedFile(StringRef path, StringRef mapping) : name(path), mapping(mapping) {}
-  static Expected<std::unique_ptr<MappedFile>> map(int descriptor, StringRef path);
+  static Expected<std::unique_ptr<MappedFile>> map(int descriptor, StringRef path,
+                                                   StringRef partName);
 
   std::string name;
   StringRef mapping;
@@ -41,7 +43,8 @@ void doneReading(StringRef range);
 /// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);
 
-/// " at byte N" if `range` starts in a file that was opened, and otherwise "".
+/// " at byte N" if `range` starts in a file that was opened, and otherwise "". The name of a part
+/// follows.
 std::string atByte(StringRef range);
 
 /// Fails if a file that is still mapped has been written to or cut since it was opened.

@@ -3,6 +3,7 @@
 #include "Support/Errors.h"
 #include "Support/FileState.h"
 #include "Support/FileStream.h"
+#include "Support/Folders.h"
 #include "Support/MappedFile.h"
 #include "Support/ScratchFile.h"
 #include "Support/Streams.h"
@@ -97,6 +98,16 @@ int openUnnamed(StringRef target, mode_t mode) {
   return access(openFiles, F_OK) == 0
              ? open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
              : -1;
+}
+
+/// Whether a folder can be replaced by renaming another onto it. A mount point cannot, and the
+/// shell that stands in the current folder would be left in the old one.
+bool canBeReplaced(const std::string &folder) {
+  // Even within one file system, a rename from one mount into another fails before all else.
+  std::string absent = hiddenSibling(folder), inner = hiddenSibling(folder + "/.");
+  bool isMountPoint = rename(absent.c_str(), inner.c_str()) != 0 && errno == EXDEV;
+  return !isMountPoint && !llvm::sys::fs::equivalent(folder, ".") &&
+         access(folderOf(folder).str().c_str(), W_OK) == 0;
 }
 
 } // namespace
@@ -201,15 +212,16 @@ Error OutputFolder::create(StringRef path) {
   struct stat old{};
   bool replaces = stat(path.str().c_str(), &old) == 0;
   if (replaces) {
-    std::error_code code;
-    if (llvm::sys::fs::directory_iterator(path, code) != llvm::sys::fs::directory_iterator() ||
-        code)
-      return cannotWrite(quote(path), "it exists, and shards go into a new or empty folder");
-    if ((code = llvm::sys::fs::real_path(path, resolved)))
+    auto names = llvm::expectedToOptional(listFolder(path));
+    // A new ext4 volume has this.
+    if (!names || names->size() > names->count("lost+found/"))
+      return cannotWrite(quote(path), "it exists, and the result goes into a new or empty folder");
+    if (std::error_code code = llvm::sys::fs::real_path(path, resolved))
       return cannotWrite(quote(path), code.message());
+    isInside = !names->empty() || !canBeReplaced(resolved.str().str());
   }
   target = resolved.str();
-  unfinished = &made.emplace_back(hiddenSibling(target));
+  unfinished = &made.emplace_back(hiddenSibling(isInside ? target + "/." : target));
   const char *hidden = made.front().path.c_str();
   if (mkdir(hidden, 0777) != 0 || (replaces && chmod(hidden, old.st_mode & 07777) != 0))
     return cannotWrite(quote(path));
@@ -218,7 +230,11 @@ Error OutputFolder::create(StringRef path) {
 
 Error OutputFolder::add(StringRef name, Producer produce) {
   std::string shown = quote(target + "/" + name.str());
-  unfinished = &made.emplace_back(made.front().path + "/" + name.str(), &made.back());
+  for (size_t slash = name.find('/'); slash != StringRef::npos; slash = name.find('/', slash + 1))
+    if (std::string folder = pathIn(made.front().path, name.take_front(slash));
+        mkdir(folder.c_str(), 0777) == 0)
+      unfinished = &made.emplace_back(folder, &made.back());
+  unfinished = &made.emplace_back(pathIn(made.front().path, name), &made.back());
   int descriptor = open(made.back().path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                         terms.readers.firstMode());
   if (descriptor < 0)
@@ -235,9 +251,28 @@ Error OutputFolder::commit() {
     TRY(terms.inspect(made.front().path));
   TRY(checkInputsUnchanged());
   TRY(announce(terms));
-  if (rename(made.front().path.c_str(), target.c_str()) != 0)
+  if (isInside)
+    TRY(moveEach());
+  else if (rename(made.front().path.c_str(), target.c_str()) != 0)
     return cannotWrite(quote(target));
   unfinished = nullptr;
+  return Error::success();
+}
+
+Error OutputFolder::moveEach() {
+  const std::string &hidden = made.front().path;
+  for (size_t index = 1, count = made.size(); index < count; ++index) {
+    const std::string &from = made[index].path;
+    std::string to = target + from.substr(hidden.size());
+    if (llvm::sys::fs::exists(to))
+      return cannotWrite(quote(to), "another program has made it meanwhile, and its file is kept");
+    unfinished = &made.emplace_back(to, &made.back());
+    if ((llvm::sys::fs::is_directory(from) ? mkdir(to.c_str(), 0777)
+                                           : rename(from.c_str(), to.c_str())) != 0)
+      return cannotWrite(quote(to));
+  }
+  unfinished = nullptr;
+  std::ignore = llvm::sys::fs::remove_directories(hidden);
   return Error::success();
 }
 

@@ -52,13 +52,19 @@ public:
 
   /// There must be nothing at `path`, or an empty folder.
   Error create(StringRef path);
+  /// The name may lead through subfolders.
   Error add(StringRef name, Producer produce);
+  /// Onto a mount point, the files are moved one by one, in the order in which they were added.
   Error commit();
 
 private:
+  Error moveEach();
+
   const OutputTerms &terms;
   std::string target;
-  /// The hidden folder, then its files.
+  /// Nothing can be renamed onto the target, so the hidden folder lies inside it.
+  bool isInside = false;
+  /// The hidden folder, then its files and subfolders.
   std::deque<UnfinishedPath> made;
 };
 

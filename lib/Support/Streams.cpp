@@ -4,12 +4,14 @@
 #include "Support/FileStream.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
+#include "Support/Mirror.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <libdeflate.h>
 #include <zlib.h>
+#include <zstd.h>
 
 namespace ckpt {
 namespace {
@@ -34,6 +36,7 @@ Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce) {
 }
 
 void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)> visit) {
+  fetchFromMirror(bytes);
   FileStream *file = fileFor(out, bytes.size());
   if (!file)
     return forEachChunk(bytes, [&](StringRef chunk) {
@@ -104,6 +107,30 @@ Error inflateTo(raw_ostream &out, StringRef compressed, uint64_t size) {
     return fail("its compressed data is damaged at byte {0}", stream.total_in);
   if (stream.total_out != size)
     return fail("its compressed data does not come to the {0} bytes that it declares", size);
+  return Error::success();
+}
+
+Error decompressZstd(raw_ostream &out, StringRef compressed, uint64_t most) {
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context)
+    return fail("out of memory");
+  SmallVector<char, 0> buffer;
+  buffer.resize_for_overwrite(ZSTD_DStreamOutSize());
+  ZSTD_inBuffer input{compressed.data(), compressed.size(), 0};
+  uint64_t total = 0;
+  for (size_t unfinished = 1; unfinished || input.pos < input.size;) {
+    ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
+    size_t start = input.pos;
+    unfinished = ZSTD_decompressStream(context.get(), &output, &input);
+    doneReading(compressed.slice(start, input.pos));
+    if (ZSTD_isError(unfinished))
+      return fail("its compressed data is damaged: {0}", ZSTD_getErrorName(unfinished));
+    if (unfinished && input.pos == input.size && output.pos < output.size)
+      return fail("its compressed data is cut short");
+    if ((total += output.pos) > most)
+      return fail("its compressed data comes to more than the limit of {0} bytes", most);
+    out.write(buffer.data(), output.pos);
+  }
   return Error::success();
 }
 

@@ -53,5 +53,7 @@ Error writeWithProgress(raw_ostream &out, Progress &progress,
 
 /// Decompresses raw deflate data, which must come to exactly `size` bytes.
 Error inflateTo(raw_ostream &out, StringRef compressed, uint64_t size);
+/// Decompresses Zstandard frames, which may come to `most` bytes.
+Error decompressZstd(raw_ostream &out, StringRef compressed, uint64_t most);
 
 } // namespace ckpt

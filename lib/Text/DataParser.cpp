@@ -4,6 +4,7 @@
 #include "IR/Admit.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
+#include "Torch/SavedTensor.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
@@ -89,6 +90,8 @@ Expected<const Data *> DataParser::unlabelled(const DType &dtype) {
     return base64();
   if (lexer.consumeWord("input"))
     return referenced();
+  if (lexer.peekWord() == SavedTensorData::definition.name)
+    return operation(SavedTensorData::definition, dtype);
   if (const Operator *kind = Operator::named(lexer.peekWord()))
     return operation(*kind, dtype);
   return lexer.error("expected [elements], base64\"...\", input(...) or an operation on them");

@@ -14,6 +14,10 @@
 namespace ckpt {
 namespace {
 
+bool canTie(const Graph &graph) {
+  return graph.joinedFrom != dcpFormat().name && graph.joinedFrom != dcpSafetensorsFormat().name;
+}
+
 class Comparison {
 public:
   Comparison(Graph &a, Graph &b, const Plan &plan, Replay &replayed, Engine &engine)
@@ -34,7 +38,8 @@ public:
     TRY(compareElements(alignment, expected, loaderB, judgement));
     if (!replayed.report.has(Severity::Error))
       TRY(witness(replayed.transcript, expected, judgement));
-    compareSharing(alignment, !formatOf(b).traits.holdsBareTensors, judgement);
+    compareSharing(alignment, !formatOf(b).traits.holdsBareTensors && canTie(a) && canTie(b),
+                   judgement);
     runLayers();
     if (hasNewWeights && judgement.layers.total > 0)
       judgement.skip("a pass computes new weights, so the layers are not compared with the first "
@@ -251,6 +256,8 @@ Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &
   Report reading;
   TRY(openToCompare(a, first, plan, reading));
   TRY(openToCompare(b, second, {}, reading));
+  if (b.joinedFrom == dcpFormat().name && plan.target)
+    plan.settings.emit = "dcp";
   Replay replayed = TRY(replay(a, b, plan, registry));
   // This goes first, since the evaluator adds values of its own to the graphs.
   std::vector<Difference> obstacles =

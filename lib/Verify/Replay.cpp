@@ -44,7 +44,11 @@ Expected<std::vector<Guess>> guessPlans(Graph &a, Graph &b, const Plan &given,
     base.options.push_back("--map-location=" + device.str());
   }
   std::vector<Guess> guesses;
-  if (!base.options.empty())
+  if (b.joinedFrom == dcpFormat().name) {
+    base.plan.settings.emit = "dcp";
+    base.options.emplace_back("--emit=dcp");
+  }
+  if (!base.options.empty() && !base.plan.writesDcp())
     guesses.push_back(base);
   if (b.python2 && !given.python) {
     base.plan.python = Version(2, 7);

@@ -65,7 +65,7 @@ void compareSharing(const Alignment &alignment, bool canTie, Judgement &judgemen
         (a == b && stepAlike(*cast<Tensor>(pair.a), *cast<Tensor>(pair.b))))
       continue;
     if (!canTie) {
-      judgement.skip("a tie, which safetensors cannot hold, is up to the model's code",
+      judgement.skip("a tie, which one of the formats cannot hold, is up to the model's code",
                      pair.path.str());
       continue;
     }

@@ -91,8 +91,9 @@ at::Tensor mapBytes(const std::string &path, int64_t offset, int64_t size) {
   tendHeap(size);
   int64_t slack = offset % sysconf(_SC_PAGESIZE);
   int file = open(path.c_str(), O_RDONLY);
-  void *start = file < 0 ? MAP_FAILED
-                         : mmap(nullptr, size + slack, PROT_READ, MAP_SHARED, file, offset - slack);
+  void *start = file < 0
+                    ? MAP_FAILED
+                    : mmap(nullptr, size + slack, PROT_READ, MAP_PRIVATE, file, offset - slack);
   if (start == MAP_FAILED)
     stop("cannot map " + path + ": " + std::strerror(errno));
   close(file);

@@ -35,6 +35,7 @@ constexpr Function functions[] = {
        return c.settings.mapLocation.empty() ? static_cast<Value *>(c.graph.none())
                                              : c.graph.text(c.settings.mapLocation);
      }},
+    {"emits", 1, 1, {text}, boolean, [](Call c) -> Result { return c.graph.boolean(c.settings.emit == c.text(0)); }},
     {"weights_only_loads", 1, 1, {text}, boolean | none, [](Call c) -> Result {
        return c.settings.loadable ? static_cast<Value *>(c.graph.boolean(c.settings.loadable->contains(c.text(0))))
                                   : c.graph.none();

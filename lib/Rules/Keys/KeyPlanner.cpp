@@ -53,7 +53,8 @@ void KeyPlanner::start(const KeyDraft &draft, StringRef path, ArrayRef<size_t> p
     lengths = [all = lengthsIn(keys)](StringRef start) { return all.lookup(start); };
   if (!transcript)
     return;
-  transcribed = &transcript->statements.emplace_back(statement.syntax, statement.reversed);
+  transcribed = &transcript->statements.emplace_back(
+      Transcript::Statement{statement.syntax, statement.reversed});
   bool isSwapped = statement.reversed && !statement.to.empty();
   for (bool isTo : {false, true})
     for (const KeyPattern &pattern : isTo ? statement.to : statement.from) {

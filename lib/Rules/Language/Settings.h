@@ -17,6 +17,8 @@ struct RuleSettings {
   /// Set when a rule asks about the target, and so may act otherwise for another.
   mutable bool targetConsulted = false;
   std::string mapLocation;
+  /// What `--emit` names, if that is a folder.
+  StringRef emit;
   /// With --weights-only, the classes and functions that the output may name.
   std::optional<llvm::StringSet<>> loadable;
   /// From a user's class to the full name of the torch class that it derives from.

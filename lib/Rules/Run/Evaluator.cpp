@@ -203,17 +203,19 @@ const Term &Evaluator::definitionOf(const Term &call) {
   return *call.definition;
 }
 
+Expected<Value *> Evaluator::apply(const Term &definition, ArrayRef<Value *> arguments) {
+  Scope scope(*this);
+  for (auto [parameter, argument] : llvm::zip(definition.parts, arguments))
+    bind(parameter.name, argument);
+  return evaluate(definition.parts.back());
+}
+
 Expected<Value *> Evaluator::call(const Term &node) {
   SmallVector<Value *> arguments;
   for (const Term &argument : node.parts)
     arguments.push_back(TRY(evaluate(argument)));
-  if (!node.builtIn) {
-    const Term &definition = definitionOf(node);
-    Scope scope(*this);
-    for (auto [parameter, argument] : llvm::zip(definition.parts, arguments))
-      bind(parameter.name, argument);
-    return evaluate(definition.parts.back());
-  }
+  if (!node.builtIn)
+    return apply(definitionOf(node), arguments);
   const Function &function = *node.builtIn;
   for (auto [index, argument] : llvm::enumerate(arguments))
     if (TypeSet wanted = function.parameter(index);

@@ -43,6 +43,8 @@ public:
       return expression.constant;
     return expression.kind == SyntaxKind::Name ? lookup(expression.name) : compute(expression);
   }
+  /// Calls a `def`.
+  Expected<Value *> apply(const Term &definition, ArrayRef<Value *> arguments);
   /// A condition that is absent holds.
   Expected<bool> holds(const Term &condition);
   Expected<StringRef> text(const Term &expression);

@@ -16,9 +16,7 @@ uint64_t sizeOf(Value *value) {
 }
 
 WorkLimit::WorkLimit(const Graph &graph) : graph(graph), storagesRead(graph.storages().size()) {
-  uint64_t bytes = 0, weights = 0;
-  for (const MappedFile *file : graph.inputs())
-    bytes += file->bytes().size();
+  uint64_t bytes = graph.inputBytes(), weights = 0;
   for (const Storage *storage : graph.storages())
     weights = llvm::SaturatingAdd(weights, storage->bytes());
   values.allowed =

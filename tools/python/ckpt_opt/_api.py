@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-from ._errors import LossWarning, Refusal
+from ._errors import LossWarning, UsageError, refusal_of
 from ._programs import StrPath, report_of, word_for
 from ._results import (
     Conversion,
@@ -16,19 +17,12 @@ from ._results import (
     conversion_in,
     findings_in,
 )
+from ._spread import spread
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._programs import Options, OutputOptions
-
-
-def refusal_of(report: Mapping[str, Any], path: str) -> Refusal:
-    errors = [finding for finding in findings_in(report["findings"]) if finding.severity == "error"]
-    lines = [f"{path}: {error}" for error in errors]
-    if report.get("accept"):
-        lines.append(f"If you can live with that, add {report['accept']} to accept=.")
-    return Refusal("\n".join(lines), errors)
 
 
 def warn_of_losses(conversion: Conversion) -> None:
@@ -45,9 +39,24 @@ def convert_quietly(path: StrPath, output: StrPath, options: Mapping[str, Any]) 
     return conversion_in(report)
 
 
-def convert(path: StrPath, output: StrPath, **options: Unpack[OutputOptions]) -> Conversion:
-    """Writes the converted file, or raises Refusal. Each guess or loss is a LossWarning."""
-    result = convert_quietly(path, output, options)
+def convert(
+    path: StrPath,
+    output: StrPath,
+    *,
+    executor: Executor | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    **options: Unpack[OutputOptions],
+) -> Conversion:
+    """Writes the converted file, or raises Refusal. Each guess or loss is a LossWarning.
+
+    With an executor, the paths are fsspec URLs, and each shard of the result is a task.
+    """
+    if executor:
+        result = spread(path, output, executor, storage_options or {}, options)
+    elif storage_options:
+        raise UsageError("storage_options goes with an executor")
+    else:
+        result = convert_quietly(path, output, options)
     warn_of_losses(result)
     return result
 

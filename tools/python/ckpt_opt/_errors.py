@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from ._results import Finding
+from ._results import Finding, findings_in
 
 
 class Error(Exception):
@@ -29,3 +30,11 @@ class CannotCheck(Error):
 
 class LossWarning(UserWarning):
     """A conversion guessed something, or left something out."""
+
+
+def refusal_of(report: Mapping[str, Any], path: str) -> Refusal:
+    errors = [finding for finding in findings_in(report["findings"]) if finding.severity == "error"]
+    lines = [f"{path}: {error}" for error in errors]
+    if report.get("accept"):
+        lines.append(f"If you can live with that, add {report['accept']} to accept=.")
+    return Refusal("\n".join(lines), errors)

@@ -9,35 +9,24 @@ import posixpath
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._api import warn_of_losses
 from ._errors import CannotCheck, Refusal, UsageError
-from ._others import Copies, copies_in
+from ._others import copies_in
 from ._passwords import Passwords
 from ._plan import Job, plan
-from ._programs import StrPath, execute, report_of, word_for
+from ._programs import StrPath, report_of
 from ._results import Conversion, Finding, conversion_in
 from ._store import Store
+from ._work import Work, files_of, listed, packs_for
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._programs import OutputOptions
-
-
-@dataclass(frozen=True)
-class Work:
-    """What every task needs. Workers share no disk with the caller, so rules travel as packs."""
-
-    source: Store
-    destination: Store
-    options: Mapping[str, Any]
-    packs: Sequence[bytes]
-    passwords: Passwords
-    others: Copies | None
 
 
 def refused(job: Job, cause: str) -> Conversion:
@@ -47,17 +36,12 @@ def refused(job: Job, cause: str) -> Conversion:
 def convert_locally(work: Work, job: Job, output: Path) -> Conversion:
     with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as folder:
         inputs = Path(folder, "in")
-        for name in [job.input, *job.shards]:
+        # A job is a file, an index with its shards, or a folder with its files.
+        is_folder = any(name.startswith(posixpath.join(job.input, "")) for name in job.shards)
+        for name in job.shards if is_folder else [job.input, *job.shards]:
             work.source.download(name, inputs / name)
-        packs = [Path(folder, f"{number}.pack") for number in range(len(work.packs))]
-        for pack, content in zip(packs, work.packs):
-            pack.write_bytes(content)
         words = [str(inputs / job.input), "-o", str(output)]
-        options = {**work.options, "rules": packs}
-        if work.others:
-            options["checkpoints_in"] = Path(folder, "others")
-            work.others.download(options["checkpoints_in"])
-        result = conversion_in(report_of("ckpt-opt", words, options))
+        result = conversion_in(report_of("ckpt-opt", words, work.options_in(Path(folder))))
     return replace(result, input=job.input, output=result.output and job.output)
 
 
@@ -65,9 +49,7 @@ def deliver(store: Store, job: Job, output: Path) -> list[str]:
     """Puts a staged file or sharded set in its place, and returns the names of its files."""
     files = {job.output: output}
     if output.is_dir():
-        # The index goes last, since it is what makes the set appear.
-        parts = sorted(output.iterdir(), key=lambda part: part.suffix == ".json")
-        files = {posixpath.join(job.output, part.name): part for part in parts}
+        files = {posixpath.join(job.output, name): output / name for name in files_of(output)}
     strange = [name for name in files if store.version_of(name) not in (None, job.own.get(name))]
     for name in strange:
         # A task that was cut off has left this very result, but no receipt.
@@ -81,7 +63,7 @@ def deliver(store: Store, job: Job, output: Path) -> list[str]:
     # Loaders that go by the folder would take the shards of an earlier cut too.
     for name, version in job.own.items():
         if name not in files and store.version_of(name) == version:
-            store.files.rm_file(store.path_of(name))
+            store.remove(name)
     return list(files)
 
 
@@ -122,16 +104,6 @@ def perform_all(work: Work, jobs: Sequence[Job], executor: Executor) -> list[Con
     return sorted(results, key=lambda result: result.input.split("/"))
 
 
-def compiled(rules: StrPath) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        execute("ckpt-rules", ["compile", word_for(rules), "-o", f"{folder}/pack"])
-        return Path(folder, "pack").read_bytes()
-
-
-def listed(paths: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
-    return [paths] if isinstance(paths, (str, os.PathLike)) else paths
-
-
 def convert_many(
     inputs: StrPath | Sequence[StrPath],
     output_dir: StrPath,
@@ -145,17 +117,21 @@ def convert_many(
     Returns an outcome for each checkpoint, in the order of their names. One that is refused raises
     nothing and does not stop the rest. Without an executor, it uses threads.
     """
+    if options.get("emit") == "pretrained":
+        raise UsageError(
+            'convert_many does not take emit="pretrained"; call convert for each model'
+        )
     passwords = Passwords([*listed(inputs), output_dir])
     with passwords.hidden(), ThreadPoolExecutor(os.cpu_count()) as threads:
-        target = Store.at(output_dir, storage_options or {})
+        target = Store.at(output_dir, storage_options or {}, hashes=True)
         origin, folders, files = Store.around(listed(inputs), storage_options or {})
-        packs = [compiled(file) for file in listed(options.get("rules") or [])]
+        packs = packs_for(options)
         jobs, others = plan(origin, folders, files, target, options)
         if not jobs:
             raise UsageError(f"found no checkpoint in {inputs}")
         travel = executor and others and not all(job.done or job.obstacle for job in jobs)
         with copies_in(target, others) if travel else contextlib.nullcontext() as copies:
-            work = Work(origin, target, {**options, "rules": None}, packs, passwords, copies)
+            work = Work(origin, target, options, packs, passwords, copies)
             results = perform_all(work, jobs, executor or threads)
 
     def shown(store: Store, name: str) -> str:

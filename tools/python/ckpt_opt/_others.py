@@ -48,10 +48,8 @@ def copies_in(destination: Store, others: Sequence[Other]) -> Iterator[Copies]:
         os.makedirs(store.root, mode=0o700)
     try:
         for name, local in files.items():
-            if store.is_local():
-                Path(store.path_of(name)).parent.mkdir(parents=True, exist_ok=True)
-            store.files.put_file(str(local), store.path_of(name))
+            store.put(local, name)
         yield Copies(store, list(files))
     finally:
-        with contextlib.suppress(FileNotFoundError):
+        with store.turn(), contextlib.suppress(FileNotFoundError):
             store.files.rm(store.root, recursive=True)

@@ -19,9 +19,9 @@ from typing import Any
 from ._errors import Error
 from ._others import Other
 from ._programs import report_of
-from ._store import Store
+from ._store import INDEX, Store
 
-INDEX, RECEIPTS = ".index.json", ".ckpt-opt"
+RECEIPTS = ".ckpt-opt"
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ def list_inputs(
     versions: dict[str, str | None] = dict.fromkeys(folders)
     for folder in folders:
         versions.update(store.versions_in(folder))
-    for folder in {posixpath.dirname(name) for name in files if name.endswith(INDEX)}:
-        versions.update(store.versions_in(folder, depth=1))
-    for name, version in zip(files, threads.map(store.version_of, files)):
-        versions[name] = version or "absent"
-    indexes = [name for name in versions if name.endswith(INDEX)]
+    indexes = [name for name in {*versions, *files} if INDEX.search(name)]
     texts = dict(zip(indexes, threads.map(store.text_of, indexes)))
+    shards = {shard for name, text in texts.items() for shard in store.shards_of(name, text)}
+    unlisted = sorted({*files, *shards} - versions.keys())
+    for name, version in zip(unlisted, threads.map(store.version_of, unlisted)):
+        versions[name] = version or "absent"
     return entries_of("in", store, versions, texts)
 
 
@@ -82,6 +82,21 @@ def list_outputs(store: Store, threads: ThreadPoolExecutor) -> dict[str, Any]:
     return entries_of("out", store, versions, texts)
 
 
+def ask(listing: Mapping[str, Any], names: Sequence[str], options: Mapping[str, Any]) -> Any:
+    with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as scratch:
+        Path(scratch, "listing").write_text(json.dumps(listing))
+        # There may be more names than a command line takes.
+        words = [re.sub(r"([\s\\'\"])", r"\\\1", f"in/{name}") for name in names]
+        Path(scratch, "inputs").write_text("\n".join(words), "utf-8", "replace")
+        where = {"listing": f"{scratch}/listing", "output_dir": "out"}
+        return report_of("ckpt-opt", [f"@{scratch}/inputs"], {**options, **where})
+
+
+def others_of(options: Mapping[str, Any]) -> list[Other]:
+    """The checkpoints that the passes among the options read."""
+    return [Other(**other) for other in ask({}, ["any"], options)["checkpoints"]]
+
+
 def plan(
     source: Store,
     folders: Sequence[str],
@@ -92,13 +107,7 @@ def plan(
     with ThreadPoolExecutor() as threads:
         listing = list_inputs(source, folders, files, threads)
         listing.update(list_outputs(destination, threads))
-    with tempfile.TemporaryDirectory(prefix="ckpt-opt-") as scratch:
-        Path(scratch, "listing").write_text(json.dumps(listing))
-        # There may be more names than a command line takes.
-        words = [re.sub(r"([\s\\'\"])", r"\\\1", f"in/{name}") for name in [*folders, *files]]
-        Path(scratch, "inputs").write_text("\n".join(words), "utf-8", "replace")
-        where = {"listing": f"{scratch}/listing", "output_dir": "out"}
-        report = report_of("ckpt-opt", [f"@{scratch}/inputs"], {**options, **where})
+    report = ask(listing, [*folders, *files], options)
     others = [Other(**other) for other in report["checkpoints"]]
     inputs = {place for other in others for place in other.places()}
     for job in report["jobs"]:

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
         map_location: str
 
     class OutputOptions(Options, total=False):
+        emit: str
+        config: StrPath
         max_shard_size: str | int
         verify: bool | str
 
@@ -72,13 +74,16 @@ def locate(program: str) -> str:
     return found
 
 
-def execute(program: str, words: Sequence[str]) -> subprocess.CompletedProcess[str]:
+def execute(
+    program: str, words: Sequence[str], sockets: Sequence[int] = ()
+) -> subprocess.CompletedProcess[str]:
     """Raises for a failure that left no report."""
     # ckpt-verify links the PyTorch of the first python3 on the path.
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
     done = subprocess.run(
         [locate(program), *words],
         stdin=subprocess.DEVNULL,
+        pass_fds=sockets,
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -91,7 +96,8 @@ def execute(program: str, words: Sequence[str]) -> subprocess.CompletedProcess[s
 
 
 def report_of(program: str, words: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
-    done = execute(program, ["--json", *flags_for(options), *words])
+    sockets = [options["mirror_socket"]] if "mirror_socket" in options else []
+    done = execute(program, ["--json", *flags_for(options), *words], sockets)
     report: dict[str, Any] = json.loads(done.stdout)
     # The report is written before the output is put in its place, which can still fail.
     if done.returncode and report.get("status") == "done":

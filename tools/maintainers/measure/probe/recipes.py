@@ -87,6 +87,10 @@ def sharded_tensors() -> Iterator[Any]:
         yield empty(chunks(dim=0, placements=["rank:0/cpu"]), 2, 2)
 
 
+def distributed_checkpoints() -> Iterator[Any]:
+    yield find("TensorProperties", "torch.distributed.checkpoint.metadata")()
+
+
 def tensor_subclasses() -> Iterator[Any]:
     yield find("masked_tensor", "torch.masked")(arguments.vector(), arguments.vector() > 0)
     yield torch.nested.nested_tensor([arguments.matrix()], layout=torch.jagged)
@@ -105,6 +109,7 @@ ALL: List[Callable[[], Iterator[Any]]] = [
     distributed_tensors,
     strided_shards,
     sharded_tensors,
+    distributed_checkpoints,
     tensor_subclasses,
     compiled_modules,
 ]

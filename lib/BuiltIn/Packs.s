@@ -1,4 +1,4 @@
-# Embeds the compiled profiles and rules. Registry.cpp declares these symbols.
+# Embeds the compiled profiles and rules. BuiltIn.cpp declares these symbols.
 	.macro embed symbol, file
 	.balign 16
 	.globl \symbol\()Start, \symbol\()End

@@ -1,0 +1,36 @@
+// An operation that stands for another expression, which only the bytes of its input can tell.
+#pragma once
+
+#include "Data/Operation.h"
+
+namespace ckpt {
+
+/// Nothing of the input is read until an element is wanted, so a checkpoint of a million small
+/// saves opens from its index alone.
+class DeferredData : public Operation {
+public:
+  static bool classof(const Data *data) {
+    return isa<Operation>(data) && cast<Operation>(data)->isDeferred;
+  }
+
+  /// Reads enough of the source to give an expression of the same type and shape.
+  virtual Expected<std::shared_ptr<const Data>> expand() const = 0;
+
+  ArrayRef<const Data *> inputs() const final { return input; }
+  Error compute(TileEvaluator &evaluator, uint64_t offset, MutableArrayRef<char> tile) const final;
+  void trace(ByteRange, Need need) const final { need(*input, {0, input->size}); }
+  bool leavesOut() const final { return true; }
+
+  const SourceData &source() const { return *cast<SourceData>(input); }
+
+protected:
+  DeferredData(const SourceData *source, const DType &dtype, ArrayRef<int64_t> shape)
+      : Operation(dtype, shape, {source}), input(source) {
+    isDeferred = true;
+  }
+
+private:
+  const Data *input;
+};
+
+} // namespace ckpt

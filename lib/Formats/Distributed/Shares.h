@@ -1,0 +1,35 @@
+// What the ranks hold of one DTensor or ShardedTensor, and the whole that it makes.
+#pragma once
+
+#include "Formats/Distributed/Assembly.h"
+#include "Formats/Distributed/RankFolder.h"
+
+#include <map>
+
+namespace ckpt {
+
+class Shares {
+public:
+  /// `share` is what `rank_share` in rules/torch/ranks.rules makes of the tensor in the file
+  /// `name`.
+  Error add(RankFolder &folder, Table share, StringRef name);
+
+  /// Equal for two tensors that are tied on every rank.
+  std::vector<uint64_t> identity() const;
+
+  Expected<Tensor *> join(Graph &graph) const;
+
+private:
+  Error place(Graph &graph, const Operation &local, ArrayRef<Value *> cuts, StringRef file,
+              std::vector<TensorBlock> &blocks) const;
+
+  const DType *dtype = nullptr;
+  SmallVector<int64_t> shape;
+  /// How the terms are combined, and how many there must be.
+  std::string reduction;
+  int64_t termCount = 1;
+  /// One for each rank of a Partial placement, and otherwise one.
+  std::map<int64_t, std::vector<TensorBlock>> terms;
+};
+
+} // namespace ckpt
