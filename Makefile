@@ -1,5 +1,6 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
-.PHONY: all demo wheel test sanitize fuzz matrix sweep verify-matrix bench real-adapter check format
+.PHONY: all demo wheel test sanitize fuzz matrix sweep verify-matrix distributed bench \
+  real-adapter real-repositories check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
@@ -8,6 +9,8 @@ MATRIX = 1.1 1.4 1.6 1.9 1.11 1.13 2.5 2.13 2.16
 # Those of `make sweep`, and the seed from which it draws.
 SWEEP = 1.1 1.6 1.9 1.11 1.13 2.1 2.5 2.8 2.13 2.16
 SEED = 1
+# Those of `make distributed`.
+DISTRIBUTED = 2.1 2.3 2.4 2.5 2.8 2.13 2.16
 # How long `make fuzz` runs each target. TARGETS=pickle names some.
 SECONDS_EACH = 600
 installed = $$(tools/maintainers/provision/install-release $(1))
@@ -46,8 +49,10 @@ wheel:
 
 test: all wheel
 	@releases=$(call installed,$(RELEASES)) && \
-	  fleet=$$(tools/maintainers/provision/provision python=3.12 distributed fsspec s3fs seaweedfs) && \
-	  CKPT_OPT_FLEET="$$fleet" CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
+	  fleet=$$(tools/maintainers/provision/provision python=3.12 distributed fsspec s3fs seaweedfs paramiko) && \
+	  oldest=$$(tools/maintainers/provision/provision python=3.7 fsspec) && \
+	  CKPT_OPT_FLEET="$$fleet" CKPT_OPT_OLDEST_PYTHON="$$oldest/bin/python" \
+	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 sanitize: build/sanitized/toolchain
 	@releases=$(call installed,$(RELEASES)) && \
@@ -71,6 +76,12 @@ verify-matrix: all
 	@$(WITH_TOOLS) CKPT_ATEN=build/bin/ckpt-aten python test/Tools/verify_matrix.py \
 	  --tool build/bin/ckpt-opt --evaluate build/test/evaluate 0.1.10 0.3 $(MATRIX)
 
+distributed: all
+	@releases=$(call installed,$(DISTRIBUTED)) && \
+	  $(WITH_TOOLS) python test/Tools/distributed/check.py --tool build/bin/ckpt-opt \
+	    --cases test/Distributed/Inputs/cases $$releases && \
+	  $(WITH_TOOLS) python test/Tools/distributed/resuming.py build/bin/ckpt-opt $$releases
+
 PEERS = tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy safetensors \
   transformers peft
 
@@ -80,6 +91,13 @@ bench: all
 
 real-adapter: all
 	@peers=$$($(PEERS)) && "$$peers/bin/python" -B test/Tools/real_adapter.py build/bin/ckpt-opt build/adapter
+
+# The second environment has the previous generation of transformers, and diffusers.
+real-repositories: all
+	@new=$$($(PEERS)) && old=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' \
+	    python=3.12 numpy transformers=4 diffusers peft) && \
+	  for peers in "$$new" "$$old"; do \
+	    "$$peers/bin/python" -B test/Tools/real_repositories.py build/bin/ckpt-opt || exit 1; done
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

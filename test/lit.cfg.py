@@ -54,8 +54,16 @@ if os.path.exists(engine):
     config.available_features.add("aten")
     config.environment["CKPT_ATEN"] = engine
 config.available_features.add("gpu" if os.path.exists("/dev/nvidiactl") else "no-gpu")
+if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode == 0:
+    config.available_features.add("mounts")
+if os.access("/dev/fuse", os.W_OK):
+    config.available_features.add("fuse")
 
-# An environment with Dask, s3fs and SeaweedFS.
+# The oldest Python that the package promises, with fsspec.
+if oldest := os.environ.get("CKPT_OPT_OLDEST_PYTHON"):
+    config.available_features.add("oldest-python")
+    config.substitutions.append((re.escape("%{oldest-python}"), oldest))
+# An environment with Dask, s3fs, paramiko and SeaweedFS.
 if fleet := os.environ.get("CKPT_OPT_FLEET"):
     config.available_features.add("fleet")
     config.substitutions.append((re.escape("%{fleet}"), fleet))

@@ -1,9 +1,11 @@
 #include "Info/Examination.h"
 
+#include "BuiltIn/BuiltIn.h"
 #include "Driver/Advice.h"
 #include "Driver/Messages.h"
 #include "Formats/Distributed/RankFile.h"
 #include "Formats/Open.h"
+#include "IR/Paths.h"
 #include "Passes/History.h"
 #include "Support/Text.h"
 #include "Target/Legality.h"
@@ -31,6 +33,13 @@ std::string nameOfFolder(StringRef path) {
   if (llvm::sys::path::filename(name).ltrim('.').empty())
     std::ignore = llvm::sys::fs::real_path(path, name);
   return name.str().str();
+}
+
+std::set<std::string> pathsIn(Graph &graph) {
+  std::set<std::string> paths;
+  llvm::consumeError(
+      forEachPath(graph, [&](StringRef path, Value *) { paths.insert(path.str()); }));
+  return paths;
 }
 
 /// What of `use` the release's overloads do not take, or "".
@@ -135,6 +144,22 @@ bool Examination::isTorchs(const std::string &name) const {
                       [&](const Profile &release) { return release.findOperator(name); });
 }
 
+/// `load_state_dict` supplies an option that an optimizer has gained, but `dcp.load` asks for it.
+void Examination::checkOptionsOfDcp(const Plan &plan, Report &report) {
+  auto areApart = llvm::expectedToOptional(
+      Definitions(index).call("dcp_stores_options_apart", index.saves[0]->root()));
+  if (areApart != index.boolean(true))
+    return;
+  std::unique_ptr<Graph> converted = graph.copy();
+  Report effects;
+  if (llvm::errorToBool(runPlan(*converted, plan, registry, effects)))
+    return;
+  std::set<std::string> stored = pathsIn(graph);
+  for (const std::string &path : pathsIn(*converted))
+    if (!stored.contains(path))
+      report.error(plan.target->name() + " looks for " + quote(path) + ", which is missing");
+}
+
 Verdict Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
   if (!script && plan.target->version >= Version(2, 13) && !llvm::sys::fs::is_directory(path) &&
       graph.shards.empty() && formatBySuffix(path) != formatByName(formatOf(graph).traits.name))
@@ -155,6 +180,8 @@ Verdict Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
     doubt = indexAssessor.assess(forDcp, report, firstOnly);
     if (!report.has(Severity::Error))
       doubt = assessor.assess(forDcp, report, firstOnly);
+    if (!report.has(Severity::Error))
+      checkOptionsOfDcp(forDcp, report);
   } else if (!graph.joinedFrom.empty()) {
     report.error("torch.load takes one file, so this folder must be merged first");
   } else {

@@ -73,6 +73,7 @@ private:
   Examination(StringRef path, const Registry &registry);
   Error open(Report &report);
   Error openIndex();
+  void checkOptionsOfDcp(const Plan &plan, Report &report);
   Fix fixForJoined(Plan plan, StringRef flags, bool needed);
   void assessScript(const Release &target, Report &report) const;
   /// Whether any release has this operator of TorchScript.

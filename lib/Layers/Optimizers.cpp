@@ -1,6 +1,7 @@
 #include "Layers/Optimizers.h"
 
 #include <cmath>
+#include <map>
 
 namespace ckpt {
 
@@ -53,18 +54,19 @@ std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b, const Run 
 }
 
 std::vector<std::vector<Table>> statesOf(const OptimizerView &optimizer) {
-  // A state dict numbers its parameters. An optimizer saved whole holds them.
+  // A state dict numbers its parameters, or names them. An optimizer saved whole holds them.
   auto keyOf = [](Value *key) {
-    return isa<Int>(key) ? std::pair<Value *, int64_t>(nullptr, *intOf(key)) : std::pair(key, 0L);
+    return std::tuple(isa<Int>(key) || textOf(key) ? nullptr : key, intOf(key).value_or(0),
+                      textOf(key));
   };
-  llvm::DenseMap<std::pair<Value *, int64_t>, Table> byKey;
+  std::map<std::tuple<Value *, int64_t, std::optional<StringRef>>, Table> byKey;
   for (Entry entry : optimizer.state.entries())
     byKey[keyOf(entry.key)] = Table::of(entry.value);
   std::vector<std::vector<Table>> states;
   for (Table group : optimizer.groups) {
     states.emplace_back();
     for (Value *parameter : elementsOf(group.get("params")).value_or(SmallVector<Value *>()))
-      states.back().push_back(byKey.lookup(keyOf(parameter)));
+      states.back().push_back(byKey[keyOf(parameter)]);
   }
   return states;
 }

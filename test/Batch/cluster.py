@@ -3,30 +3,22 @@
 #
 # REQUIRES: fleet
 # RUN: rm -rf %t && mkdir %t && cd %t && %{fleet}/bin/python %s %S/../Shards/Inputs/gpt2
-import contextlib
 import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import threading
-import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ckpt_opt
-
-# Before any process starts: the server takes its keys from here, and no client may ask the
-# instance metadata service for others.
-os.environ.update(
-    AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test", AWS_EC2_METADATA_DISABLED="true"
-)
 import fsspec
-from distributed import Client, LocalCluster
+from distributed import Client
 from fleet import contents_of, make_store
+from servers import local_cluster, s3_server, wait_until
 
 # The store has layers whose meaning has changed, and nothing here runs them.
 ACCEPT = [
@@ -37,44 +29,6 @@ ACCEPT = [
     "softmin-sign",
 ]
 OPTIONS = {"target": "2.13", "accept": ACCEPT}
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
-
-
-def wait_until(condition):
-    for _ in range(2400):
-        with contextlib.suppress(Exception):
-            if condition():
-                return
-        time.sleep(0.1)
-    raise TimeoutError(condition)
-
-
-@contextlib.contextmanager
-def s3_server():
-    services = [
-        f"{name}.port{kind}"
-        for name in ("s3", "master", "volume", "filer")
-        for kind in ("", ".grpc")
-    ]
-    ports = dict(zip(services, free_ports(len(services)), strict=True))
-    os.mkdir("weed")
-    command = [Path(sys.executable).with_name("weed"), "server", "-s3", "-dir=weed"]
-    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    command += ["-master.volumeSizeLimitMB=64", "-volume.max=40", "-s3.port.iceberg=0"]
-    command += [f"-{service}={port}" for service, port in ports.items()]
-    with open("weed.log", "w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
-        try:
-            endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-            yield {"endpoint_url": endpoint, "key": "test", "secret": "test"}
-        finally:
-            server.kill()
 
 
 class Forgetful(ThreadPoolExecutor):
@@ -155,12 +109,5 @@ def on_a_cluster(summary, options, client):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ckpt_opt.LossWarning)
     summary = on_one_machine()
-    cluster = LocalCluster(
-        2,
-        2,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-    )
-    with s3_server() as options, cluster, Client(cluster) as client:
+    with s3_server() as options, local_cluster() as cluster, Client(cluster) as client:
         on_a_cluster(summary, options, client)

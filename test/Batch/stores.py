@@ -15,6 +15,9 @@ from pathlib import Path
 import ckpt_opt
 import fsspec
 from fleet import contents_of
+from folders import CASES
+from fsspec.implementations.memory import MemoryFileSystem
+from servers import sftp_server, web_server
 
 WEIGHTS = Path(sys.argv.pop()) / "0.3" / "state_dict.cnn.pth"
 
@@ -28,6 +31,26 @@ def place(*names):
 def statuses(inputs, output, **options):
     results = ckpt_opt.convert_many(inputs, output, **{"target": "2.13", **options})
     return [result.status for result in results]
+
+
+class SizesOnly(MemoryFileSystem):
+    """It says nothing of a file but its size."""
+
+    protocol = "sizes"
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.replace("sizes://", "memory://"))
+
+    def info(self, path, **options):
+        return {**super().info(path), "created": None}
+
+    def find(self, path, detail=False, **options):
+        names = super().find(path)
+        return {name: self.info(name) for name in names} if detail else names
+
+
+fsspec.register_implementation("sizes", SizesOnly)
 
 
 class Stores(unittest.TestCase):
@@ -112,6 +135,62 @@ class Stores(unittest.TestCase):
         self.assertEqual(statuses("memory://runs", "memory://new"), ["skipped"])
         memory.pipe("/new/a.pth", bytes(memory.size("/new/a.pth")))
         self.assertEqual(statuses("memory://runs", "memory://new", target="1.1"), ["refused"])
+
+    def test_a_store_that_gives_only_sizes(self):
+        memory, outputs = fsspec.filesystem("memory"), set()
+        for last in (b"\0", b"\1"):
+            memory.pipe("/bare/a.pth", WEIGHTS.read_bytes()[:-1] + last)
+            self.assertEqual(statuses("sizes://bare", "sizes://bare-out"), ["done"])
+            outputs.add(memory.cat("/bare-out/a.pth"))
+        self.assertEqual(len(outputs), 2)
+        place("in/a.pth")
+        self.assertEqual(
+            statuses("in", "sizes://kept") + statuses("in", "sizes://kept"), ["done", "skipped"]
+        )
+        memory.pipe("/kept/a.pth", bytes(memory.size("/kept/a.pth")))
+        self.assertEqual(statuses("in", "sizes://kept"), ["refused"])
+
+    def test_a_cache_gives_no_stale_file(self):
+        memory = fsspec.filesystem("memory")
+        for last in (b"\0", b"\1"):
+            Path("a.pth").write_bytes(WEIGHTS.read_bytes()[:-1] + last)
+            memory.put("a.pth", "/cached/a.pth")
+            urls = ["simplecache::memory://cached", "simplecache::memory://cached-out"]
+            self.assertEqual(statuses(*urls) + statuses(["a.pth"], "out"), ["done"] * 2)
+            self.assertEqual(memory.cat("/cached-out/a.pth"), Path("out/a.pth").read_bytes())
+
+    def test_inputs_on_the_web(self):
+        place("in/a.pth", "in/deep/b.pth")
+        shutil.copytree(Path(__file__).parents[1] / "Shards" / "Inputs" / "gpt2", "in/gpt2")
+        statuses("in", "plain")
+        with web_server("in") as url:
+            files = [
+                f"{url}/a.pth?token=1",
+                f"{url}/deep/b.pth",
+                f"{url}/gpt2/model.safetensors.index.json",
+            ]
+            for inputs, output in ((files, "files"), (f"{url}/", "folder")):
+                self.assertEqual(statuses(inputs, output), ["done"] * 3)
+                self.assertEqual(statuses(inputs, output), ["skipped"] * 3)
+                self.assertEqual(contents_of(Path(output)), contents_of(Path("plain")))
+            self.assertEqual(statuses([f"{url}/absent.pth"], "none"), ["refused"])
+
+    def test_sftp(self):
+        place("in/a.pth", "in/deep/b.pth", "in/deep/c.pth")
+        statuses("in", "plain")
+        with sftp_server() as (url, options):
+            for status in ("done", "skipped"):
+                found = statuses(f"{url}/in", f"{url}/out", storage_options=options)
+                self.assertEqual(found, [status] * 3)
+        self.assertEqual(contents_of(Path("out")), contents_of(Path("plain")))
+
+    def test_a_distributed_checkpoint_is_one_job(self):
+        fsspec.filesystem("memory").put(str(CASES / "dcp-2.13-tied-w2"), "/steps/1", recursive=True)
+        for url, output in (("memory://steps", "all"), ("memory://steps/1", "one")):
+            self.assertEqual(statuses(url, output) + statuses(url, output), ["done", "skipped"])
+            self.assertEqual(list(contents_of(Path(output))), ["1.pth"])
+        self.assertEqual(statuses("memory://steps", "dcp", emit="dcp"), ["done"])
+        self.assertTrue(Path("dcp/1/.metadata").exists())
 
     def test_the_program_keeps_the_same_journal(self):
         place("in/a.pth", "in/deep/it's b.pt")

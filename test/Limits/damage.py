@@ -16,6 +16,7 @@ from pathlib import Path
 
 from capped import SANITIZED, run_capped
 from converting import FIXTURES, convert, run
+from damaging import damaged, rezipped
 
 TRIALS = int(os.environ.get("TRIALS", 100 if SANITIZED else 700))
 TESTS = FIXTURES.parents[1]
@@ -37,27 +38,8 @@ COMMANDS = [
 ]
 
 
-def rezipped(data, method, change=lambda name, content: content):
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w", method) as new:
-        for name in old.namelist():
-            new.writestr(name, change(name, old.read(name)))
-    return file.getvalue()
-
-
 ZIPS = [data for data in FILES if data.startswith(b"PK")]
 ZIPS += [rezipped(data, zipfile.ZIP_DEFLATED) for data in ZIPS[::4]]
-
-
-def damaged(data, rng):
-    data = bytearray(data)
-    end = len(data.rstrip(b"\0"))
-    for _ in range(rng.choice([1, 1, 3])):
-        at, other = rng.randrange(end), rng.randrange(end)
-        lie = struct.pack("<q", rng.choice([-1, 2**31 - 1, 2**32, 2**62]))[: rng.choice([4, 8])]
-        piece = rng.choice([rng.randbytes(1), lie, b"\0", data[other : other + 9]])
-        data[at : at + rng.choice([len(piece)] * 4 + [0, 20])] = piece
-    return data
 
 
 def content_of(data, entry):

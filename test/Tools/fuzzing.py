@@ -4,7 +4,6 @@ Each target keeps its corpus in BUILD/corpus/TARGET, and leaves what it finds in
 """
 
 import argparse
-import io
 import json
 import os
 import pickle
@@ -15,6 +14,8 @@ import sys
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
+
+from damaging import rezipped
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "test"
@@ -37,14 +38,6 @@ def without_crcs(data):
     for header in re.finditer(b"PK\1\2", bytes(data)):
         struct.pack_into("<I", data, header.start() + 16, 0)
     return data
-
-
-def rezipped(data, method):
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w", method) as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name))
-    return file.getvalue()
 
 
 def output_of(*command, **options):
@@ -82,6 +75,16 @@ def pickle_seeds(programs):
         yield output_of(programs / "ckpt-opt", plain, "-o", "-")
 
 
+def folder_seeds(programs):
+    """Damage to a zip gets past its CRCs, and the sizes of all files stay as they are."""
+    for folder in sorted(TESTS.glob("Distributed/Inputs/cases/*/")):
+        files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+        yield b"".join(
+            b"<file>%s\n%s" % (file.name.encode(), without_crcs(file.read_bytes()))
+            for file in files
+        )
+
+
 def rules_seeds(programs):
     common = (ROOT / "rules/torch/common.rules").read_bytes()
     for part in parts("rules/*/*.rules", "test/*/*.rules", "test/Rules/*.test"):
@@ -99,6 +102,7 @@ def pack_seeds(programs):
 SEEDS = {
     "pickle": pickle_seeds,
     "container": container_seeds,
+    "folder": folder_seeds,
     "text": text_seeds,
     "rules": rules_seeds,
     "pack": pack_seeds,
@@ -107,13 +111,14 @@ SEEDS = {
 
 def fuzz(build, target, seconds):
     corpus, findings = build / "corpus" / target, build / "findings"
+    longest = LONGEST * (4 if target == "folder" else 1)
     findings.mkdir(exist_ok=True)
     if not corpus.exists():
         corpus.mkdir(parents=True)
         for number, seed in enumerate(SEEDS[target](build / "bin")):
-            if 0 < len(seed) <= LONGEST:
+            if 0 < len(seed) <= longest:
                 (corpus / f"seed-{number}").write_bytes(seed)
-    options = [f"-max_total_time={seconds}", f"-max_len={LONGEST}", "-timeout=60"]
+    options = [f"-max_total_time={seconds}", f"-max_len={longest}", "-timeout=60"]
     options += ["-rss_limit_mb=4096", f"-artifact_prefix={findings}/{target}-"]
     # ANTLR's caches grow with most inputs, so leaks are looked for once, at the end.
     options.append("-detect_leaks=0")

@@ -6,6 +6,7 @@
 #include "Driver/Request.h"
 #include "Formats/Open.h"
 #include "Formats/Payloads.h"
+#include "Formats/WeightsName.h"
 #include "IR/Verifier.h"
 #include "Info/Contents.h"
 #include "Info/Listings.h"
@@ -63,9 +64,14 @@ Error convert(Graph &graph, const Request &request, const Registry &registry) {
   TRY(verify(graph));
   TRY(payloads.checkGrowth(graph));
   TRY(Outline::of(graph));
-  auto discard = [](StringRef, Producer produce) { return measure(produce).takeError(); };
-  if (plan.maxShardSize)
-    return shardedFormat().write(graph, {discard, report, *plan.maxShardSize});
+  auto discard = [](StringRef, Producer produce, Archive *) {
+    return measure(produce).takeError();
+  };
+  auto convertIndex = [&](Graph &index) { return convertDcpIndex(index, plan, registry); };
+  if (WeightsName names; plan.writesFolder())
+    return (plan.writesDcp() ? dcpFormat() : shardedFormat())
+        .write(graph, {discard, report, plan.maxShardSize.value_or(UINT64_MAX), &names, true,
+                       plan.settings.target, convertIndex});
   const SaveFormat &format = formatOf(graph);
   std::string output = TRY(collected([&](raw_ostream &out) { return format.writeTo(out, graph); }));
   Graph again;
@@ -84,6 +90,8 @@ Request requestFor(StringRef bytes) {
       {.target = "latest", .weightsOnly = true},
       {.target = "safetensors"},
       {.maxShardSize = "16"},
+      {.emit = "dcp"},
+      {.emit = "dcp", .maxShardSize = "16", .target = "2.1"},
       {.passes = {"state-dict", "add-prefix{prefix=a.}"}},
       {.passes = {"cast{to=f16}", "strip-prefix{prefix=0.}"}},
   };

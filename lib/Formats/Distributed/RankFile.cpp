@@ -28,9 +28,10 @@ std::string describePart(Graph &graph) {
                     [](Global *name) { return name->isUnder("torch.distributed"); }))
     return "";
   Definitions definitions(graph);
-  for (Object *object : collect<Object>(graph))
-    if (object->global() && object->global()->isTorchs &&
-        llvm::expectedToOptional(definitions.call("is_one_part", object)) == graph.boolean(true))
+  // A refused conversion may have dropped them from the result already.
+  for (Node *node : graph.nodes().vec())
+    if (classOf(node) && classOf(node)->isTorchs &&
+        llvm::expectedToOptional(definitions.call("is_one_part", node)) == graph.boolean(true))
       return "one rank's shards of the tensors";
   return "";
 }

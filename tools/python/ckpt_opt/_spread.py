@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import posixpath
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -91,6 +90,7 @@ def spread(
         if target.facts_in(""):
             raise Refusal(f"{shown[1]} holds files, and the result goes into a new or empty folder")
         work = Work(origin.store, target, options, packs_for(options), passwords, None)
+        stack.callback(remove_leftovers, target)
         staged = stack.enter_context(target.staging("files")) / "out"
         result = run(work, sources, NO_SHARD, staged)
         names = files_of(staged)
@@ -109,8 +109,6 @@ def spread(
             for name in reversed(names):
                 target.remove(name)
             raise
-        finally:
-            remove_leftovers(target, shards)
     known = {finding.message for finding in result.findings}
     later = {finding.message: finding for finding in found if finding.message not in known}
     return Conversion("done", shown[0], shown[1].rstrip("/"), (*result.findings, *later.values()))
@@ -120,8 +118,7 @@ def is_placeholder(path: Path) -> bool:
     return path.suffix in (".safetensors", ".bin") and path.stat().st_size == 0
 
 
-def remove_leftovers(target: Store, shards: Sequence[str]) -> None:
+def remove_leftovers(target: Store) -> None:
     """Those of a worker that was killed."""
-    for folder in {posixpath.dirname(name) for name in shards} if target.is_local() else ():
-        for leftover in Path(target.root, folder).glob(".ckpt-opt-*.part"):
-            shutil.rmtree(leftover, ignore_errors=True)
+    for leftover in list(Path(target.root).rglob(".ckpt-opt-*.part")) if target.is_local() else ():
+        shutil.rmtree(leftover, ignore_errors=True)
