@@ -6,6 +6,7 @@ import math
 import pickle
 import pickletools
 import struct
+import sys
 import zipfile
 from pathlib import Path
 
@@ -132,3 +133,7 @@ def many_ranks(path, ranks, tensors):
     for number in range(tensors):
         folder.tensor(f"layer{number}.weight", (ranks, 4), chunks)
     return folder.save()
+
+
+if __name__ == "__main__":
+    many_ranks(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

@@ -3,6 +3,7 @@
 A part is a workload's name, or one of:
   grow-JOB  a tenth of a job beside the whole; `grow` stands for all of these
   merge, average, dequantize   arithmetic on 2 GiB; with `-wide`, on tensors of 1 GiB
+  ranks     the merge of a distributed checkpoint of 2 GiB
   verify    ckpt-verify on the 1 GiB file, beside torch.load and torch.equal
   huge      one tensor above 4 GiB, to a stream and back; needs 9 GB of disk
 """
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from arithmetic import PARTS, computing
 from growth import JOBS, growth
+from joining import joining
 from processes import Bench, Sample, measure, typical
 from verifying import verifying
 from workloads import DOWN, UP, WORKLOADS
@@ -91,6 +93,7 @@ def main() -> int:
         **dict.fromkeys(WORKLOADS, race),
         **{f"grow-{job}": partial(growth, job) for job in JOBS},
         **dict.fromkeys(PARTS, computing),
+        "ranks": joining,
         "verify": verifying,
         "huge": huge,
     }
@@ -100,7 +103,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--python", required=True, help="has torch, transformers and peft")
     parser.add_argument("--tool", required=True, metavar="CKPT_OPT")
-    parser.add_argument("--folder", required=True, type=Path, help="keeps 17 GB of inputs")
+    parser.add_argument("--folder", required=True, type=Path, help="keeps 19 GB of inputs")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     if "grow" in args.parts:

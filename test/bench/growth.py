@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -43,6 +44,14 @@ def many_files(bench: Bench, scale: float) -> Job:
     return Job([bench.tool, folder, *DOWN, f"--output-dir={bench.output}"])
 
 
+def many_chunks(bench: Bench, scale: float) -> Job:
+    folder = bench.folder / f"chunks-{scale:g}"
+    if not (folder / ".metadata").exists():
+        forge = Path(__file__).parents[1] / "Tools" / "forged_dcp.py"
+        measure(sys.executable, forge, folder, 1024, int(100 * scale))
+    return Job([bench.tool, folder, "-o", bench.output])
+
+
 def verifying_columns(bench: Bench, scale: float) -> Job:
     files = [bench.input("columns", container, scale) for container in ("zip", "stream")]
     return Job([Path(bench.tool).with_name("ckpt-verify"), *files])
@@ -64,6 +73,7 @@ JOBS: dict[str, Callable[[Bench, float], Job]] = {
     "drop-in-loop": editing("tiny_tensors", "every-other"),
     "no-key-matches": finding_no_key,
     "many-files": many_files,
+    "many-chunks": many_chunks,
     "verify-columns": verifying_columns,
 }
 
