@@ -16,6 +16,8 @@ config.excludes = ["Inputs", "Tools", "bench", "lit.cfg.py"]
 config.test_source_root = root = os.path.dirname(__file__)
 
 folders = [config.programs, config.llvm_tools, os.path.dirname(sys.executable), os.environ["PATH"]]
+# The stored results of quantized layers come from AVX2 kernels, whose sums saturate, unlike VNNI's.
+config.environment["FBGEMM_ENABLE_INSTRUCTIONS"] = "AVX2"
 config.environment.update(
     PATH=os.pathsep.join(folders),
     PYTHONPATH=os.pathsep.join(

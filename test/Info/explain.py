@@ -95,7 +95,7 @@ CASES = [
     (LACKS.format("CrossEntropyLoss", "label_smoothing"), "torch 1.10.2 and later"),
     ("If capturable=False, state_steps should not be CUDA tensors.", "1.12.1"),
     ("KeyError: 'maximize'", "parameter groups"),
-    ("Missing key in checkpoint state_dict: optim.fc.decoupled_weight_decay.", "True for AdamW"),
+    ("Missing key in checkpoint state_dict: optim.fc.decoupled_weight_decay.", "--emit=dcp"),
     ("Default upsampling behavior when mode=bilinear is changed", "align_corners=True"),
     ('another output size with padding_mode="circular"', "each side"),
     ("the learning rate misses its milestones after resuming", "integers"),

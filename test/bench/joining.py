@@ -61,7 +61,9 @@ def joining(bench: Bench, name: str) -> Iterator[str]:
         bench.clear_output()
         return measure(*command)
 
-    rounds = [(time(*copy), time(bench.tool, source, "-o", bench.output)) for _ in range(bench.rounds)]
+    rounds = [
+        (time(*copy), time(bench.tool, source, "-o", bench.output)) for _ in range(bench.rounds)
+    ]
     cp, tool = (typical(list(column)) for column in zip(*rounds, strict=True))
     torch = measure(bench.python, __file__, "merge", source, theirs)
     same = measure(bench.python, __file__, "compare", bench.output, theirs).stdout.strip()

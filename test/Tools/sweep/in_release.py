@@ -263,6 +263,9 @@ def write(request: Json) -> List[Json]:
 def main() -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    # On a processor with VNNI, the default engine gets grouped transposed convolutions wrong.
+    if hasattr(torch.backends, "quantized"):
+        torch.backends.quantized.engine = "fbgemm"
     # Pay for the optimizers' slow lazy imports once, not in each child.
     torch.optim.SGD([torch.zeros(1, requires_grad=True)], 0.1).step()
     request = json.load(sys.stdin)
