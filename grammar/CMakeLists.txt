@@ -13,14 +13,16 @@ target_link_libraries(Schemas INTERFACE flatbuffers::flatbuffers)
 
 # Its launcher looks for java on the path.
 cmake_path(GET ANTLR PARENT_PATH antlrFolder)
-add_custom_command(
-  OUTPUT RulesLexer.cpp RulesLexer.h RulesParser.cpp RulesParser.h
-  COMMAND ${CMAKE_COMMAND} -E env "PATH=${antlrFolder}:$ENV{PATH}"
-          ${ANTLR} -Dlanguage=Cpp -Werror -no-listener -package ckpt::grammar -o ${generated}
-          Rules.g4
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS Rules.g4)
-add_library(Grammar STATIC RulesLexer.cpp RulesParser.cpp)
+foreach(grammar Rules Script)
+  add_custom_command(
+    OUTPUT ${grammar}Lexer.cpp ${grammar}Lexer.h ${grammar}Parser.cpp ${grammar}Parser.h
+    COMMAND ${CMAKE_COMMAND} -E env "PATH=${antlrFolder}:$ENV{PATH}"
+            ${ANTLR} -Dlanguage=Cpp -Werror -no-listener -package ckpt::grammar -o ${generated}
+            ${grammar}.g4
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${grammar}.g4)
+endforeach()
+add_library(Grammar STATIC RulesLexer.cpp RulesParser.cpp ScriptLexer.cpp ScriptParser.cpp)
 target_compile_options(Grammar PRIVATE -w -Os)
 target_include_directories(Grammar SYSTEM PUBLIC ${generated} ${ANTLR_INCLUDE})
 target_link_libraries(Grammar PUBLIC ${ANTLR_RUNTIME})

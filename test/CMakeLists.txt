@@ -8,6 +8,11 @@ target_link_libraries(evaluate PRIVATE Verify)
 set_target_properties(evaluate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 set_library_path(evaluate $ORIGIN/../bin/lib)
 
+add_executable(script-rules Tools/script-rules.cpp)
+target_link_libraries(script-rules PRIVATE Translate)
+set_target_properties(script-rules PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+set_library_path(script-rules $ORIGIN/../bin/lib)
+
 # ckpt-opt with bugs in its planners, whose objects take the place of those in the libraries.
 add_executable(planted Tools/planted.cpp)
 foreach(source Keys/KeyPlanner Keys/TensorPlanner Functions/TensorArithmetic)
@@ -27,7 +32,7 @@ add_custom_target(
   check
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/Tools/run_lit.py
           ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ckpt-opt ckpt-rules ckpt-info ckpt-verify evaluate planted
+  DEPENDS ckpt-opt ckpt-rules ckpt-info ckpt-verify evaluate planted script-rules
   USES_TERMINAL)
 
 add_subdirectory(fuzz)

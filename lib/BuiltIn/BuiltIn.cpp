@@ -1,7 +1,9 @@
 #include "BuiltIn/BuiltIn.h"
 
 // Packs.s defines these.
-extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[];
+extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[],
+    ckptOperatorsStart[], ckptOperatorsEnd[], ckptBindingsStart[], ckptBindingsEnd[],
+    ckptLayersStart[], ckptLayersEnd[], ckptRuntimeStart[], ckptRuntimeEnd[];
 
 namespace ckpt {
 
@@ -13,6 +15,13 @@ const Profiles &builtInProfiles() {
 const Program &builtInRules() {
   static const Program rules(StringRef(ckptRulesStart, ckptRulesEnd - ckptRulesStart));
   return rules;
+}
+
+ScriptRuleFiles builtInScriptRules() {
+  return {StringRef(ckptOperatorsStart, ckptOperatorsEnd - ckptOperatorsStart),
+          StringRef(ckptBindingsStart, ckptBindingsEnd - ckptBindingsStart),
+          StringRef(ckptLayersStart, ckptLayersEnd - ckptLayersStart),
+          StringRef(ckptRuntimeStart, ckptRuntimeEnd - ckptRuntimeStart)};
 }
 
 } // namespace ckpt

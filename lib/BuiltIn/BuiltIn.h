@@ -8,6 +8,12 @@ namespace ckpt {
 const Profiles &builtInProfiles();
 const Program &builtInRules();
 
+/// The files of rules/script, which say what TorchScript becomes in Python.
+struct ScriptRuleFiles {
+  StringRef operators, bindings, layers, runtime;
+};
+ScriptRuleFiles builtInScriptRules();
+
 /// Lets a reader or a writer ask the rules what a class of torch or of a library means.
 class Definitions {
 public:

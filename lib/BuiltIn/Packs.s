@@ -10,5 +10,9 @@
 	.section .rodata
 	embed ckptProfiles, profiles.pack
 	embed ckptRules, rules.pack
+	embed ckptOperators, script/operators.script
+	embed ckptBindings, script/bindings.txt
+	embed ckptLayers, script/layers.script
+	embed ckptRuntime, script/runtime.py
 
 	.section .note.GNU-stack, "", %progbits

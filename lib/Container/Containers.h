@@ -19,8 +19,8 @@ bool isZip(StringRef bytes);
 Expected<Archive *> readZip(Graph &graph, StringRef bytes);
 /// The checked bytes of a zip entry, inflated if need be.
 Expected<StringRef> recordContent(Graph &graph, const SourceData &entry);
-/// Reads `data.pkl` and its storages from entries that the graph keeps.
-Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries);
+/// Reads the module and the constants of a TorchScript archive, from entries that the graph keeps.
+Expected<std::pair<Value *, Value *>> readScriptRecords(Graph &graph, ArrayRef<SourceData> entries);
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save);
 
 /// Writes the object of a save, with any saves nested in it.

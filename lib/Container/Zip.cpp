@@ -55,31 +55,18 @@ public:
   ZipReader(Graph &graph, ArrayRef<SourceData> entries)
       : graph(graph), entries(entries), numbered(entries.size()), claimed(entries.size()) {}
 
+  Expected<std::pair<Value *, Value *>> runForScript() {
+    Archive *save = TRY(open());
+    Cursor constants(TRY(claimContent("constants.pkl"))), module(TRY(claimContent("data.pkl")));
+    Value *table = TRY(readObject("constants", constants));
+    save->setRoot(TRY(readObject("data", module)));
+    return std::pair(save->root(), table);
+  }
+
   Expected<Archive *> run() {
-    StringRef folder = TRY(findFolder(entries));
-    for (const SourceData &entry : entries)
-      if (StringRef name = entry.record; name.consume_front(folder)) {
-        uint64_t number = name.starts_with("data/") ? numberOfKey(name.substr(5)) : UINT64_MAX;
-        (number < numbered.size() ? numbered[number] : named[name]) = &entry;
-      }
-
-    Archive *save = graph.archive(Container::Zip, nullptr);
-    for (StringRef name : {"version", ".data/version"})
-      if (StringRef text = TRY(claimContent(name)).trim();
-          !text.empty() && text.getAsInteger(10, save->zipVersion))
-        return fail("the archive's version is {0}, not a number", quote(text));
-    StringRef order = TRY(claimContent("byteorder")).trim();
-    if (!llvm::is_contained({"", "little", "big"}, order))
-      return fail("unknown byte order {0}", quote(order));
-    for (StringRef name : layoutRecords)
-      TRY(claimContent(name));
-
-    IdReader ids(graph);
+    Archive *save = TRY(open());
     Cursor cursor(TRY(claimContent("data.pkl")));
-    EarlyRaiser raiser(graph);
-    save->setRoot(TRY(within("record \"data.pkl\"", readPickle(graph, cursor, ids, raiser))));
-    for (auto [key, storage] : ids.storages)
-      TRY(supply(*storage, key, order == "big"));
+    save->setRoot(TRY(readObject("data", cursor)));
 
     SmallVector<Archive::Record> extras;
     // torch.load rejects an entry outside the folder, and storages are numbered anew.
@@ -107,6 +94,38 @@ public:
   }
 
 private:
+  Expected<Archive *> open() {
+    folder = TRY(findFolder(entries));
+    for (const SourceData &entry : entries)
+      if (StringRef name = entry.record; name.consume_front(folder)) {
+        uint64_t number = name.starts_with("data/") ? numberOfKey(name.substr(5)) : UINT64_MAX;
+        (number < numbered.size() ? numbered[number] : named[name]) = &entry;
+      }
+
+    Archive *save = graph.archive(Container::Zip, nullptr);
+    for (StringRef name : {"version", ".data/version"})
+      if (StringRef text = TRY(claimContent(name)).trim();
+          !text.empty() && text.getAsInteger(10, save->zipVersion))
+        return fail("the archive's version is {0}, not a number", quote(text));
+    StringRef order = TRY(claimContent("byteorder")).trim();
+    if (!llvm::is_contained({"", "little", "big"}, order))
+      return fail("unknown byte order {0}", quote(order));
+    for (StringRef name : layoutRecords)
+      TRY(claimContent(name));
+    isBigEndian = order == "big";
+    return save;
+  }
+
+  /// The pickle STEM.pkl has its storages in the folder STEM.
+  Expected<Value *> readObject(StringRef stem, Cursor &cursor) {
+    IdReader ids(graph);
+    EarlyRaiser raiser(graph);
+    Value *root = TRY(within("record \"" + stem + ".pkl\"", readPickle(graph, cursor, ids, raiser)));
+    for (auto [key, storage] : ids.storages)
+      TRY(supply(*storage, stem, key));
+    return root;
+  }
+
   const SourceData *claim(const SourceData *entry) {
     if (!entry || claimed[entry - entries.data()])
       return nullptr;
@@ -122,9 +141,9 @@ private:
     return recordContent(graph, *entry);
   }
 
-  Error supply(Storage &storage, StringRef key, bool bigEndian) {
-    uint64_t number = numberOfKey(key);
-    auto name = [&] { return "data/" + key.str(); };
+  Error supply(Storage &storage, StringRef stem, StringRef key) {
+    uint64_t number = stem == "data" ? numberOfKey(key) : UINT64_MAX;
+    auto name = [&] { return (stem + "/" + key).str(); };
     const SourceData *entry =
         claim(number < numbered.size() ? numbered[number] : named.lookup(StringRef(name())));
     if (!entry)
@@ -133,10 +152,10 @@ private:
       return fail("{0} has {1} bytes, but its storage of {2} {3} elements needs {4}",
                   placeOf(*entry), entry->size, storage.count, storage.dtype->name,
                   storage.bytes());
-    if (bigEndian && storage.dtype == DType::untyped())
+    if (isBigEndian && storage.dtype == DType::untyped())
       return fail("record {0} is big-endian and has no element type", quote(entry->record));
     TRY(admitStorage(graph, *entry));
-    storage.data = bigEndian ? graph.fromBigEndian(entry, *storage.dtype) : entry;
+    storage.data = isBigEndian ? graph.fromBigEndian(entry, *storage.dtype) : entry;
     return Error::success();
   }
 
@@ -146,6 +165,8 @@ private:
   std::vector<const SourceData *> numbered;
   TextMap<const SourceData *> named;
   std::vector<bool> claimed;
+  StringRef folder;
+  bool isBigEndian = false;
 };
 
 } // namespace
@@ -160,11 +181,11 @@ Expected<Archive *> readZip(Graph &graph, StringRef bytes) {
     });
   if (auto code = findCodeFolder(*entries)) {
     TRY(checkIfSmall(*entries));
-    return fail("this is a {0}, which holds code and cannot be converted; torch.jit.load reads it, "
-                "and --pass=state-dict, as the first pass, extracts its weights",
+    return fail("this is a {0}, which holds code; --emit=python -o FOLDER turns it into a Python "
+                "package, and --pass=state-dict, as the first pass, extracts its weights",
                 code->kind);
   }
-  Archive *save = TRY(readZipRecords(graph, graph.keepAll(std::move(*entries))));
+  Archive *save = TRY(ZipReader(graph, graph.keepAll(std::move(*entries))).run());
   noteBytesAfter(graph, Container::Zip, afterZipEnd(bytes));
   return save;
 }
@@ -179,8 +200,8 @@ Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {
   return entry.stored;
 }
 
-Expected<Archive *> readZipRecords(Graph &graph, ArrayRef<SourceData> entries) {
-  return ZipReader(graph, entries).run();
+Expected<std::pair<Value *, Value *>> readScriptRecords(Graph &graph, ArrayRef<SourceData> entries) {
+  return ZipReader(graph, entries).runForScript();
 }
 
 Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {

@@ -37,7 +37,7 @@ Error checkOutputs(const Request &request, const BatchRequest &batch) {
   if (batch.width == 0)
     return misuse("-j takes a number from 1 on");
   if (!request.emit.empty() && request.emit != "ckir" && !request.emitsFolder())
-    return misuse("--emit takes ckir, dcp or pretrained, not {0}", quote(request.emit));
+    return misuse("--emit takes ckir, dcp, pretrained or python, not {0}", quote(request.emit));
   if (!request.config.empty() && request.emit != "pretrained")
     return misuse("--config goes with --emit=pretrained");
   if (request.json + request.diff + (request.output == "-") > 1)
@@ -48,8 +48,12 @@ Error checkOutputs(const Request &request, const BatchRequest &batch) {
   if (!llvm::is_contained({"", "cpu", "cuda"}, request.verify))
     return misuse("--verify takes cpu or cuda, not {0}", quote(request.verify));
   bool writes = !request.output.empty() || !batch.outputFolder.empty();
-  if (request.emit == "pretrained" && !writes && !request.dryRun)
-    return misuse("--emit=pretrained needs -o FOLDER");
+  if ((request.emit == "pretrained" || request.emit == "python") && !writes && !request.dryRun)
+    return misuse("--emit={0} needs -o FOLDER", request.emit);
+  if (request.emit == "python" && (!request.passes.empty() || !request.ruleFiles.empty() || !request.maxShardSize.empty()))
+    return misuse("--emit=python keeps the weights as the code needs them, and so takes no passes, rules or shard size");
+  if (request.emit == "python" && !request.verify.empty())
+    return misuse("--verify does not run Python; compare the package with ckpt-verify --env-a --env-b");
   if (!request.verify.empty() && (request.dryRun ? request.writesFolder() : !writes))
     return misuse(
         "--verify checks what is written, and so needs -o, or --dry-run for a single file");

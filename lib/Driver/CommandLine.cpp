@@ -97,7 +97,8 @@ std::optional<Command> parseCommand(int argc, char **argv) {
                            desc("Write the result; without this it is printed as text"));
   static TextOption emit("emit", location(r.emit), cat(writing), value_desc("FORM"),
                          desc("Write a folder for from_pretrained (pretrained), a distributed "
-                              "checkpoint (dcp) or the text form (ckir)"));
+                              "checkpoint (dcp), a Python package from TorchScript (python) "
+                              "or the text form (ckir)"));
   static TextOption config("config", location(r.config), cat(writing), value_desc("FOLDER"),
                            desc("For --emit=pretrained: take the config and tokenizer from there"));
   static TextOption maxShardSize("max-shard-size", location(r.maxShardSize), cat(writing),

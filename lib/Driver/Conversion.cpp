@@ -34,7 +34,7 @@ Conversion::~Conversion() { llvm::BuryPointer(std::move(graph)); }
 
 Error Conversion::open() {
   TRY(openGraph(*graph, input, report, plan.startsWithStateDict()));
-  payloads.emplace(*graph);
+  takeStock();
   return Error::success();
 }
 

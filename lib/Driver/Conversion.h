@@ -16,6 +16,8 @@ public:
   ~Conversion();
 
   Error open();
+  /// For a graph that was opened in another way.
+  void takeStock() { payloads.emplace(*graph); }
   /// `isFinal` says that what is written cannot be taken back, so that casts are judged before.
   Error edit(bool isFinal);
 

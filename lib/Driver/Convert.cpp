@@ -9,6 +9,7 @@
 #include "Support/FileState.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Driver/PythonPackage.h"
 
 #include "llvm/Support/Path.h"
 
@@ -141,6 +142,8 @@ ExitStatus Converter::convert(StringRef input, const Destination &destination,
     OutputCheck check = request.verify.empty() ? nullptr : TRY(makeCheck(request.verify));
     if (request.emit == "pretrained")
       return convertRepository(*this, input, destination, check, report);
+    if (plan.writesPython())
+      return convertToPackage(*this, input, destination, report);
     Conversion conversion(*this, input, report);
     return conversion.withWayOn(Delivery(conversion, destination, check).run());
   };

@@ -172,14 +172,15 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   RuleSettings &settings = plan.settings;
   plan.format = formatByName(request.target);
   if (request.emitsFolder())
-    settings.emit = request.emit == "dcp" ? "dcp" : "pretrained";
-  if (plan.format && plan.writesDcp())
-    return misuse("--emit=dcp is for a release of PyTorch, not for {0}", request.target);
+    settings.emit = request.emit == "dcp" ? "dcp" : request.emit == "python" ? "python" : "pretrained";
+  bool needsRelease = plan.writesDcp() || plan.writesPython();
+  if (plan.format && needsRelease)
+    return misuse("--emit={0} is for a release of PyTorch, not for {1}", request.emit, request.target);
   // The restricted loader is in the newest release too, which is where people meet it.
-  if (!plan.format && (!request.target.empty() || request.weightsOnly || plan.writesDcp())) {
+  if (!plan.format && (!request.target.empty() || request.weightsOnly || needsRelease)) {
     plan.aimAt(
         TRY(findRelease(request.target.empty() ? "latest" : request.target, profiles, report)));
-    if (request.target.empty())
+    if (request.target.empty() && !plan.writesPython())
       report.note(formatted("{0} without --target is for {1}",
                             plan.writesDcp() ? "--emit=dcp" : "--weights-only",
                             plan.target->name()));

@@ -7,7 +7,7 @@ namespace ckpt {
 
 /// The options as they were typed. An empty string is an option that was not given.
 struct Request {
-  bool emitsFolder() const { return emit == "dcp" || emit == "pretrained"; }
+  bool emitsFolder() const { return emit == "dcp" || emit == "pretrained" || emit == "python"; }
   bool writesFolder() const { return emitsFolder() || !maxShardSize.empty(); }
 
   std::string input, output, emit, config, maxShardSize, verify;

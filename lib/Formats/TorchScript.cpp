@@ -3,6 +3,7 @@
 #include "Script/Script.h"
 #include "Support/Errors.h"
 #include "Torch/Raise.h"
+#include "BuiltIn/BuiltIn.h"
 
 namespace ckpt {
 namespace {
@@ -15,7 +16,9 @@ struct ScriptFormat final : Format {
 
   Error read(Graph &graph, const Input &input, Report &report) const override {
     graph.input = input.file;
-    graph.saves = {TRY(readScriptWeights(graph, input.bytes, report))};
+    Definitions rules(graph);
+    auto entriesOf = [&](Value *module) { return rules.call("script_state_dict", module); };
+    graph.saves = {TRY(readScriptWeights(graph, input.bytes, entriesOf, report))};
     return raise(graph);
   }
 };

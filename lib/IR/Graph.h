@@ -46,6 +46,8 @@ public:
   StringRef joinedFrom;
   /// Whether names are Python 2 strings, as new ones then are too.
   bool python2 = false;
+  /// Whether a pickle may call a class on a value that is no tuple, as TorchScript does an enum.
+  bool takesBareArguments = false;
   /// The highest protocol, and all the opcodes, of the pickles that were read.
   unsigned protocol = 0;
   std::bitset<256> opcodes;

@@ -11,6 +11,7 @@
 #include "Target/Legality.h"
 #include "Target/Readable.h"
 #include "Torch/Raise.h"
+#include "Syntax/Schema.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -44,11 +45,20 @@ std::set<std::string> pathsIn(Graph &graph) {
 
 /// What of `use` the release's overloads do not take, or "".
 std::string rejectedBy(const fb::Operator &facts, const OperatorUse &use) {
-  for (const std::string &keyword : use.keywords)
-    if (!lists(facts.parameters(), keyword))
-      return "the argument " + keyword;
-  return use.mostArguments > facts.most_arguments() ? formatted("{0} arguments", use.mostArguments)
-                                                    : "";
+  std::set<std::string> keywords = use.keywords;
+  size_t most = 0;
+  for (const flatbuffers::String *text : *facts.schemas())
+    if (auto schema = syntax::Schema::parse(facts.name()->string_view(), text->string_view())) {
+      most = std::max(most, schema->takesMore ? SIZE_MAX : schema->arguments.size());
+      for (const syntax::Schema::Argument &argument : schema->arguments)
+        keywords.erase(argument.name);
+    } else {
+      // torch 1.0 does not say what its operators take.
+      return "";
+    }
+  if (!keywords.empty())
+    return "the argument " + *keywords.begin();
+  return use.mostArguments > most ? formatted("{0} arguments", use.mostArguments) : "";
 }
 
 } // namespace

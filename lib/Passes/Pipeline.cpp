@@ -68,7 +68,9 @@ private:
     TRY(report.outcome());
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
-    TRY(invokeAll(historyFor(registry, plan)));
+    // The keys of a package are those that its own code asks for, in every release.
+    if (!plan.writesPython())
+      TRY(invokeAll(historyFor(registry, plan)));
     if (plan.target) {
       if (plan.weightsOnly)
         TRY(makePlain());
@@ -238,7 +240,7 @@ private:
   void judgeRestrictedLoading() {
     const fb::RestrictedLoader *loader =
         plan.target ? plan.target->profile->restrictedLoader() : nullptr;
-    if (plan.weightsOnly) {
+    if (plan.weightsOnly || plan.writesPython()) {
       checkWeightsOnly(graph, restrictedLoader(), report, plan.spelledOut);
     } else if (loader && loader->is_default() && !plan.writesDcp() &&
                graph.saves[0]->container != Container::Pickle) {

@@ -18,6 +18,7 @@ struct Plan {
     return !passes.empty() && passes[0].pass->name == "state-dict";
   }
   bool writesDcp() const { return settings.emit == "dcp"; }
+  bool writesPython() const { return settings.emit == "python"; }
   bool writesFolder() const { return maxShardSize || writesDcp(); }
 
   /// The files of the other checkpoints that its passes read.

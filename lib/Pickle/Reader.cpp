@@ -411,6 +411,8 @@ private:
     // A tuple that lies on a cycle comes after the steps that built it.
     auto *steps = dyn_cast<Sequence>(parts[1]);
     auto *arguments = dyn_cast<Tuple>(steps ? steps->result() : parts[1]);
+    if (!arguments && !steps && graph.takesBareArguments)
+      arguments = graph.tuple(parts[1]);
     if (!arguments || (steps && arguments->operands.empty()))
       return fail("the arguments of a call are {0}, not a tuple", describe(parts[1]));
     // Each call copies its arguments, so one long tuple shared by many would fill memory.

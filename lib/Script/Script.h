@@ -1,4 +1,4 @@
-// Reads TorchScript and mobile archives, which hold code and are never written.
+// Recognises TorchScript and mobile archives, and takes their weights out.
 #pragma once
 
 #include "IR/Report.h"
@@ -10,7 +10,7 @@ namespace ckpt {
 
 /// What the calls of one operator pass between them.
 struct OperatorUse {
-  unsigned mostArguments = 0;
+  size_t mostArguments = 0;
   std::set<std::string> keywords;
 };
 
@@ -28,6 +28,9 @@ struct ScriptFacts {
   StringRef feature;
 };
 
+/// `torch.relu` is printed for aten::relu, and `ops.space.name` for any other. Otherwise "".
+std::string operatorNamed(StringRef callee);
+
 /// Whether this is an archive for readScriptWeights.
 bool isScript(StringRef bytes);
 bool isMobileFlatbuffer(StringRef bytes);
@@ -35,7 +38,11 @@ bool isMobileFlatbuffer(StringRef bytes);
 /// Nothing if the file is neither.
 Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);
 
+/// Gives the state dict of a module whose class is known to have one of its own, or else None.
+using EntriesOf = function_ref<Expected<Value *>(Value *module)>;
+
 /// A save of what the module's `state_dict()` gives, not yet raised.
-Expected<Archive *> readScriptWeights(Graph &graph, StringRef bytes, Report &report);
+Expected<Archive *> readScriptWeights(Graph &graph, StringRef bytes, EntriesOf entriesOf,
+                                      Report &report);
 
 } // namespace ckpt

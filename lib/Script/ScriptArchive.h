@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Script/Script.h"
+#include "Script/ScriptProgram.h"
 
 #include <map>
 
@@ -16,6 +17,11 @@ struct ScriptArchive {
   Expected<const SourceData *> record(StringRef name) const;
   /// The checked bytes of a record.
   Expected<StringRef> content(Graph &graph, StringRef name) const;
+  Expected<unsigned> version(Graph &graph) const;
+  std::vector<StringRef> codeRecords() const;
+  Error checkCodeSize() const;
+  /// One of those, parsed.
+  Expected<syntax::Block> code(Graph &graph, StringRef name) const;
 
   /// "TorchScript archive" or "mobile archive".
   StringRef kind;
@@ -24,17 +30,12 @@ struct ScriptArchive {
   std::map<StringRef, const SourceData *> records;
 };
 
-/// What an archive holds, as its module's `state_dict()` divides it.
-struct ScriptState {
-  std::vector<std::pair<std::string, Value *>> weights;
-  /// The paths of tensors that are attributes, but neither parameters nor buffers.
-  std::vector<std::string> otherTensors;
-  /// Whether the code has tensors of its own, which have no names.
-  bool hasConstants = false;
-};
+/// Adds the classes and functions of one record of code.
+Error declareRecord(Graph &graph, const ScriptArchive &archive, StringRef record,
+                    ScriptProgram &program);
+Error declareMethod(ScriptClass &owner, syntax::Statement definition);
 
-Expected<ScriptState> readJsonState(Graph &graph, const ScriptArchive &archive);
-Expected<ScriptState> readPickledState(Graph &graph, const ScriptArchive &archive);
+Error readJsonProgram(Graph &graph, const ScriptArchive &archive, ScriptProgram &program);
 
 Expected<ScriptFacts> inspectMobileFlatbuffer(StringRef bytes);
 Error refuseMobileFlatbuffer();

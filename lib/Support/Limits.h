@@ -28,6 +28,12 @@ constexpr uint64_t effortRatio = 1 << 10, effortSteps = uint64_t{1} << 33;
 constexpr uint64_t ruleBytes = 4 << 20;
 /// The tokens of one rule file, and the names that are bound at one place in it.
 constexpr uint64_t ruleTokens = 1 << 18, ruleNames = 1000;
+/// The code of a TorchScript archive, and the tokens of one of its lines.
+constexpr uint64_t scriptBytes = 16 << 20, lineTokens = 1 << 18;
+/// Brackets and blocks in that code, and children within children. Python has such limits too.
+constexpr unsigned scriptNesting = 64, scriptLoops = 18;
+/// The parts of one of its types.
+constexpr uint64_t typeParts = 1 << 12;
 /// Digits of an integer written in decimal, whose conversion is quadratic. CPython's own limit.
 constexpr unsigned decimalDigits = 4300;
 /// Elements of a list that a rule computes, or that stands for a tensor.

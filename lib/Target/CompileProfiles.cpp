@@ -4,11 +4,9 @@
 #include "Target/StoredProfiles.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/TypeName.h"
 
-#include <set>
 
 namespace ckpt {
 namespace {
@@ -16,26 +14,6 @@ namespace {
 using flatbuffers::Offset;
 using stored::Strings;
 using Classes = std::map<std::string, Offset<fb::Class>>;
-
-/// The names in a schema such as ".out(Tensor(a) self, int[2] size=[1, 1], *, Tensor out) -> ()".
-Strings parametersOf(StringRef schema) {
-  Strings names;
-  std::string outermost;
-  int depth = 0;
-  bool quoted = false;
-  for (char c : schema.split('(').second) {
-    quoted ^= c == '"' || c == '\'';
-    depth += quoted ? 0 : StringRef("([").contains(c) - StringRef(")]").contains(c);
-    if (depth < 0)
-      break;
-    if (depth == 0 && !quoted)
-      outermost += c;
-  }
-  for (StringRef parameter : llvm::split(outermost, ','))
-    if (StringRef head = parameter.split('=').first.trim(); !head.empty() && head != "*")
-      names.emplace_back(head.substr(head.rfind(' ') + 1));
-  return names;
-}
 
 /// Neighbouring releases mostly agree, so equal strings, lists and tables are stored once.
 class Packer {
@@ -68,7 +46,7 @@ public:
       return shared<fb::ArgumentCount>(string(name), of.least, of.most);
     });
     auto operators = each(facts.operators, [&](const std::string &name, const Strings &schemas) {
-      return packOperator(name, schemas);
+      return shared<fb::Operator>(string(name), list(schemas));
     });
     profiles.push_back(fb::CreateProfile(
         builder, string(facts.release), list(facts.reads), string(facts.writes),
@@ -93,17 +71,6 @@ private:
                              list(of.forms), list(of.members), list(of.buffers), list(of.options),
                              list(of.neededOptions), string(of.code), string(of.uncovered),
                              of.isRead);
-  }
-
-  Offset<fb::Operator> packOperator(const std::string &name, const Strings &schemas) {
-    size_t most = 0;
-    std::set<std::string> parameters;
-    for (const std::string &schema : schemas) {
-      Strings names = parametersOf(schema);
-      most = std::max<size_t>(most, llvm::is_contained(names, "...") ? UINT32_MAX : names.size());
-      parameters.insert(names.begin(), names.end());
-    }
-    return shared<fb::Operator>(string(name), most, list({parameters.begin(), parameters.end()}));
   }
 
   Offset<flatbuffers::String> string(const std::string &text) {

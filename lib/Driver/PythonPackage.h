@@ -1,0 +1,14 @@
+// `--emit=python`: writes a TorchScript archive as a folder of Python and weights.
+#pragma once
+
+#include "Driver/Convert.h"
+
+namespace ckpt {
+
+Error convertToPackage(const Converter &converter, StringRef input, const Destination &destination,
+                       Report &report);
+
+/// Why the archive cannot become a package for the plan's target, or "".
+std::string obstacleToPackage(StringRef input, const Plan &plan, const Registry &registry);
+
+} // namespace ckpt

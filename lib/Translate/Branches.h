@@ -1,0 +1,11 @@
+// Gives back the `and`, `or`, `elif` and early exits that TorchScript has spelled out as branches.
+#pragma once
+
+#include "Syntax/Tree.h"
+
+namespace ckpt {
+
+/// One round, from the inside out. Another may find more.
+void tidyBranches(syntax::Block &block);
+
+} // namespace ckpt

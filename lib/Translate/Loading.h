@@ -1,0 +1,35 @@
+// Writes the part of `load()` that gives a new module the values which its constructor cannot.
+#pragma once
+
+#include "Translate/Lowering.h"
+#include "Translate/Weights.h"
+
+namespace ckpt {
+
+class Loading {
+public:
+  Loading(Phrases &phrases, Lowering &lowering, Weights &weights)
+      : phrases(phrases), lowering(lowering), weights(weights) {}
+
+  /// The value as a constructor can have it, or null if it needs the file of weights.
+  Expected<syntax::ExprRef> literalFor(Value *value, const syntax::TypeRef &type, bool isShared);
+  /// The value as `load()` can have it, after any statements that this adds.
+  Expected<syntax::ExprRef> restore(Value *value, const syntax::TypeRef &type, StringRef path, unsigned depth = 0);
+
+  syntax::Block statements;
+
+private:
+  Expected<syntax::TypeRef> actualType(Value *value, const syntax::TypeRef &declared) const;
+  Expected<syntax::ExprRef> restoreObject(Object &object, const ScriptClass &declared, StringRef path, unsigned depth);
+  Expected<syntax::ExprRef> restoreContainer(Value *value, const syntax::TypeRef &type, StringRef path, unsigned depth);
+  syntax::ExprRef named(const syntax::ExprRef &value);
+
+  Phrases &phrases;
+  const ScriptProgram &program = phrases.checker.program;
+  Lowering &lowering;
+  Weights &weights;
+  /// The variables of objects and of the lists that hold them, with their types.
+  llvm::DenseMap<Value *, syntax::ExprRef> restored;
+};
+
+} // namespace ckpt

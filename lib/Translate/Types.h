@@ -1,0 +1,24 @@
+// Gives the annotations of an archive their types, and says which type may stand for which.
+#pragma once
+
+#include "Script/ScriptProgram.h"
+
+namespace ckpt {
+
+/// `program` has the classes that an annotation may name.
+Expected<syntax::TypeRef> typeOf(const syntax::Expr &annotation, const ScriptProgram &program);
+Expected<syntax::TypeRef> typeOf(const ScriptClass &declared, const ScriptProgram &program);
+bool accepts(const syntax::Type &wanted, const syntax::Type &given, const ScriptProgram &program);
+
+/// Whether code can reach attributes by name through a value of this type. Such a type must never
+/// be claimed for another value, or the archive could walk through Python's own objects.
+bool mentionsClass(const syntax::Type &type);
+
+/// A list, a tuple or a dict of these elements, with its type.
+syntax::ExprRef typedDisplay(syntax::Expr::Kind kind, syntax::Exprs elements);
+
+/// A pickled value as a literal, or null if it has over `most` parts. `other` is asked for what is
+/// no plain data, and gives null to give up.
+syntax::ExprRef literalOf(Value *value, uint64_t most, function_ref<syntax::ExprRef(Value *)> other);
+
+} // namespace ckpt
