@@ -5,7 +5,6 @@
 #include "Formats/Open.h"
 #include "IR/Verifier.h"
 #include "Script/Script.h"
-#include "Torch/Raise.h"
 #include "Translate/Package.h"
 #include "IR/Admit.h"
 
@@ -25,7 +24,6 @@ Expected<Package> openAsPackage(Graph &graph, StringRef input, const Plan &plan,
     return fail("--emit=python takes a TorchScript archive, and this holds no code");
   }
   Package package = TRY(translateScript(graph, bytes, *plan.target, plan.settings.mapLocation, report));
-  TRY(raise(graph));
   TRY(verify(graph));
   return package;
 }

@@ -151,7 +151,6 @@ public:
       if (record.starts_with("libs/"))
         TRY(declareRecord(graph, archive, record, program));
     program.root = TRY(visit("", model.root));
-    program.trainsByDefault = true;
     program.hasTensorConstants = llvm::any_of(
         model.tensors, [&](const TensorRecord &tensor) { return !storages.contains(tensor.key); });
     for (size_t index = 0; index < tensors.size(); ++index)
@@ -208,7 +207,6 @@ private:
     ScriptClass &declared = program.classes[name->fullName()];
     declared.kind = ScriptClass::Kind::Module;
     declared.name = name->fullName();
-    declared.buffers.emplace();
     TRY(readMethods(module, declared));
     Dict *state = graph.node<Dict>();
     auto add = [&](const std::string &key, syntax::ExprRef type, Expected<Value *> value) -> Error {
@@ -220,13 +218,10 @@ private:
       return Error::success();
     };
     for (const Parameter &parameter : module.parameters) {
-      (parameter.isBuffer ? *declared.buffers : declared.parameters).insert(parameter.name);
+      (parameter.isBuffer ? declared.buffers : declared.parameters).insert(parameter.name);
       TRY(add(parameter.name, syntax::name("Tensor"), tensorAt(parameter.tensor.value)));
     }
     for (const Attribute &attribute : module.attributes) {
-      // From 1.1 on, a buffer is an attribute that is a tensor.
-      if (attribute.type == "Tensor")
-        declared.buffers->insert(attribute.name);
       syntax::ExprRef type = TRY(syntax::parseExpression(attribute.type));
       TRY(add(attribute.name, type, attributeAt(attribute.id)));
     }

@@ -31,12 +31,13 @@ Error declareMember(ScriptClass &owner, Statement &member) {
     return fail("line {0}: a class holds only attributes and methods", member.line);
   const Expr &target = *member.target;
   std::vector<std::string> names = member.value ? textsOf(*member.value) : textsOf(*none());
+  owner.listsBuffers |= target.is(E::Name, "__buffers__");
   if (target.is(E::Subscript) && target.parts[1]->is(E::Text))
     owner.add({target.parts[1]->text, member.value, nullptr});
   else if (target.is(E::Name, "__parameters__"))
     owner.parameters = {names.begin(), names.end()};
   else if (target.is(E::Name, "__buffers__"))
-    owner.buffers.emplace(names.begin(), names.end());
+    owner.buffers = {names.begin(), names.end()};
   else if (target.is(E::Name, "__forward_pre_hooks__"))
     owner.preHooks = names;
   else if (target.is(E::Name, "__forward_hooks__"))
@@ -193,15 +194,9 @@ bool isPackedObject(Value *value) {
   return classOf(value) && classOf(value)->isUnder("__torch__.torch.classes");
 }
 
-bool requiresGrad(Value *tensor) {
-  if (auto *raised = dyn_cast<Tensor>(tensor))
-    return raised->requiresGrad;
-  return llvm::any_of(cast<Object>(tensor)->arguments(), [](Value *each) { return isa<Bool>(each) && cast<Bool>(each)->value; });
-}
-
 // TorchScript writes these two calls as torch.save does, but sparse tensors in a way of its own.
 Expected<Value *> copyOfTensor(Graph &graph, Value *tensor, bool keepsRequiresGrad) {
-  if (auto *raised = dyn_cast<Tensor>(tensor); raised && raised->encoding == Tensor::Encoding::V2) {
+  if (auto *raised = dyn_cast<Tensor>(tensor); raised && raised->storage()) {
     Tensor *copy = graph.clone(*raised);
     copy->requiresGrad &= keepsRequiresGrad;
     return copy;

@@ -36,9 +36,9 @@ struct ScriptClass {
   /// As in "__torch__.models.Net".
   std::string name, record;
   std::vector<Field> fields, constants;
-  std::set<std::string, std::less<>> parameters;
-  /// Not declared before 1.6, where each tensor that is no parameter counts as a buffer.
-  std::optional<std::set<std::string, std::less<>>> buffers;
+  std::set<std::string, std::less<>> parameters, buffers;
+  /// Before 1.6, a class does not tell its buffers from its other tensors.
+  bool listsBuffers = false;
   std::vector<std::string> preHooks, hooks;
   llvm::MapVector<StringRef, std::unique_ptr<ScriptFunction>> methods;
 
@@ -64,8 +64,6 @@ struct ScriptProgram {
   std::vector<Value *> constants;
   /// Whether any of those is a tensor that the module does not hold too.
   bool hasTensorConstants = false;
-  /// Whether a module that does not say so is in training mode.
-  bool trainsByDefault = false;
   /// Whether a release before 1.12 is known to have written it. The version does not say that.
   bool isOld = false;
   /// The files that were saved beside the module.
@@ -76,7 +74,6 @@ struct ScriptProgram {
 Value *withoutTypeTag(Value *value);
 /// Whether it is an instance of a class that is written in C++, as packed weights are.
 bool isPackedObject(Value *value);
-bool requiresGrad(Value *tensor);
 /// A copy that does or does not require a gradient, whichever form the tensor has.
 Expected<Value *> copyOfTensor(Graph &graph, Value *tensor, bool keepsRequiresGrad);
 

@@ -29,9 +29,12 @@ ExprRef choice(const ExprRef &condition, const ExprRef &yes, const ExprRef &no) 
                 {yes->is(E::Bool) == isOr ? condition : negation(condition), yes->is(E::Bool) ? no : yes},
                 condition->type);
   }
+  if (areSame(*yes, *no) && isIdle(*condition))
+    return yes;
   if (width > widestChoice || yes->is(E::Conditional) || no->is(E::Conditional))
     return nullptr;
-  return make(E::Conditional, "", {condition, yes, no}, areFlags ? yes->type : nullptr);
+  TypeRef type = yes->type && no->type && *yes->type == *no->type ? yes->type : nullptr;
+  return make(E::Conditional, "", condition->is(E::Unary, "not") ? Exprs{condition->parts[0], no, yes} : Exprs{condition, yes, no}, type);
 }
 
 class Tidier {
@@ -85,7 +88,7 @@ private:
     if (s.value->is(E::Bool))
       return addAll(std::move(s.value->integer ? s.body : s.otherwise));
     if (s.body.empty() && s.otherwise.empty())
-      return out.push_back(evaluation(s.value));
+      return isIdle(*s.value) ? void() : out.push_back(evaluation(s.value));
     if (s.body.empty() || (!alwaysLeaves(s.body) && alwaysLeaves(s.otherwise))) {
       s.value = negation(s.value);
       std::swap(s.body, s.otherwise);
@@ -107,6 +110,12 @@ private:
 };
 
 } // namespace
+
+bool isIdle(const Expr &expr) {
+  bool isQuestion = expr.is(E::Call) && (isCallOf(expr, "len") || isCallOf(expr, "isinstance") ||
+                                         (expr.parts[0]->is(E::Attribute, "dim") && expr.parts[0]->parts[0]->hasType(Type::Kind::Tensor)));
+  return (!expr.is(E::Call) || isQuestion) && llvm::all_of(expr.parts, [](const ExprRef &part) { return isIdle(*part); });
+}
 
 void tidyBranches(Block &block) {
   for (Statement &statement : block) {

@@ -5,6 +5,9 @@
 
 namespace ckpt {
 
+/// Whether evaluating it changes nothing, so that it can go if nobody wants its value.
+bool isIdle(const syntax::Expr &expr);
+
 /// One round, from the inside out. Another may find more.
 void tidyBranches(syntax::Block &block);
 

@@ -296,6 +296,8 @@ Expected<ExprRef> ExpressionChecker::isInstance(const ExprRef &value, const Expr
   for (const ExprRef &each : classes->is(E::Tuple) ? ArrayRef(classes->parts) : ArrayRef(classes)) {
     ExprRef test;
     if (each->is(E::Name, "list") || each->is(E::Name, "tuple")) {
+      if (!isOpen && llvm::none_of(choices, [&](auto &choice) { return choice->is(each->text == "list" ? T::List : T::Tuple); }))
+        continue;
       test = syntax::call(global("isinstance"), {value, global(each->text)});
     } else {
       TypeRef type = TRY(typeOf(*each, program));

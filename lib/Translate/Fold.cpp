@@ -4,6 +4,8 @@
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cmath>
+
 namespace ckpt {
 namespace {
 
@@ -41,6 +43,12 @@ ExprRef onNumbers(StringRef name, const Expr &left, const Expr &right) {
   if (name == "gt" || name == "ge")
     return boolean(name == "gt" ? order > 0 : order >= 0);
   return areWhole ? onIntegers(name, left.integer, right.integer) : nullptr;
+}
+
+ExprRef onRange(StringRef name, int64_t a, int64_t b, int64_t step) {
+  if (name == "__derive_index")
+    return integer(b + a * step);
+  return name == "__range_length" && step > 0 ? integer(std::max<int64_t>(0, (b - a + step - 1) / step)) : nullptr;
 }
 
 ExprRef onSequence(StringRef name, const Exprs &arguments) {
@@ -93,6 +101,8 @@ ExprRef onOne(StringRef name, const ExprRef &value) {
     return boolean(!value->integer);
   if (name == "neg" && value->is(E::Int))
     return onIntegers("sub", 0, value->integer);
+  if (name == "floor" && isNumber(*value) && std::abs(numberOf(*value)) < longestList)
+    return integer(static_cast<int64_t>(std::floor(numberOf(*value))));
   if (name == "Float" && isNumber(*value))
     return real(numberOf(*value));
   if ((name == "Int" && value->is(E::Int)) || (name == "Bool" && value->is(E::Bool)) ||
@@ -119,6 +129,8 @@ ExprRef fold(StringRef name, const Exprs &arguments) {
     return formatText(arguments);
   if (ExprRef value = isSequence(first) ? onSequence(name, arguments) : nullptr)
     return value;
+  if (arguments.size() == 3 && llvm::all_of(arguments, [](auto &each) { return each->is(E::Int) && std::abs(numberOf(*each)) < longestList; }))
+    return onRange(name, first.integer, arguments[1]->integer, last.integer);
   if (arguments.size() != 2)
     return arguments.size() == 1 ? onOne(name, arguments[0]) : nullptr;
   if ((name == "__is__" || name == "__isnot__") && last.is(E::None)) {

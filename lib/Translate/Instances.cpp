@@ -39,7 +39,7 @@ private:
     if (declared.method("__setstate__") ? !(made.state = module->finalState()) : !attributes)
       return fail("it has no state");
     auto *mode = dyn_cast_if_present<Bool>(made.state ? nullptr : attributes.get("training"));
-    made.isTraining = mode ? mode->value : program.trainsByDefault;
+    made.isTraining = mode && mode->value;
     for (const ScriptClass::Field &field : declared.fields) {
       constexpr uint64_t memberCost = 32;
       TRY(checker.graph.budget.spend(memberCost + Budget::costOf(made.path) + Budget::costOf(field.name),
@@ -69,7 +69,7 @@ private:
       return Role::Plain;
     if (declared.parameters.contains(member.name))
       return Role::Parameter;
-    if (declared.buffers ? declared.buffers->contains(member.name) : member.type->is(Type::Kind::Tensor))
+    if (declared.buffers.contains(member.name))
       return Role::Buffer;
     return isTensor ? Role::OtherTensor : Role::Plain;
   }
@@ -89,8 +89,8 @@ private:
   Error checkValue(Member &member) const {
     if (!member.value)
       return Error::success();
-    if (member.holdsTensor() && !isa<None>(member.value) && !isTensorLike(member.value))
-      return fail("it is {0}, not a tensor", describe(member.value));
+    if (member.holdsTensor() && !isa<None>(member.value) && !isa<Tensor>(member.value))
+      return fail("it is {0}, not a dense tensor", describe(member.value));
     if (member.role != Role::Child)
       return Error::success();
     const ScriptClass *actual = TRY(program.classOf(member.value));

@@ -125,8 +125,10 @@ ExprRef LayerProof::attributeOf(StringRef attribute) const {
 std::optional<LayerProof::Scope> LayerProof::settle(const Scope &given) const {
   auto attributes = [&](StringRef attribute) { return attributeOf(attribute); };
   Simulation simulation(checker, target, attributes);
-  simulation.globals = constants;
   Scope options = given;
+  for (const auto &[key, value] : constants)
+    options[key] = value;
+  simulation.globals = options;
   simulation.run(init->body, options);
   return simulation.state == State::Running ? std::optional(options) : std::nullopt;
 }
@@ -146,8 +148,6 @@ bool LayerProof::agreesOn(const Scope &options, const ScriptFunction &method, co
   return llvm::any_of(forwards, [&](const Statement *forward) {
     Simulation real(checker, target, attributes);
     real.globals = options;
-    for (const auto &[key, value] : constants)
-      real.globals[key] = value;
     ExprRef expected = real.call(*forward, arguments);
     real.effects.push_back(expected);
     needsRanks |= real.askedForRank;

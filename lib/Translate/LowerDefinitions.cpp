@@ -138,13 +138,13 @@ Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, Owne
     ExprRef fallback = each.fallback && function.owner ? simplify(TRY(lower(each.fallback)), checker.rules) : nullptr;
     if (isSelf ? fallback != nullptr : !fallback && !definition.parameters.empty() && definition.parameters.back().fallback)
       return fail("{0}: the defaults up to {1} have no form in Python", place, quote(each.name));
-    ExprRef annotation = isSelf ? nullptr : TRY(annotationFor(*each.type));
+    ExprRef annotation = isSelf || function.name == "__exit__" ? nullptr : TRY(annotationFor(*each.type));
     // A tensor is not there yet when Python evaluates a default.
     if (fallback && holdsConstant(*each.fallback)) {
       bool takesNone = accepts(*each.type, *Type::make(T::None), program);
       Statement supply = assignment(name(each.name), std::exchange(fallback, takesNone ? global("Ellipsis") : none()));
       definition.body.push_back({S::If, nullptr, binary(name(each.name), "is", fallback), nullptr, {supply}});
-      annotation = takesNone ? annotation : binary(annotation, "|", none());
+      annotation = takesNone || !annotation ? annotation : binary(annotation, "|", none());
     }
     definition.parameters.push_back({each.name, annotation, fallback});
   }

@@ -3,6 +3,8 @@
 #include "BuiltIn/BuiltIn.h"
 #include "Support/Text.h"
 #include "Translate/Construction.h"
+#include "Torch/Raise.h"
+#include "IR/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -25,6 +27,29 @@ std::string extraName(StringRef original, llvm::StringSet<> &taken) {
   return "extra/" + name;
 }
 
+Error raiseTensors(Graph &graph, ScriptProgram &program) {
+  SmallVector<Value *> all{program.root};
+  for (Value *constant : program.constants)
+    all.push_back(constant ? constant : graph.none());
+  graph.saves = {graph.archive(Container::Zip, graph.tuple(all))};
+  TRY(raise(graph));
+  ArrayRef<Value *> raised = cast<Tuple>(graph.saves[0]->root())->operands;
+  program.root = raised[0];
+  for (auto [constant, now] : llvm::zip(program.constants, raised.drop_front()))
+    constant = constant ? now : nullptr;
+  return Error::success();
+}
+
+void noteUnmarkedBuffers(const std::deque<Instance> &instances, Report &report) {
+  std::vector<std::string> paths;
+  for (const Instance &instance : instances)
+    for (const Member &member : instance.members)
+      if (!instance.declared->listsBuffers && member.role == Member::Role::OtherTensor && isa_and_present<Tensor>(member.value))
+        paths.push_back(joinPath(instance.path, member.name));
+  if (!paths.empty())
+    report.note("an archive from before torch 1.6 does not mark its buffers, so state_dict() leaves these out, as it does after torch.jit.load: " + listSome(paths, quote));
+}
+
 } // namespace
 
 Expected<Package> translateScript(Graph &graph, StringRef archive, const Release &target, StringRef device, Report &report) {
@@ -32,6 +57,7 @@ Expected<Package> translateScript(Graph &graph, StringRef archive, const Release
     return fail("a package needs torch {0} or later; for {1}, --pass=state-dict extracts the weights",
                 oldestTarget.getAsString(), target.name());
   ScriptProgram program = TRY(ScriptProgram::read(graph, archive));
+  TRY(raiseTensors(graph, program));
   Rulebook rules;
   Overloads overloads(builtInProfiles(), rules);
   Checker checker(graph, program, overloads, rules);
@@ -45,6 +71,7 @@ Expected<Package> translateScript(Graph &graph, StringRef archive, const Release
   Package package{sources.print(TRY(construct(instances, phrases, lowering, sources, weights)))};
   graph.saves = {graph.archive(Container::Zip, weights.finish())};
 
+  noteUnmarkedBuffers(instances, report);
   llvm::StringSet<> taken;
   for (auto [name, data] : program.extras)
     package.extras.emplace_back(extraName(name, taken), data);

@@ -14,7 +14,7 @@ struct Package {
   std::vector<std::pair<std::string, const SourceData *>> extras;
 };
 
-/// Makes the file of weights the graph's one save, not yet raised. Unless `device` is empty, it
+/// Makes the file of weights the graph's one save. Unless `device` is empty, it
 /// takes the place of each device that the code names.
 Expected<Package> translateScript(Graph &graph, StringRef archive, const Release &target,
                                   StringRef device, Report &report);

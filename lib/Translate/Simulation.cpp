@@ -259,11 +259,15 @@ ExprRef Simulation::invoke(const ScriptClass *declared, StringRef method, const 
 }
 
 ExprRef Simulation::shapeOf(StringRef name, const Exprs &arguments) {
-  const Expr &subject = *arguments[0];
-  if (!subject.is(E::Name) || !subject.isStable || (name != "dim" && name != "size"))
+  if (name != "dim" && name != "size")
+    return nullptr;
+  const Expr &given = *arguments[0];
+  bool isBatched = given.is(E::Operator, "unsqueeze") && areSame(*given.parts[1], *integer(0));
+  const Expr &subject = isBatched ? *given.parts[0] : given;
+  if (!subject.is(E::Name) || !subject.isStable)
     return nullptr;
   askedForRank |= !StringRef(subject.text).starts_with("self.");
-  ExprRef sizes = make(E::List, "", subject.parts);
+  ExprRef sizes = fold("add", {make(E::List, "", Exprs(isBatched, integer(1))), make(E::List, "", subject.parts)});
   if (name == "dim" || arguments.size() == 1)
     return name == "dim" ? fold("len", {sizes}) : sizes;
   ExprRef size = fold("__getitem__", {sizes, arguments[1]});

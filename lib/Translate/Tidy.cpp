@@ -17,8 +17,19 @@ constexpr unsigned mostRounds = 24;
 bool isSettled(const Expr &expr) {
   bool isPure = expr.kind <= E::Dict || expr.isStable || expr.is(E::Keyword) || expr.is(E::Slice) ||
                 isCallOf(expr, "as_dtype") || isCallOf(expr, "dtype_number") || expr.is(E::Unary, "not") ||
+                ((expr.is(E::Binary) || expr.is(E::Unary)) && expr.hasType(Type::Kind::Int)) ||
                 (expr.is(E::Call) && dottedName(*expr.parts[0]) == "torch.device");
   return isPure && llvm::all_of(expr.parts, [](const ExprRef &part) { return isSettled(*part); });
+}
+
+/// A condition needs no `bool`.
+ExprRef asCondition(const ExprRef &expr) {
+  if (isCallOf(*expr, "bool"))
+    return expr->parts[1];
+  Exprs parts = expr->parts;
+  if (expr->is(E::Unary, "not") || expr->is(E::Binary, "and") || expr->is(E::Binary, "or"))
+    llvm::transform(parts, parts.begin(), asCondition);
+  return withParts(expr, parts);
 }
 
 /// Puts a value in the place of a variable, if nothing that matters is evaluated before that place.
@@ -71,6 +82,8 @@ public:
     visit(function.body, [](Statement &each) {
       for (ExprRef *expr : {&each.value, &each.target})
         *expr = *expr ? spellConversions(*expr) : nullptr;
+      if (each.is(S::If))
+        each.value = asCondition(each.value);
     });
     dropLastReturn();
   }
@@ -121,11 +134,34 @@ private:
     return isSafe;
   }
 
+  /// TorchScript counts the steps of `range(a, b, c)`, and derives `a + step * c` from each.
+  void restoreRange(Statement &loop) {
+    if (!loop.is(S::For) || loop.body.empty() || !loop.body[0].is(S::Assign) || !loop.body[0].target->is(E::Name) ||
+        counts[loop.target->text].reads != 1 || counts[loop.body[0].target->text].assignments != 1 ||
+        loop.value->parts.size() != 2 || !isCallOf(*loop.value->parts[1], "len") || !isCallOf(*loop.value->parts[1]->parts[1], "range"))
+      return;
+    ExprRef range = loop.value->parts[1]->parts[1];
+    ExprRef derived = binary(range->parts[1], "+", binary(loop.target, "*", range->parts[3]));
+    bool isFixed = isSettled(*range->parts[1]) && isSettled(*range->parts[3]);
+    visit(*derived, [&](const Expr &part) { isFixed &= !part.is(E::Name) || counts[part.text].assignments == 1; });
+    if (!isFixed || !areSame(*loop.body[0].value, *derived))
+      return;
+    Exprs parts = range->parts;
+    if (areSame(*parts[3], *integer(1)))
+      parts.pop_back();
+    if (parts.size() == 3 && areSame(*parts[1], *integer(0)))
+      parts.erase(parts.begin() + 1);
+    loop.value = withParts(range, parts);
+    loop.target = loop.body[0].target;
+    loop.body.erase(loop.body.begin());
+  }
+
   void fold(Block &block) {
     Block out;
     for (Statement &each : block) {
       fold(each.body);
       fold(each.otherwise);
+      restoreRange(each);
       if (!splits(each)) {
         add(out, std::move(each));
         continue;
@@ -142,18 +178,12 @@ private:
     // Of a result that nobody wants, only the calls remain.
     while (s.is(S::Evaluate) && (isConversion(*s.value) || isCallOf(*s.value, "as_tuple")))
       s.value = s.value->parts[1];
-    if (s.is(S::Evaluate) && (isSettled(*s.value) || !callsAnything(*s.value)))
+    if (s.is(S::Evaluate) && (isSettled(*s.value) || isIdle(*s.value)))
       return;
     simplify(s, rules);
     while (!out.empty() && s.value && !s.is(S::While) && foldsInto(out.back(), s))
       out.pop_back();
     out.push_back(std::move(s));
-  }
-
-  static bool callsAnything(const Expr &expr) {
-    bool found = false;
-    visit(expr, [&](const Expr &part) { found |= part.is(E::Call); });
-    return found;
   }
 
   bool foldsInto(const Statement &earlier, Statement &s) {
@@ -165,7 +195,7 @@ private:
       return false;
     // A name that the author chose stays, unless it says nothing.
     bool isTemporary = name.ltrim("%_0123456789").empty() || value.is(E::Attribute) || value.is(E::Name);
-    bool fits = s.value->width + value.width < (s.value->isDisplay() || s.is(S::Raise) ? widestDisplay : widestFold) ||
+    bool fits = s.value->width + value.width < (s.value->isDisplay() || s.is(S::Raise) || s.is(S::For) ? widestDisplay : widestFold) ||
                 (value.width < smallValue && s.value->width < widestDisplay);
     if (!s.value->is(E::Name, name) && !(isTemporary && fits))
       return false;

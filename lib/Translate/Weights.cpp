@@ -34,11 +34,11 @@ Expected<Value *> Weights::plain(Value *value, unsigned depth) {
   if (depth > limits::scriptNesting)
     return fail("it is nested more than {0} deep, or contains itself", limits::scriptNesting);
   Value *copy = nullptr;
-  if (isTensorLike(value)) {
+  if (isa<Tensor>(value)) {
     copy = TRY(copyOfTensor(graph, value, /*keepsRequiresGrad=*/!isParameter[value]));
     if (isParameter[value]) {
       auto *parameter = cast<Variable>(copy = graph.parameter(copy));
-      parameter->requiresGrad = requiresGrad(value);
+      parameter->requiresGrad = cast<Tensor>(value)->requiresGrad;
     }
   } else if (isa<Dict>(value)) {
     auto *table = cast<Dict>(copy = graph.node<Dict>());

@@ -67,6 +67,10 @@ def as_memory_format(number: int | None) -> Any:
     return None if number is None else getattr(torch, names[number])
 
 
+def as_reduction(number: int) -> str:
+    return ["none", "mean", "sum"][number]
+
+
 QSCHEMES = [
     torch.per_tensor_affine,
     torch.per_channel_affine,
@@ -125,8 +129,7 @@ def checked(value: Any, kind: Any) -> Any:
 
 
 def child_at(container: nn.Module, key: int | str) -> Any:
-    children = container._modules
-    return children[key] if isinstance(key, str) else list(children.values())[key]
+    return container._modules[str(key)]
 
 
 def number_as_tensor(number: complex) -> Tensor:

@@ -40,7 +40,10 @@ def declared() -> dict[tuple[str, str], set[str]]:
         module = fields.get("python_module", "").strip()
         function = {"": "torch", "nn": "F"}.get(module, f"torch.{module}")
         places[name, overload] = {function} if "function" in variants else set()
-        if "method" in variants and re.match(r"[^(]*\(Tensor(\S*) self\b", entry):
+        # Python's parser reads this default as 0, which means no reduction.
+        if "reduction=Mean" in entry.partition("\n")[0]:
+            places[name, overload] = set()
+        elif "method" in variants and re.match(r"[^(]*\(Tensor(\S*) self\b", entry):
             places[name, overload].add("Tensor")
     return places
 
