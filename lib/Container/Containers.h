@@ -36,6 +36,8 @@ struct CodeFolder {
 };
 std::optional<CodeFolder> findCodeFolder(ArrayRef<SourceData> entries);
 
+bool holdsExportedProgram(ArrayRef<SourceData> entries);
+
 /// Says what a zip or tar archive holds, which is no checkpoint itself.
 Error refuseArchive(StringRef format, ArrayRef<SourceData> members);
 

@@ -16,8 +16,6 @@ constexpr StringRef luaTorch =
     "it is a Lua Torch7 file; torch.utils.serialization.load_lua reads it "
     "through torch 0.4.1, and so does the torchfile package";
 
-constexpr StringRef exported = "it is a program from torch.export; torch.export.load reads it";
-
 constexpr Signature signatures[] = {
     {"\x1f\x8b", "it is compressed with gzip; unpack it first, with `gzip -dc`"},
     {"BZh", "it is compressed with bzip2; unpack it first, with `bzip2 -dc`"},
@@ -43,8 +41,6 @@ constexpr Signature signatures[] = {
 constexpr std::pair<StringRef, StringRef> knownMembers[] = {
     {"/.data/extern_modules",
      "it is a torch.package archive; torch.package.PackageImporter reads it"},
-    {"/archive_format", exported},
-    {"serialized_exported_program.json", exported},
     {"model.weights.h5", "it is a Keras model; keras.models.load_model reads it"},
 };
 
@@ -82,9 +78,20 @@ std::optional<std::string> describeLookalike(StringRef bytes) {
   return std::nullopt;
 }
 
+bool holdsExportedProgram(ArrayRef<SourceData> entries) {
+  return llvm::any_of(entries, [](const SourceData &entry) {
+    return entry.record.split('/').second == "archive_format" ||
+           entry.record.ends_with("serialized_exported_program.json");
+  });
+}
+
 Error refuseArchive(StringRef format, ArrayRef<SourceData> members) {
   if (members.empty())
     return fail("not a PyTorch checkpoint: it is an empty {0} archive", format);
+  if (holdsExportedProgram(members))
+    return fail("not a PyTorch checkpoint: it is a program from torch.export; torch.export.load "
+                "reads it, and "
+                "--pass=state-dict, as the first pass, extracts its weights");
   for (auto [ending, description] : knownMembers)
     if (llvm::any_of(members,
                      [&](const SourceData &member) { return member.record.ends_with(ending); }))

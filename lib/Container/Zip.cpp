@@ -120,7 +120,8 @@ private:
   Expected<Value *> readObject(StringRef stem, Cursor &cursor) {
     IdReader ids(graph);
     EarlyRaiser raiser(graph);
-    Value *root = TRY(within("record \"" + stem + ".pkl\"", readPickle(graph, cursor, ids, raiser)));
+    Value *root =
+        TRY(within("record \"" + stem + ".pkl\"", readPickle(graph, cursor, ids, raiser)));
     for (auto [key, storage] : ids.storages)
       TRY(supply(*storage, stem, key));
     return root;
@@ -200,7 +201,8 @@ Expected<StringRef> recordContent(Graph &graph, const SourceData &entry) {
   return entry.stored;
 }
 
-Expected<std::pair<Value *, Value *>> readScriptRecords(Graph &graph, ArrayRef<SourceData> entries) {
+Expected<std::pair<Value *, Value *>> readScriptRecords(Graph &graph,
+                                                        ArrayRef<SourceData> entries) {
   return ZipReader(graph, entries).runForScript();
 }
 

@@ -2,6 +2,7 @@
 
 #include "Driver/Conversion.h"
 #include "Driver/Pretrained.h"
+#include "Driver/PythonPackage.h"
 #include "Formats/Distributed/RankFile.h"
 #include "Formats/Names.h"
 #include "Formats/Open.h"
@@ -9,7 +10,6 @@
 #include "Support/FileState.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
-#include "Driver/PythonPackage.h"
 
 #include "llvm/Support/Path.h"
 

@@ -8,6 +8,9 @@ namespace ckpt {
 Error convertToPackage(const Converter &converter, StringRef input, const Destination &destination,
                        Report &report);
 
+/// Whether it is a folder that `convertToPackage` may have written.
+bool isPackage(StringRef path);
+
 /// Why the archive cannot become a package for the plan's target, or "".
 std::string obstacleToPackage(StringRef input, const Plan &plan, const Registry &registry);
 

@@ -172,10 +172,13 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   RuleSettings &settings = plan.settings;
   plan.format = formatByName(request.target);
   if (request.emitsFolder())
-    settings.emit = request.emit == "dcp" ? "dcp" : request.emit == "python" ? "python" : "pretrained";
+    settings.emit = request.emit == "dcp"      ? "dcp"
+                    : request.emit == "python" ? "python"
+                                               : "pretrained";
   bool needsRelease = plan.writesDcp() || plan.writesPython();
   if (plan.format && needsRelease)
-    return misuse("--emit={0} is for a release of PyTorch, not for {1}", request.emit, request.target);
+    return misuse("--emit={0} is for a release of PyTorch, not for {1}", request.emit,
+                  request.target);
   // The restricted loader is in the newest release too, which is where people meet it.
   if (!plan.format && (!request.target.empty() || request.weightsOnly || needsRelease)) {
     plan.aimAt(

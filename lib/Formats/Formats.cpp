@@ -37,7 +37,7 @@ const JoinedFormat *joinedFormatOf(const FolderNames &names) {
 const Format &formatOf(const Input &input) {
   if (const SaveFormat &format = saveFormatOf(input); &format != &checkpointFormat())
     return format;
-  for (const Format *format : {&textFormat(), &shardedFormat(), &scriptFormat()})
+  for (const Format *format : {&textFormat(), &shardedFormat(), &scriptFormat(), &exportedFormat()})
     if (format->recognizes(input))
       return *format;
   return checkpointFormat();

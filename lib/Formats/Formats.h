@@ -12,6 +12,8 @@ const SaveFormat &safetensorsFormat();
 const Format &shardedFormat();
 /// TorchScript, of which only the weights are read.
 const Format &scriptFormat();
+/// The same for a program from `torch.export`.
+const Format &exportedFormat();
 /// The `.ckir` text form.
 const Format &textFormat();
 

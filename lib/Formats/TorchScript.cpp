@@ -1,9 +1,9 @@
 // TorchScript archives, whose weights can be taken out.
+#include "BuiltIn/BuiltIn.h"
 #include "Formats/Formats.h"
 #include "Script/Script.h"
 #include "Support/Errors.h"
 #include "Torch/Raise.h"
-#include "BuiltIn/BuiltIn.h"
 
 namespace ckpt {
 namespace {

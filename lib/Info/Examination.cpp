@@ -3,16 +3,18 @@
 #include "BuiltIn/BuiltIn.h"
 #include "Driver/Advice.h"
 #include "Driver/Messages.h"
+#include "Driver/PythonPackage.h"
 #include "Formats/Distributed/RankFile.h"
 #include "Formats/Open.h"
 #include "IR/Paths.h"
 #include "Passes/History.h"
 #include "Support/Text.h"
+#include "Syntax/Schema.h"
 #include "Target/Legality.h"
 #include "Target/Readable.h"
 #include "Torch/Raise.h"
-#include "Syntax/Schema.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -26,6 +28,15 @@ std::string outputFor(StringRef path, Version release) {
   bool holdsOtherFormat = formatBySuffix(path) || extension == ".json" || extension == ".ckir";
   return shellPath(path.drop_back(extension.size()) + "-torch-" + release.getAsString() +
                    (holdsOtherFormat ? ".pth" : extension));
+}
+
+/// Beside the archive, under a name that Python can import.
+std::string packageFor(StringRef path) {
+  std::string name = llvm::sys::path::stem(path).str() + "_model";
+  for (char &c : name)
+    c = llvm::isAlnum(c) ? c : '_';
+  return shellPath(path.drop_back(llvm::sys::path::filename(path).size()) +
+                   (llvm::isDigit(name[0]) ? "_" : "") + name);
 }
 
 /// For a name beside the folder, and not in it.
@@ -129,6 +140,11 @@ Error Examination::open(Report &report) {
 
 void Examination::assessScript(const Release &target, Report &report) const {
   const Profile &profile = *target.profile;
+  if (script->feature.empty()) {
+    if (!profile.hasGlobal("torch.export", "load"))
+      report.error(target.name() + " has no torch.export.load");
+    return;
+  }
   if (!profile.hasFeature(script->feature))
     report.error(target.name() + " cannot read this kind of " + script->kind);
   else if (script->version > profile.scriptVersion())
@@ -180,7 +196,9 @@ Verdict Examination::assess(const Plan &plan, Report &report, bool firstOnly) {
     if (plan.weightsOnly)
       report.error(restrictedObstacle());
     assessScript(*plan.target, report);
-    if (!report.has(Severity::Error))
+    if (script->feature.empty())
+      doubt = "whether torch.export.load takes the program is not checked";
+    else if (!report.has(Severity::Error))
       report.warning("only its layout, version and operators are checked; a release can still "
                      "reject newer syntax or types in its code");
   } else if (isDcp()) {
@@ -238,7 +256,8 @@ std::vector<Verdict> Examination::timeline(Plan plan) {
 
 std::string Examination::restrictedObstacle() {
   if (script)
-    return "weights_only=True does not load TorchScript, which is code";
+    return script->feature.empty() ? "torch.load does not read an exported program"
+                                   : "weights_only=True does not load TorchScript, which is code";
   Report report;
   checkRestricted(graph, *registry.profiles().all().back().restrictedLoader(), report);
   return report.firstError();
@@ -264,20 +283,32 @@ Fix Examination::fixForJoined(Plan plan, StringRef flags, bool needed) {
   return report.has(Severity::Error) ? Fix{"", report.firstError()} : Fix{command, ""};
 }
 
+Fix Examination::fixForScript(Plan plan, StringRef flags) {
+  std::string options = flags.str();
+  if (isOffCpu()) {
+    plan.settings.mapLocation = "cpu";
+    options += " --map-location=cpu";
+  }
+  std::string obstacle = script->feature.empty() ? "its graph cannot be converted"
+                                                 : obstacleToPackage(path, plan, registry);
+  if (obstacle.empty())
+    return {formatted("ckpt-opt {0} --emit=python --target=torch-{1}{2} -o {3}", shellPath(path),
+                      plan.target->version.getAsString(), options, packageFor(path)),
+            ""};
+  Request bare;
+  if (Trials trials(path, registry);
+      !StringRef(obstacle).contains("--pass=state-dict") &&
+      Adviser{trials, bare, registry}.obstacleTo({"--pass=state-dict"}).empty())
+    obstacle += formatted("; ckpt-opt {0} --pass=state-dict -o weights.pth extracts its weights",
+                          shellPath(path));
+  return {"", obstacle};
+}
+
 Fix Examination::fix(Plan plan, StringRef flags, bool needed) {
   if (!graph.joinedFrom.empty())
     return fixForJoined(std::move(plan), flags, needed);
-  if (script) {
-    if (!needed)
-      return {};
-    Request bare;
-    std::string obstacle = "its code cannot be converted";
-    if (Trials trials(path, registry);
-        Adviser{trials, bare, registry}.obstacleTo({"--pass=state-dict"}).empty())
-      obstacle += formatted("; ckpt-opt {0} --pass=state-dict -o weights.pth extracts its weights",
-                            shellPath(path));
-    return {"", obstacle};
-  }
+  if (script)
+    return needed ? fixForScript(plan, flags) : Fix();
   std::string options = flags.str();
   if (isOffCpu()) {
     plan.settings.mapLocation = "cpu";

@@ -74,6 +74,7 @@ private:
   Error open(Report &report);
   Error openIndex();
   void checkOptionsOfDcp(const Plan &plan, Report &report);
+  Fix fixForScript(Plan plan, StringRef flags);
   Fix fixForJoined(Plan plan, StringRef flags, bool needed);
   void assessScript(const Release &target, Report &report) const;
   /// Whether any release has this operator of TorchScript.

@@ -4,7 +4,6 @@
 #include "Container/ZipFile.h"
 #include "Script/ScriptArchive.h"
 
-
 namespace ckpt {
 namespace {
 
@@ -20,7 +19,8 @@ std::vector<SourceData> entriesOf(StringRef bytes) {
 
 void collectOperators(const syntax::Block &file, ScriptOperators &operators) {
   visitExpressions(file, [&](const syntax::Expr &call) {
-    std::string name = call.is(syntax::Expr::Kind::Call) ? operatorNamed(dottedName(*call.parts[0])) : "";
+    std::string name =
+        call.is(syntax::Expr::Kind::Call) ? operatorNamed(dottedName(*call.parts[0])) : "";
     if (name.empty())
       return;
     OperatorUse &use = operators[name];
@@ -39,15 +39,20 @@ std::string operatorNamed(StringRef callee) {
     space = "aten";
   else if (callee.consume_front("ops."))
     std::tie(space, callee) = callee.split('.');
-  return space.empty() || callee.empty() || callee.contains('.') ? "" : (space + "::" + callee).str();
+  return space.empty() || callee.empty() || callee.contains('.') ? ""
+                                                                 : (space + "::" + callee).str();
 }
 
 bool isScript(StringRef bytes) { return ScriptArchive::of(entriesOf(bytes)).has_value(); }
+
+bool isExportedProgram(StringRef bytes) { return holdsExportedProgram(entriesOf(bytes)); }
 
 Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes) {
   if (isMobileFlatbuffer(bytes))
     return TRY(within("the mobile flatbuffer is damaged", inspectMobileFlatbuffer(bytes)));
   std::vector<SourceData> entries = entriesOf(bytes);
+  if (holdsExportedProgram(entries))
+    return ScriptFacts{"exported program"};
   auto archive = ScriptArchive::of(entries);
   if (!archive)
     return std::nullopt;

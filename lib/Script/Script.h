@@ -18,13 +18,14 @@ struct OperatorUse {
 using ScriptOperators = std::map<std::string, OperatorUse>;
 
 struct ScriptFacts {
-  /// "TorchScript archive", "mobile archive" or "mobile flatbuffer".
+  /// "TorchScript archive", "mobile archive", "mobile flatbuffer" or "exported program".
   std::string kind;
   /// The file version, which a release reads if it is at most Profile::scriptVersion.
   unsigned version = 0;
   /// What the code calls. Those outside `aten::` and `prim::` may come from a library.
   ScriptOperators operators;
-  /// The feature that a profile has if `torch.jit.load` reads this layout.
+  /// The feature that a profile has if `torch.jit.load` reads this layout. None does for an
+  /// exported program.
   StringRef feature;
 };
 
@@ -34,8 +35,10 @@ std::string operatorNamed(StringRef callee);
 /// Whether this is an archive for readScriptWeights.
 bool isScript(StringRef bytes);
 bool isMobileFlatbuffer(StringRef bytes);
+/// Whether it is a `.pt2` of torch.export, which holds a graph instead of code.
+bool isExportedProgram(StringRef bytes);
 
-/// Nothing if the file is neither.
+/// Nothing if the file is none of those.
 Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);
 
 /// Gives the state dict of a module whose class is known to have one of its own, or else None.

@@ -2,11 +2,11 @@
 #include "IR/Admit.h"
 #include "IR/Paths.h"
 #include "IR/Views.h"
+#include "IR/Walk.h"
 #include "Pickle/Reader.h"
 #include "Script/ScriptArchive.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
-#include "IR/Walk.h"
 #include "Syntax/Parse.h"
 
 #include "llvm/Support/JSON.h"
@@ -167,7 +167,8 @@ private:
     });
     SideTable<Value *> found;
     for (Object *call : calls)
-      found[call] = TRY(tensorAt(call->arguments().size() == 1 ? intOf(call->arguments()[0]) : std::nullopt));
+      found[call] =
+          TRY(tensorAt(call->arguments().size() == 1 ? intOf(call->arguments()[0]) : std::nullopt));
     graph.saves = {graph.archive(Container::Zip, all)};
     replaceAll(graph, found);
     graph.saves.clear();
@@ -254,10 +255,11 @@ private:
       storage = graph.storage(*dtype, data->size / dtype->size, graph.keep(tensor.device), data);
     if (storage->dtype != dtype || storage->bytes() != data->size)
       return fail("record {0} does not hold {1} elements", quote(data->record), dtype->name);
-    return tensors[*index] = graph.call(
-        graph.global("torch._utils", "_rebuild_tensor_v2"),
-        {storage, graph.integer(tensor.offset.value), graph.integers(valuesOf(tensor.dims)),
-         graph.integers(valuesOf(tensor.strides)), graph.boolean(tensor.requiresGrad), graph.orderedDict()});
+    return tensors[*index] = graph.call(graph.global("torch._utils", "_rebuild_tensor_v2"),
+                                        {storage, graph.integer(tensor.offset.value),
+                                         graph.integers(valuesOf(tensor.dims)),
+                                         graph.integers(valuesOf(tensor.strides)),
+                                         graph.boolean(tensor.requiresGrad), graph.orderedDict()});
   }
 
   Graph &graph;

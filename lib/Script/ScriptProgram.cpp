@@ -98,15 +98,19 @@ Error readPickled(Graph &graph, const ScriptArchive &archive, ScriptProgram &pro
 
 /// From 1.12 on, the records that map code to its source start with a mark. Without such records,
 /// a module from before 1.8 is known by an attribute that it lacks.
-Expected<bool> isFromBefore112(Graph &graph, const ScriptArchive &archive, const ScriptProgram &program) {
+Expected<bool> isFromBefore112(Graph &graph, const ScriptArchive &archive,
+                               const ScriptProgram &program) {
   const SourceData *smallest = nullptr;
   for (auto [name, data] : archive.records)
     if (name.ends_with(".debug_pkl") && (!smallest || data->size < smallest->size))
       smallest = data;
   if (smallest)
-    return !TRY(recordContent(graph, *smallest)).take_front(64).contains("FORMAT_WITH_STRING_TABLE");
+    return !TRY(recordContent(graph, *smallest))
+                .take_front(64)
+                .contains("FORMAT_WITH_STRING_TABLE");
   const ScriptClass &top = *TRY(program.classOf(program.root));
-  return archive.isJson() || (top.field("training") && !top.field("_is_full_backward_hook") && !archive.records.contains("byteorder"));
+  return archive.isJson() || (top.field("training") && !top.field("_is_full_backward_hook") &&
+                              !archive.records.contains("byteorder"));
 }
 
 } // namespace

@@ -94,7 +94,8 @@ private:
         children.emplace_back(name, entry.value);
       else if (isTensorLike(entry.value) && declared.parameters.contains(name))
         parameters.emplace_back(name, entry.value);
-      else if (isTensorLike(entry.value) && (!declared.listsBuffers || declared.buffers.contains(name)))
+      else if (isTensorLike(entry.value) &&
+               (!declared.listsBuffers || declared.buffers.contains(name)))
         buffers.emplace_back(name, entry.value);
     }
     parameters.append(buffers);

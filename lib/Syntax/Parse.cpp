@@ -62,7 +62,8 @@ public:
       return c->expressions(1) ? assignment(first, sequence(c->expressions(1))) : evaluation(first);
     }
     if (auto *c = as<P::DeclareContext>(context))
-      return {S::Assign, name(c->name()->getText()), expr(c->expression(1)), expr(c->expression(0))};
+      return {S::Assign, name(c->name()->getText()), expr(c->expression(1)),
+              expr(c->expression(0))};
     if (auto *c = as<P::TestContext>(context))
       return {c->word->getText() == "while" ? S::While : S::If, nullptr, expr(c->expression())};
     if (auto *c = as<P::ReturnContext>(context))
@@ -178,9 +179,9 @@ private:
       Exprs indices;
       for (P::IndexContext *each : c->index())
         indices.push_back(index(each));
-      return make(E::Subscript, "",
-                  {expr(c->expression()),
-                   indices.size() == 1 ? indices[0] : make(E::Tuple, "", indices)});
+      return make(
+          E::Subscript, "",
+          {expr(c->expression()), indices.size() == 1 ? indices[0] : make(E::Tuple, "", indices)});
     }
     if (auto *c = as<P::UnaryContext>(context))
       return c->op->getText() == "-" && as<P::NumberContext>(c->expression())
@@ -188,7 +189,10 @@ private:
                  : make(E::Unary, c->op->getText(), {expr(c->expression())});
     if (auto *c = as<P::BinaryContext>(context)) {
       std::string sign = c->op->getText();
-      return make(E::Binary, !c->negation ? sign : sign == "is" ? "is not" : "not in",
+      return make(E::Binary,
+                  !c->negation   ? sign
+                  : sign == "is" ? "is not"
+                                 : "not in",
                   each(c->expression()));
     }
     Exprs parts = each(as<P::ConditionalContext>(context)->expression());

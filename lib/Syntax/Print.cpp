@@ -37,8 +37,8 @@ enum Binding : uint8_t {
 
 Binding bindingOf(const Expr &expr) {
   constexpr std::pair<StringRef, Binding> signs[] = {
-      {"or", Or},   {"and", And}, {"|", BitOr},   {"^", BitXor},  {"&", BitAnd},
-      {"<<", Shift}, {">>", Shift}, {"+", Sum},   {"-", Sum},     {"*", Product},
+      {"or", Or},     {"and", And},    {"|", BitOr},   {"^", BitXor},  {"&", BitAnd},
+      {"<<", Shift},  {">>", Shift},   {"+", Sum},     {"-", Sum},     {"*", Product},
       {"/", Product}, {"//", Product}, {"%", Product}, {"@", Product}, {"**", Power}};
   if (expr.is(E::Conditional))
     return Choice;
@@ -68,7 +68,10 @@ std::string literalOf(StringRef text) {
     else if (code >= ' ' && code <= '~')
       out += static_cast<char>(code);
     else
-      out += formatted(code < 0x100 ? "\\x{0:x-2}" : code < 0x10000 ? "\\u{0:x-4}" : "\\U{0:x-8}", code);
+      out += formatted(code < 0x100     ? "\\x{0:x-2}"
+                       : code < 0x10000 ? "\\u{0:x-4}"
+                                        : "\\U{0:x-8}",
+                       code);
   }
   return out + "\"";
 }
@@ -168,8 +171,9 @@ private:
   void function(const Statement &s, size_t indent) {
     std::vector<std::string> items;
     for (const Parameter &each : s.parameters)
-      items.push_back(each.name + (each.annotation ? ": " + flat(*each.annotation) : "") +
-                      (each.fallback ? (each.annotation ? " = " : "=") + flat(*each.fallback) : ""));
+      items.push_back(
+          each.name + (each.annotation ? ": " + flat(*each.annotation) : "") +
+          (each.fallback ? (each.annotation ? " = " : "=") + flat(*each.fallback) : ""));
     std::string margin(indent, ' '), head = margin + "def " + s.name + "(";
     std::string tail = (s.annotation ? ") -> " + flat(*s.annotation) : ")") + ":";
     std::string whole = head + llvm::join(items, ", ") + tail;
@@ -196,7 +200,8 @@ private:
 
   std::string number(double value) {
     if (!std::isfinite(value))
-      return (std::signbit(value) ? "-" : "") + spell("math") + (std::isnan(value) ? ".nan" : ".inf");
+      return (std::signbit(value) ? "-" : "") + spell("math") +
+             (std::isnan(value) ? ".nan" : ".inf");
     std::array<char, 32> buffer{};
     std::string digits(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value).ptr);
     return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
@@ -260,7 +265,11 @@ private:
     case E::List:
     case E::Tuple:
     case E::Dict:
-      return bracketed(expr, parts, expr.is(E::List) ? "[]" : expr.is(E::Dict) ? "{}" : "()", place);
+      return bracketed(expr, parts,
+                       expr.is(E::List)   ? "[]"
+                       : expr.is(E::Dict) ? "{}"
+                                          : "()",
+                       place);
     case E::Attribute:
       return operand(*parts[0], Atom) + "." + expr.text;
     case E::Subscript:

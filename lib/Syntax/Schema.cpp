@@ -58,7 +58,9 @@ TypeRef takeType(StringRef &text, Schema::Argument &facts) {
   text = text.drop_front(word.size());
   TypeRef type = Type::named(word);
   if (text.starts_with("(") && llvm::is_contained({"", "Dict", "Future"}, word))
-    type = Type::make(word.empty() ? T::Tuple : word == "Dict" ? T::Dict : T::Future,
+    type = Type::make(word.empty()     ? T::Tuple
+                      : word == "Dict" ? T::Dict
+                                       : T::Future,
                       takeTypes(text, facts));
   else if (word == "AnyEnumType" || word == "AnyClassType")
     type = Type::make(T::Class);

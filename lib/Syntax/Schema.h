@@ -18,7 +18,8 @@ struct Schema {
     bool isOptional = false, isKeywordOnly = false, isWritten = false;
   };
 
-  /// `text` is what follows the operator's name, as in ".Tensor(Tensor self, Tensor other) -> Tensor".
+  /// `text` is what follows the operator's name, as in ".Tensor(Tensor self, Tensor other) ->
+  /// Tensor".
   static std::optional<Schema> parse(StringRef name, StringRef text);
 
   bool writes() const {

@@ -49,8 +49,10 @@ ExprRef real(double value) {
 ExprRef text(StringRef value) { return make(E::Text, value, {}, Type::make(Type::Kind::Text)); }
 
 ExprRef attribute(ExprRef object, StringRef name, bool isStable) {
-  return make(
-      {.kind = E::Attribute, .text = name.str(), .parts = {std::move(object)}, .isStable = isStable});
+  return make({.kind = E::Attribute,
+               .text = name.str(),
+               .parts = {std::move(object)},
+               .isStable = isStable});
 }
 
 ExprRef call(ExprRef callee, Exprs arguments) {
@@ -90,10 +92,10 @@ ExprRef rewrite(const ExprRef &expr, function_ref<ExprRef(const ExprRef &)> chan
 
 bool isPlainName(StringRef text) {
   constexpr StringRef keywords[] = {
-      "False",  "None",   "True",  "and",      "as",   "assert", "async",  "await",    "break",
-      "class",  "continue", "def", "del",      "elif", "else",   "except", "finally",  "for",
-      "from",   "global", "if",    "import",   "in",   "is",     "lambda", "nonlocal", "not",
-      "or",     "pass",   "raise", "return",   "try",  "while",  "with",   "yield"};
+      "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
+      "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
+      "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
+      "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
   return !text.empty() && !llvm::isDigit(text[0]) && !text.starts_with("__") &&
          llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_'; }) &&
          !llvm::is_contained(keywords, text);

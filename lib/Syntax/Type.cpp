@@ -9,11 +9,11 @@ using T = Type::Kind;
 
 /// The first word of a kind is the one that is printed.
 constexpr std::pair<StringRef, T> words[] = {
-    {"None", T::None},     {"NoneType", T::None},   {"bool", T::Bool},     {"SymBool", T::Bool},
-    {"int", T::Int},       {"SymInt", T::Int},      {"DeviceIndex", T::Int}, {"float", T::Float},
-    {"complex", T::Complex}, {"number", T::Number}, {"Scalar", T::Number}, {"str", T::Text},
-    {"string", T::Text},   {"Tensor", T::Tensor},   {"Device", T::Device}, {"Any", T::Any},
-    {"List", T::List},     {"Dict", T::Dict},       {"Tuple", T::Tuple},   {"Union", T::Union},
+    {"None", T::None},       {"NoneType", T::None}, {"bool", T::Bool},       {"SymBool", T::Bool},
+    {"int", T::Int},         {"SymInt", T::Int},    {"DeviceIndex", T::Int}, {"float", T::Float},
+    {"complex", T::Complex}, {"number", T::Number}, {"Scalar", T::Number},   {"str", T::Text},
+    {"string", T::Text},     {"Tensor", T::Tensor}, {"Device", T::Device},   {"Any", T::Any},
+    {"List", T::List},       {"Dict", T::Dict},     {"Tuple", T::Tuple},     {"Union", T::Union},
     {"Future", T::Future}};
 
 } // namespace

@@ -7,7 +7,6 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/TypeName.h"
 
-
 namespace ckpt {
 namespace {
 

@@ -1,6 +1,6 @@
 #include "Translate/Branches.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -10,7 +10,8 @@ using S = Statement::Kind;
 constexpr uint64_t widestCondition = 400, widestChoice = 80;
 
 ExprRef negation(const ExprRef &condition) {
-  return condition->is(E::Unary, "not") ? condition->parts[0] : make(E::Unary, "not", {condition}, condition->type);
+  return condition->is(E::Unary, "not") ? condition->parts[0]
+                                        : make(E::Unary, "not", {condition}, condition->type);
 }
 
 bool assignsOneVariable(const Block &block) {
@@ -25,16 +26,20 @@ ExprRef choice(const ExprRef &condition, const ExprRef &yes, const ExprRef &no) 
     return yes->integer ? condition : negation(condition);
   if (areFlags && (yes->is(E::Bool) || no->is(E::Bool)) && width < widestCondition) {
     bool isOr = (yes->is(E::Bool) ? yes : no)->integer;
-    return make(E::Binary, isOr ? "or" : "and",
-                {yes->is(E::Bool) == isOr ? condition : negation(condition), yes->is(E::Bool) ? no : yes},
-                condition->type);
+    return make(
+        E::Binary, isOr ? "or" : "and",
+        {yes->is(E::Bool) == isOr ? condition : negation(condition), yes->is(E::Bool) ? no : yes},
+        condition->type);
   }
   if (areSame(*yes, *no) && isIdle(*condition))
     return yes;
   if (width > widestChoice || yes->is(E::Conditional) || no->is(E::Conditional))
     return nullptr;
   TypeRef type = yes->type && no->type && *yes->type == *no->type ? yes->type : nullptr;
-  return make(E::Conditional, "", condition->is(E::Unary, "not") ? Exprs{condition->parts[0], no, yes} : Exprs{condition, yes, no}, type);
+  return make(E::Conditional, "",
+              condition->is(E::Unary, "not") ? Exprs{condition->parts[0], no, yes}
+                                             : Exprs{condition, yes, no},
+              type);
 }
 
 class Tidier {
@@ -79,7 +84,9 @@ private:
     if (block.empty())
       return false;
     const Statement &last = block.back();
-    auto fits = [&](const Block &inner) { return alwaysLeaves(inner) || endsByAssigning(inner, variable); };
+    auto fits = [&](const Block &inner) {
+      return alwaysLeaves(inner) || endsByAssigning(inner, variable);
+    };
     return last.is(S::If) ? fits(last.body) && fits(last.otherwise)
                           : last.is(S::Assign) && areSame(*last.target, variable);
   }
@@ -93,12 +100,13 @@ private:
       s.value = negation(s.value);
       std::swap(s.body, s.otherwise);
     }
-    if (assignsOneVariable(s.body) && assignsOneVariable(s.otherwise) && areSame(*s.body[0].target, *s.otherwise[0].target))
+    if (assignsOneVariable(s.body) && assignsOneVariable(s.otherwise) &&
+        areSame(*s.body[0].target, *s.otherwise[0].target))
       if (ExprRef value = choice(s.value, s.body[0].value, s.otherwise[0].value))
         return add(assignment(s.body[0].target, value));
     Block after = alwaysLeaves(s.body) ? std::exchange(s.otherwise, {}) : Block();
-    if (s.otherwise.empty() && s.body.size() == 1 && s.body[0].is(S::If) && s.body[0].otherwise.empty() &&
-        s.value->width + s.body[0].value->width < widestCondition) {
+    if (s.otherwise.empty() && s.body.size() == 1 && s.body[0].is(S::If) &&
+        s.body[0].otherwise.empty() && s.value->width + s.body[0].value->width < widestCondition) {
       s.value = make(E::Binary, "and", {s.value, s.body[0].value}, s.value->type);
       s.body = Block(std::move(s.body[0].body));
     }
@@ -113,8 +121,10 @@ private:
 
 bool isIdle(const Expr &expr) {
   bool isQuestion = expr.is(E::Call) && (isCallOf(expr, "len") || isCallOf(expr, "isinstance") ||
-                                         (expr.parts[0]->is(E::Attribute, "dim") && expr.parts[0]->parts[0]->hasType(Type::Kind::Tensor)));
-  return (!expr.is(E::Call) || isQuestion) && llvm::all_of(expr.parts, [](const ExprRef &part) { return isIdle(*part); });
+                                         (expr.parts[0]->is(E::Attribute, "dim") &&
+                                          expr.parts[0]->parts[0]->hasType(Type::Kind::Tensor)));
+  return (!expr.is(E::Call) || isQuestion) &&
+         llvm::all_of(expr.parts, [](const ExprRef &part) { return isIdle(*part); });
 }
 
 void tidyBranches(Block &block) {
@@ -125,4 +135,4 @@ void tidyBranches(Block &block) {
   block = Tidier().run(std::move(block));
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -3,7 +3,7 @@
 
 #include "Syntax/Tree.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// Whether evaluating it changes nothing, so that it can go if nobody wants its value.
 bool isIdle(const syntax::Expr &expr);
@@ -11,4 +11,4 @@ bool isIdle(const syntax::Expr &expr);
 /// One round, from the inside out. Another may find more.
 void tidyBranches(syntax::Block &block);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -9,7 +9,7 @@
 
 #include <cmath>
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -20,9 +20,9 @@ using C = ScriptClass::Kind;
 /// The operator that TorchScript prints as one of Python's own functions, or "".
 StringRef operatorBehind(StringRef builtIn) {
   constexpr std::pair<StringRef, StringRef> known[] = {
-      {"int", "aten::Int"},         {"float", "aten::Float"},   {"bool", "aten::Bool"},
-      {"complex", "aten::Complex"}, {"str", "aten::str"},       {"len", "aten::len"},
-      {"sorted", "aten::sorted"},   {"print", "prim::Print"},   {"list", "aten::list"}};
+      {"int", "aten::Int"},         {"float", "aten::Float"}, {"bool", "aten::Bool"},
+      {"complex", "aten::Complex"}, {"str", "aten::str"},     {"len", "aten::len"},
+      {"sorted", "aten::sorted"},   {"print", "prim::Print"}, {"list", "aten::list"}};
   const auto *found = llvm::find_if(known, [&](auto &each) { return each.first == builtIn; });
   return found == std::end(known) ? "" : found->second;
 }
@@ -99,8 +99,8 @@ Expected<Exprs> ExpressionChecker::operands(ArrayRef<ExprRef> exprs) {
 
 Error ExpressionChecker::expect(const Type &wanted, const Expr &given, const Twine &what) const {
   // TorchScript knows where a value is not None, and Python fails loudly if it is after all.
-  if (given.type && (accepts(wanted, *given.type, program) ||
-                     accepts(wanted, *withoutNone(given.type), program)))
+  if (given.type &&
+      (accepts(wanted, *given.type, program) || accepts(wanted, *withoutNone(given.type), program)))
     return Error::success();
   return fail("{0} must be {1}, not {2}", printable(what.str()), quote(wanted.text()),
               quote(given.type ? given.type->text() : "a keyword"));
@@ -129,7 +129,8 @@ Expected<ExprRef> ExpressionChecker::dispatch(const Expr &expr) {
     Exprs parts = TRY(operands(expr.parts));
     if (!isSum && parts[0]->is(E::Float))
       return real(-parts[0]->real);
-    if (llvm::all_of(parts, [](auto &each) { return each->kind >= E::Int && each->kind < E::Text; }))
+    if (llvm::all_of(parts,
+                     [](auto &each) { return each->kind >= E::Int && each->kind < E::Text; }))
       return make({expr.kind, expr.text, parts, parts.back()->type, 0, 0, nullptr, true});
   }
   return fail("TorchScript does not write {0}", quote(print(expr)));
@@ -177,7 +178,8 @@ Expected<ExprRef> ExpressionChecker::member(const ExprRef &object, StringRef nam
   if (declared && declared->is(C::Enum) && !declared->constants.empty() &&
       (name == "name" || name == "value")) {
     TypeRef own = declared->constants[0].value->type;
-    return withType(syntax::attribute(object, name), name == "name" || !own ? Type::make(T::Text) : own);
+    return withType(syntax::attribute(object, name),
+                    name == "name" || !own ? Type::make(T::Text) : own);
   }
   const ScriptClass::Field *field = declared ? declared->field(name) : nullptr;
   if (declared && !field)
@@ -205,11 +207,14 @@ Expected<ExprRef> ExpressionChecker::subscript(const Expr &expr) {
   else if (whole->is(T::Tuple) && parts[1]->hasType(T::Int))
     for (auto [at, part] : llvm::enumerate(whole->parts))
       if (int64_t index = parts[1]->integer, position = at;
-          !parts[1]->is(E::Int) || index == position || index == position - std::ssize(whole->parts))
+          !parts[1]->is(E::Int) || index == position ||
+          index == position - std::ssize(whole->parts))
         element = element ? Type::either(element, part) : part;
   if (!element)
     return fail("{0} cannot be indexed so", quote(whole->text()));
-  return make({.kind = E::Subscript, .parts = parts, .type = element,
+  return make({.kind = E::Subscript,
+               .parts = parts,
+               .type = element,
                .isStable = whole->is(T::Tuple) && parts[1]->is(E::Int)});
 }
 
@@ -250,8 +255,9 @@ Expected<ExprRef> ExpressionChecker::call(const Expr &expr) {
     return fail("{0} cannot be called", quote(print(callee)));
   if (const ScriptClass *declared = program.findClass(dottedName(*callee.parts[0]));
       declared && declared->is(C::Plain) && callee.text == "__new__")
-    return withType(syntax::call(syntax::attribute(global("object"), "__new__"), {global(declared->name)}),
-                    TRY(typeOf(*declared, program)));
+    return withType(
+        syntax::call(syntax::attribute(global("object"), "__new__"), {global(declared->name)}),
+        TRY(typeOf(*declared, program)));
   return method(TRY(operand(*callee.parts[0])), callee.text, arguments);
 }
 
@@ -270,7 +276,9 @@ Expected<ExprRef> ExpressionChecker::builtIn(StringRef name, ArrayRef<ExprRef> a
       ExprRef given = TRY(value(*arguments[1]));
       if (name == "annotate" && given->hasType(T::Tensor) && wanted->kind >= T::Int &&
           wanted->kind <= T::Number)
-        return callOperator(wanted->is(T::Int) ? "aten::Int" : wanted->is(T::Float) ? "aten::Float" : "aten::item",
+        return callOperator(wanted->is(T::Int)     ? "aten::Int"
+                            : wanted->is(T::Float) ? "aten::Float"
+                                                   : "aten::item",
                             {named(given)});
       return cast(given, wanted);
     }
@@ -283,8 +291,8 @@ Expected<ExprRef> ExpressionChecker::cast(const ExprRef &value, const TypeRef &w
   for (auto [at, part] : llvm::enumerate(isFresh ? ArrayRef(value->parts) : ArrayRef<ExprRef>()))
     TRY(expect(*wanted->parts[at % wanted->parts.size()], *part, "an element"));
   if (isFresh || value->hasType(T::None) || accepts(*wanted, *withoutNone(value->type), program) ||
-      (!mentionsClass(*wanted) && (wanted->parts.empty() || !mentionsClass(*value->type) ||
-                                   value->hasType(T::Union))))
+      (!mentionsClass(*wanted) &&
+       (wanted->parts.empty() || !mentionsClass(*value->type) || value->hasType(T::Union))))
     return withType(value, wanted);
   return withType(syntax::call(global("checked"), {named(value), descriptionOf(*wanted)}), wanted);
 }
@@ -296,7 +304,9 @@ Expected<ExprRef> ExpressionChecker::isInstance(const ExprRef &value, const Expr
   for (const ExprRef &each : classes->is(E::Tuple) ? ArrayRef(classes->parts) : ArrayRef(classes)) {
     ExprRef test;
     if (each->is(E::Name, "list") || each->is(E::Name, "tuple")) {
-      if (!isOpen && llvm::none_of(choices, [&](auto &choice) { return choice->is(each->text == "list" ? T::List : T::Tuple); }))
+      if (!isOpen && llvm::none_of(choices, [&](auto &choice) {
+            return choice->is(each->text == "list" ? T::List : T::Tuple);
+          }))
         continue;
       test = syntax::call(global("isinstance"), {value, global(each->text)});
     } else {
@@ -307,8 +317,9 @@ Expected<ExprRef> ExpressionChecker::isInstance(const ExprRef &value, const Expr
       if (!isOpen && llvm::none_of(choices, isIt))
         continue;
       // In Python a bool is an int too.
-      bool isPlain = type->kind >= T::Bool && type->kind <= T::Device && !type->is(T::Number) &&
-                     (!type->is(T::Int) || (!isOpen && !accepts(*value->type, *Type::make(T::Bool), program)));
+      bool isPlain =
+          type->kind >= T::Bool && type->kind <= T::Device && !type->is(T::Number) &&
+          (!type->is(T::Int) || (!isOpen && !accepts(*value->type, *Type::make(T::Bool), program)));
       test = syntax::call(global(isPlain ? "isinstance" : "is_a"), {value, descriptionOf(*type)});
     }
     answer = answer ? binary(answer, "or", test) : test;
@@ -334,7 +345,8 @@ Expected<ExprRef> ExpressionChecker::method(const ExprRef &object, StringRef nam
 
 Expected<ExprRef> ExpressionChecker::construct(const ScriptClass &declared, const Expr &init) {
   TypeRef type = TRY(typeOf(declared, program));
-  ExprRef called = TRY(method(withType(none(), type), "__init__", ArrayRef(init.parts).drop_front()));
+  ExprRef called =
+      TRY(method(withType(none(), type), "__init__", ArrayRef(init.parts).drop_front()));
   return make(E::Apply, declared.name, Exprs(called->parts.begin() + 1, called->parts.end()), type);
 }
 
@@ -355,15 +367,20 @@ Expected<ExprRef> ExpressionChecker::callOperator(const std::string &name, Exprs
   std::optional<BoundCall> bound = checker.overloads.bind(name, arguments);
   bool isTorchs = space == "aten" || space == "prim" || !checker.overloads.of(name).empty();
   if (!bound && isTorchs)
-    return fail("no known release has an operator {0} that takes {1}", printable(name), typesOf(arguments));
+    return fail("no known release has an operator {0} that takes {1}", printable(name),
+                typesOf(arguments));
   if (bound && !bound->isAmbiguous)
-    return make({.kind = E::Operator, .text = name, .parts = bound->arguments, .type = bound->result,
+    return make({.kind = E::Operator,
+                 .text = name,
+                 .parts = bound->arguments,
+                 .type = bound->result,
                  .schema = bound->schema});
   // The dispatcher chooses, but it takes a copy of each list.
-  if (!isPlainName(space) || !isPlainName(last) || (bound && bound->schema->writes() && !bound->result->is(T::Tensor)))
+  if (!isPlainName(space) || !isPlainName(last) ||
+      (bound && bound->schema->writes() && !bound->result->is(T::Tensor)))
     return fail("the operator {0} cannot be called from Python here", printable(name));
   return make(E::Operator, name, arguments,
               bound && !mentionsClass(*bound->result) ? bound->result : Type::make(T::Unknown));
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

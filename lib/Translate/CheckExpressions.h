@@ -3,7 +3,7 @@
 
 #include "Translate/Checker.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 class ExpressionChecker {
 public:
@@ -55,4 +55,4 @@ private:
 /// Whether evaluating it does nothing, and gives the same wherever its variables are the same.
 bool isOperand(const syntax::Expr &checked);
 
-} // namespace ckpt
+} // namespace ckpt::translate

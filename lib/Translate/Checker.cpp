@@ -7,7 +7,7 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -59,7 +59,8 @@ private:
   }
 
   Error append(ArrayRef<Statement> statements) {
-    for (; !statements.empty() && !alwaysLeaves(*expressions.out); statements = statements.drop_front()) {
+    for (; !statements.empty() && !alwaysLeaves(*expressions.out);
+         statements = statements.drop_front()) {
       expressions.line = statements[0].line;
       if (!defersConstruction(statements))
         TRY(statement(statements[0]));
@@ -93,7 +94,8 @@ private:
   }
 
   Error statement(const Statement &s) {
-    if (const Expr *object = receiverOf(s.value, "__init__"); object && unfinished.contains(object->text)) {
+    if (const Expr *object = receiverOf(s.value, "__init__");
+        object && unfinished.contains(object->text)) {
       ExprRef made = TRY(expressions.construct(*unfinished[object->text], *s.value));
       unfinished.erase(object->text);
       TRY(assign(*object, made));
@@ -104,7 +106,8 @@ private:
       return s.value ? assignment(s) : Error::success();
     case S::Evaluate: {
       ExprRef value = TRY(expressions.value(*s.value));
-      emit({value->is(E::Operator, "prim::RaiseException") ? S::Raise : S::Evaluate, nullptr, value});
+      emit({value->is(E::Operator, "prim::RaiseException") ? S::Raise : S::Evaluate, nullptr,
+            value});
       return Error::success();
     }
     case S::Return: {
@@ -165,9 +168,10 @@ private:
 
   /// Whether it can take the place of a variable: it never changes, and is no new list each time.
   bool isLasting(const Expr &value) const {
-    return value.is(E::Name) ? isSingle(value)
-                             : isOperand(value) && !value.isDisplay() && value.width < 400 &&
-                                   llvm::all_of(value.parts, [&](auto &part) { return isLasting(*part); });
+    return value.is(E::Name)
+               ? isSingle(value)
+               : isOperand(value) && !value.isDisplay() && value.width < 400 &&
+                     llvm::all_of(value.parts, [&](auto &part) { return isLasting(*part); });
   }
 
   Expected<ExprRef> bind(const Expr &target, const TypeRef &type) {
@@ -189,10 +193,12 @@ private:
       TypeRef whole = withoutNone(value->type);
       if (whole->is(T::Tuple) ? whole->parts.size() != target.parts.size()
                               : !whole->is(T::List) && !whole->is(T::Unknown))
-        return fail("{0} cannot be unpacked into {1} variables", quote(whole->text()), target.parts.size());
+        return fail("{0} cannot be unpacked into {1} variables", quote(whole->text()),
+                    target.parts.size());
       Exprs names;
       for (auto [at, part] : llvm::enumerate(target.parts))
-        names.push_back(TRY(bind(*part, whole->is(T::Unknown) ? whole : whole->parts[at % whole->parts.size()])));
+        names.push_back(TRY(
+            bind(*part, whole->is(T::Unknown) ? whole : whole->parts[at % whole->parts.size()])));
       emit(syntax::assignment(make(E::Tuple, "", names), value));
     } else {
       emit(syntax::assignment(TRY(bind(target, value->type)), value));
@@ -217,7 +223,8 @@ private:
     } else if (!alwaysLeaves(checked.body)) {
       for (auto &[name, known] : variables)
         if (ExprRef theirs = other.lookup(name); known && theirs != known)
-          known = theirs ? make(E::Name, name, {}, Type::either(known->type, theirs->type)) : nullptr;
+          known =
+              theirs ? make(E::Name, name, {}, Type::either(known->type, theirs->type)) : nullptr;
     }
     expressions.line = s.line;
     emit(std::move(checked));
@@ -323,7 +330,8 @@ Checker::Checker(Graph &graph, const ScriptProgram &program, Overloads &overload
 Expected<const Signature *> Checker::signatureOf(const ScriptFunction &function) {
   if (auto known = signatures.find(&function); known != signatures.end())
     return &known->second;
-  Signature read = TRY(within(placeOf(function, function.definition.line), readSignature(*this, function)));
+  Signature read =
+      TRY(within(placeOf(function, function.definition.line), readSignature(*this, function)));
   return &(signatures[&function] = std::move(read));
 }
 
@@ -342,7 +350,8 @@ Expected<const Block *> Checker::bodyOf(const ScriptFunction &function) {
 Expected<ExprRef> Checker::checkConstant(const Expr &expr) {
   bool callsCode = false;
   visit(expr, [&](const Expr &part) {
-    callsCode |= part.is(E::Call) && !llvm::is_contained({"torch.device", "annotate"}, dottedName(*part.parts[0])) &&
+    callsCode |= part.is(E::Call) &&
+                 !llvm::is_contained({"torch.device", "annotate"}, dottedName(*part.parts[0])) &&
                  !program.findClass(dottedName(*part.parts[0]));
   });
   Block calls;
@@ -377,4 +386,4 @@ std::string placeOf(const ScriptFunction &function, unsigned line) {
   return formatted("record {0}: line {1}", quote(function.record), line);
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "Script/ScriptProgram.h"
 #include "Translate/Overloads.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 struct Signature {
   struct Parameter {
@@ -58,4 +58,4 @@ std::string placeOf(const ScriptFunction &function, unsigned line);
 /// Whether Python gives a name of this form a meaning of its own.
 inline bool isSpecialName(StringRef name) { return name.starts_with("__") && name.ends_with("__"); }
 
-} // namespace ckpt
+} // namespace ckpt::translate

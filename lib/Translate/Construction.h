@@ -3,10 +3,10 @@
 
 #include "Translate/Loading.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// Defines the classes in `sources`, fills `weights`, and gives the function `load`.
 Expected<syntax::Statement> construct(const std::deque<Instance> &instances, Phrases &phrases,
                                       Lowering &lowering, Sources &sources, Weights &weights);
 
-} // namespace ckpt
+} // namespace ckpt::translate

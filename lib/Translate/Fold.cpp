@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -16,7 +16,9 @@ constexpr int64_t longestList = 1 << 10;
 
 bool isNumber(const Expr &expr) { return expr.is(E::Int) || expr.is(E::Float); }
 bool isSequence(const Expr &expr) { return expr.is(E::List) || expr.is(E::Tuple); }
-double numberOf(const Expr &expr) { return expr.is(E::Float) ? expr.real : static_cast<double>(expr.integer); }
+double numberOf(const Expr &expr) {
+  return expr.is(E::Float) ? expr.real : static_cast<double>(expr.integer);
+}
 
 ExprRef onIntegers(StringRef name, int64_t a, int64_t b) {
   std::optional<int64_t> result;
@@ -37,7 +39,8 @@ ExprRef onIntegers(StringRef name, int64_t a, int64_t b) {
 
 ExprRef onNumbers(StringRef name, const Expr &left, const Expr &right) {
   bool areWhole = left.is(E::Int) && right.is(E::Int);
-  std::partial_ordering order = areWhole ? left.integer <=> right.integer : numberOf(left) <=> numberOf(right);
+  std::partial_ordering order =
+      areWhole ? left.integer <=> right.integer : numberOf(left) <=> numberOf(right);
   if (name == "lt" || name == "le")
     return boolean(name == "lt" ? order < 0 : order <= 0);
   if (name == "gt" || name == "ge")
@@ -48,7 +51,9 @@ ExprRef onNumbers(StringRef name, const Expr &left, const Expr &right) {
 ExprRef onRange(StringRef name, int64_t a, int64_t b, int64_t step) {
   if (name == "__derive_index")
     return integer(b + a * step);
-  return name == "__range_length" && step > 0 ? integer(std::max<int64_t>(0, (b - a + step - 1) / step)) : nullptr;
+  return name == "__range_length" && step > 0
+             ? integer(std::max<int64_t>(0, (b - a + step - 1) / step))
+             : nullptr;
 }
 
 ExprRef onSequence(StringRef name, const Exprs &arguments) {
@@ -74,7 +79,9 @@ ExprRef onSequence(StringRef name, const Exprs &arguments) {
   } else if (name == "slice" && arguments.size() == 4 && areSame(*arguments[3], *integer(1)) &&
              other.isLiteral() && arguments[2]->isLiteral()) {
     auto bound = [&](const Expr &given, int64_t otherwise) {
-      return given.is(E::None) ? otherwise : std::clamp<int64_t>(given.integer + (given.integer < 0) * size, 0, size);
+      return given.is(E::None)
+                 ? otherwise
+                 : std::clamp<int64_t>(given.integer + (given.integer < 0) * size, 0, size);
     };
     for (int64_t at = bound(other, 0); at < bound(*arguments[2], size); ++at)
       made.push_back(parts[at]);
@@ -90,7 +97,8 @@ ExprRef formatText(const Exprs &arguments) {
   for (const ExprRef &each : llvm::drop_begin(arguments)) {
     if (!each->is(E::Int) && !each->is(E::Text))
       return nullptr;
-    whole += rest.split("{}").first.str() + (each->is(E::Int) ? std::to_string(each->integer) : each->text);
+    whole += rest.split("{}").first.str() +
+             (each->is(E::Int) ? std::to_string(each->integer) : each->text);
     rest = rest.split("{}").second;
   }
   return whole.size() < longestList ? text(whole + rest.str()) : nullptr;
@@ -117,7 +125,8 @@ bool areEqualLiterals(const Expr &left, const Expr &right) {
   if (isNumber(left) && isNumber(right) && left.kind != right.kind)
     return numberOf(left) == numberOf(right);
   if (isSequence(left) && isSequence(right))
-    return llvm::equal(left.parts, right.parts, [](auto &a, auto &b) { return areEqualLiterals(*a, *b); });
+    return llvm::equal(left.parts, right.parts,
+                       [](auto &a, auto &b) { return areEqualLiterals(*a, *b); });
   return left.is(E::Float) && right.is(E::Float) ? left.real == right.real : areSame(left, right);
 }
 
@@ -129,24 +138,28 @@ ExprRef fold(StringRef name, const Exprs &arguments) {
     return formatText(arguments);
   if (ExprRef value = isSequence(first) ? onSequence(name, arguments) : nullptr)
     return value;
-  if (arguments.size() == 3 && llvm::all_of(arguments, [](auto &each) { return each->is(E::Int) && std::abs(numberOf(*each)) < longestList; }))
+  if (arguments.size() == 3 && llvm::all_of(arguments, [](auto &each) {
+        return each->is(E::Int) && std::abs(numberOf(*each)) < longestList;
+      }))
     return onRange(name, first.integer, arguments[1]->integer, last.integer);
   if (arguments.size() != 2)
     return arguments.size() == 1 ? onOne(name, arguments[0]) : nullptr;
   if ((name == "__is__" || name == "__isnot__") && last.is(E::None)) {
     bool mayBeNone = first.is(E::Global) || first.hasType(Type::Kind::Union) ||
                      first.hasType(Type::Kind::Any) || first.hasType(Type::Kind::Unknown);
-    return mayBeNone && !first.isLiteral() ? nullptr : boolean(first.is(E::None) == (name == "__is__"));
+    return mayBeNone && !first.isLiteral() ? nullptr
+                                           : boolean(first.is(E::None) == (name == "__is__"));
   }
   if (!first.isLiteral() || !last.isLiteral())
     return nullptr;
   if (name == "eq" || name == "ne")
     return boolean(areEqualLiterals(first, last) == (name == "eq"));
   if (first.is(E::Bool) && last.is(E::Bool) && (name == "__and__" || name == "__or__"))
-    return boolean(name == "__and__" ? first.integer && last.integer : first.integer || last.integer);
+    return boolean(name == "__and__" ? first.integer && last.integer
+                                     : first.integer || last.integer);
   if (name == "add" && first.is(E::Text) && last.is(E::Text) && first.width < longestList)
     return text(first.text + last.text);
   return isNumber(first) && isNumber(last) ? onNumbers(name, first, last) : nullptr;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -6,7 +6,7 @@
 #include "Support/Text.h"
 #include "Translate/Types.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using syntax::Type;
@@ -16,12 +16,15 @@ class Finder {
 public:
   explicit Finder(Checker &checker) : checker(checker) { countUses(program.root, uses); }
 
-  Expected<Instance *> visit(Value *module, const Instance *parent, StringRef name, unsigned depth) {
+  Expected<Instance *> visit(Value *module, const Instance *parent, StringRef name,
+                             unsigned depth) {
     Instance &made = instances.emplace_back();
-    made = {TRY(program.classOf(module)), parent, name.str(), parent ? joinPath(parent->path, name) : ""};
+    made = {TRY(program.classOf(module)), parent, name.str(),
+            parent ? joinPath(parent->path, name) : ""};
     made.isShared = uses[module] > 1 || (parent && parent->isShared);
     if (depth > limits::scriptNesting / 2)
-      return fail("modules are nested more than {0} deep, or contain themselves", limits::scriptNesting / 2);
+      return fail("modules are nested more than {0} deep, or contain themselves",
+                  limits::scriptNesting / 2);
     std::string place = parent ? "the module " + quote(made.path) : "the top module";
     TRY(within(place, fill(made, cast<Object>(module))));
     for (Member &member : made.members)
@@ -42,11 +45,13 @@ private:
     made.isTraining = mode && mode->value;
     for (const ScriptClass::Field &field : declared.fields) {
       constexpr uint64_t memberCost = 32;
-      TRY(checker.graph.budget.spend(memberCost + Budget::costOf(made.path) + Budget::costOf(field.name),
+      TRY(checker.graph.budget.spend(memberCost + Budget::costOf(made.path) +
+                                         Budget::costOf(field.name),
                                      "its shared children"));
       if (!field.annotation)
         return fail("{0} has no type", quote(field.name));
-      Member member{Role::Plain, field.name, TRY(within(quote(field.name), typeOf(*field.annotation, program)))};
+      Member member{Role::Plain, field.name,
+                    TRY(within(quote(field.name), typeOf(*field.annotation, program)))};
       member.role = roleOf(member, declared);
       if (!TRY(isKept(member)))
         continue;
@@ -120,4 +125,4 @@ Expected<std::deque<Instance>> findInstances(Checker &checker) {
   return std::move(finder.instances);
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-namespace ckpt {
+namespace ckpt::translate {
 
 struct Instance;
 
@@ -48,4 +48,4 @@ struct Instance {
 /// The top module comes first, and each module before its children.
 Expected<std::deque<Instance>> findInstances(Checker &checker);
 
-} // namespace ckpt
+} // namespace ckpt::translate

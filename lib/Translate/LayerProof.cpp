@@ -3,7 +3,7 @@
 #include "IR/Views.h"
 #include "Translate/Types.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -33,8 +33,9 @@ bool matches(const Expr &expected, const ExprRef &actual, Simulation::Scope &fou
   if (expected.is(E::Name))
     return true;
   // An old release may lack the last arguments, if they do not matter.
-  if (llvm::any_of(llvm::drop_begin(expected.parts, std::min(actual->parts.size(), expected.parts.size())),
-                   [](const ExprRef &each) { return !each->is(E::Global, "_"); }))
+  if (llvm::any_of(
+          llvm::drop_begin(expected.parts, std::min(actual->parts.size(), expected.parts.size())),
+          [](const ExprRef &each) { return !each->is(E::Global, "_"); }))
     return false;
   return llvm::all_of(llvm::enumerate(actual->parts), [&](const auto &part) {
     return part.index() < expected.parts.size()
@@ -89,7 +90,9 @@ LayerProof::LayerProof(Checker &checker, Version target, const Statement &refere
       else if (member.name == "state" && !state)
         state = &member;
     const Exprs &bases = owner->value->parts;
-    owner = checker.rules.layerDefinition(!bases.empty() ? bases[0]->text : owner->name == "Module" ? "" : "Module");
+    owner = checker.rules.layerDefinition(!bases.empty()            ? bases[0]->text
+                                          : owner->name == "Module" ? ""
+                                                                    : "Module");
   }
   if (ExprRef other = constant("public_name"))
     name = other->text;
@@ -133,8 +136,8 @@ std::optional<LayerProof::Scope> LayerProof::settle(const Scope &given) const {
   return simulation.state == State::Running ? std::optional(options) : std::nullopt;
 }
 
-bool LayerProof::agreesOn(const Scope &options, const ScriptFunction &method, const Exprs &arguments,
-                          Scope &found, bool &returns, bool &needsRanks) {
+bool LayerProof::agreesOn(const Scope &options, const ScriptFunction &method,
+                          const Exprs &arguments, Scope &found, bool &returns, bool &needsRanks) {
   auto attributes = [&](StringRef attribute) { return attributeOf(attribute); };
   Simulation archive(checker, target, attributes);
   ExprRef actual = archive.call(method, arguments);
@@ -153,7 +156,8 @@ bool LayerProof::agreesOn(const Scope &options, const ScriptFunction &method, co
     needsRanks |= real.askedForRank;
     Scope more = found;
     if (real.state != State::Running ||
-        !llvm::equal(real.effects, archive.effects, [&](auto &a, auto &b) { return matches(*a, b, more); }))
+        !llvm::equal(real.effects, archive.effects,
+                     [&](auto &a, auto &b) { return matches(*a, b, more); }))
       return false;
     found = std::move(more);
     return true;
@@ -163,7 +167,9 @@ bool LayerProof::agreesOn(const Scope &options, const ScriptFunction &method, co
 bool LayerProof::agrees(const Scope &options, const LayerCall &call, Scope &found) {
   std::vector<Exprs> choices{{Simulation::self()}};
   for (const ExprRef &each : call.arguments)
-    choices.push_back(each->isLiteral() ? Exprs{each} : symbolsFor(each->type, formatted("argument {0}", choices.size())));
+    choices.push_back(each->isLiteral()
+                          ? Exprs{each}
+                          : symbolsFor(each->type, formatted("argument {0}", choices.size())));
   std::vector<Exprs> variants = combinations(choices);
   bool returns = false;
   for (Exprs &arguments : variants) {
@@ -188,16 +194,19 @@ bool LayerProof::hasStateOf(const Scope &options) const {
   ExprRef expected = simulation.call(*state, {Simulation::self()});
   Exprs parameters, buffers;
   for (const Member &member : instance->members) {
-    bool isKnown = StringRef(member.name).starts_with("_") || options.contains(member.name) ||
-                   areSame(*fold("__contains__", {constant("also_has"), text(member.name)}), *boolean(true));
-    if (member.role == Role::Child ? !constant("holds_children") : !member.holdsTensor() && !isKnown && !isa<None>(member.value))
+    bool isKnown =
+        StringRef(member.name).starts_with("_") || options.contains(member.name) ||
+        areSame(*fold("__contains__", {constant("also_has"), text(member.name)}), *boolean(true));
+    if (member.role == Role::Child ? !constant("holds_children")
+                                   : !member.holdsTensor() && !isKnown && !isa<None>(member.value))
       return false;
     if (member.holdsTensor() && !isa<None>(member.value))
       (member.role == Role::Parameter ? parameters : buffers).push_back(text(member.name));
     if (member.role == Role::OtherTensor && !isa<None>(member.value))
       return false;
   }
-  return areEqualLiterals(*expected, *make(E::Tuple, "", {make(E::List, "", parameters), make(E::List, "", buffers)}));
+  return areEqualLiterals(
+      *expected, *make(E::Tuple, "", {make(E::List, "", parameters), make(E::List, "", buffers)}));
 }
 
 ExprRef LayerProof::construction(const Scope &options) const {
@@ -219,13 +228,15 @@ ExprRef LayerProof::proveWith(Scope given, ArrayRef<LayerCall> calls) {
   for (bool isLast : {false, true}) {
     std::optional<Scope> options = settle(given);
     Scope found;
-    if (!options || !llvm::all_of(calls, [&](const LayerCall &call) { return agrees(*options, call, found); }))
+    if (!options ||
+        !llvm::all_of(calls, [&](const LayerCall &call) { return agrees(*options, call, found); }))
       return nullptr;
     auto isOpen = [&](const Parameter &each) { return options->lookup(each.name)->is(E::Global); };
     if (llvm::none_of(llvm::drop_begin(init->parameters), isOpen))
       return hasStateOf(*options) ? construction(*options) : nullptr;
     for (const Parameter &each : llvm::drop_begin(init->parameters))
-      if (isOpen(each) && (isLast || !(given[each.name] = found.lookup(each.name) ? found[each.name] : each.fallback)))
+      if (isOpen(each) && (isLast || !(given[each.name] = found.lookup(each.name) ? found[each.name]
+                                                                                  : each.fallback)))
         return nullptr;
   }
   return nullptr;
@@ -237,7 +248,8 @@ ExprRef LayerProof::prove(const Instance &module, ArrayRef<LayerCall> calls) {
   SmallVector<StringRef> switches;
   for (const Parameter &each : llvm::drop_begin(init->parameters)) {
     bool isThere = module.find(each.name) ||
-                   llvm::any_of(module.declared->constants, [&](auto &known) { return known.name == each.name; });
+                   llvm::any_of(module.declared->constants,
+                                [&](auto &known) { return known.name == each.name; });
     ExprRef value = isThere ? attributeOf(each.name) : nullptr;
     given[each.name] = value && value->isLiteral() ? value : global(each.name);
     if (!value && each.fallback && (each.fallback->is(E::Bool) || each.fallback->is(E::Text)))
@@ -255,4 +267,4 @@ ExprRef LayerProof::prove(const Instance &module, ArrayRef<LayerCall> calls) {
   return proven;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "Translate/Instances.h"
 #include "Translate/Simulation.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// A way in which other code calls a layer.
 struct LayerCall {
@@ -45,4 +45,4 @@ private:
   bool isTraining = false;
 };
 
-} // namespace ckpt
+} // namespace ckpt::translate

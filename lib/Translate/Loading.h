@@ -4,7 +4,7 @@
 #include "Translate/Lowering.h"
 #include "Translate/Weights.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 class Loading {
 public:
@@ -14,14 +14,17 @@ public:
   /// The value as a constructor can have it, or null if it needs the file of weights.
   Expected<syntax::ExprRef> literalFor(Value *value, const syntax::TypeRef &type, bool isShared);
   /// The value as `load()` can have it, after any statements that this adds.
-  Expected<syntax::ExprRef> restore(Value *value, const syntax::TypeRef &type, StringRef path, unsigned depth = 0);
+  Expected<syntax::ExprRef> restore(Value *value, const syntax::TypeRef &type, StringRef path,
+                                    unsigned depth = 0);
 
   syntax::Block statements;
 
 private:
   Expected<syntax::TypeRef> actualType(Value *value, const syntax::TypeRef &declared) const;
-  Expected<syntax::ExprRef> restoreObject(Object &object, const ScriptClass &declared, StringRef path, unsigned depth);
-  Expected<syntax::ExprRef> restoreContainer(Value *value, const syntax::TypeRef &type, StringRef path, unsigned depth);
+  Expected<syntax::ExprRef> restoreObject(Object &object, const ScriptClass &declared,
+                                          StringRef path, unsigned depth);
+  Expected<syntax::ExprRef> restoreContainer(Value *value, const syntax::TypeRef &type,
+                                             StringRef path, unsigned depth);
   syntax::ExprRef named(const syntax::ExprRef &value);
 
   Phrases &phrases;
@@ -32,4 +35,4 @@ private:
   llvm::DenseMap<Value *, syntax::ExprRef> restored;
 };
 
-} // namespace ckpt
+} // namespace ckpt::translate

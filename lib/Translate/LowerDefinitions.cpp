@@ -9,7 +9,7 @@
 
 #include <numeric>
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -20,17 +20,21 @@ using C = ScriptClass::Kind;
 
 /// Python calls these only where TorchScript would.
 bool isHarmlessSpecial(StringRef name) {
-  constexpr StringRef known[] = {"len", "getitem", "setitem", "delitem", "contains", "enter", "exit", "getstate",
-      "setstate", "str", "repr", "bool", "int", "float", "eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul",
-      "truediv", "floordiv", "mod", "pow", "neg", "and", "or", "xor", "invert", "matmul", "iadd", "isub", "imul",
-      "itruediv", "imod", "radd", "rsub", "rmul"};
+  constexpr StringRef known[] = {
+      "len",      "getitem",  "setitem", "delitem",  "contains", "enter", "exit",
+      "getstate", "setstate", "str",     "repr",     "bool",     "int",   "float",
+      "eq",       "ne",       "lt",      "le",       "gt",       "ge",    "add",
+      "sub",      "mul",      "truediv", "floordiv", "mod",      "pow",   "neg",
+      "and",      "or",       "xor",     "invert",   "matmul",   "iadd",  "isub",
+      "imul",     "itruediv", "imod",    "radd",     "rsub",     "rmul"};
   return name.consume_front("__") && name.consume_back("__") && llvm::is_contained(known, name);
 }
 
 Error checkMethodName(const ScriptClass &owner, StringRef name, Rulebook &rules) {
   bool isModule = owner.is(C::Module);
-  if (isSpecialName(name) ? isHarmlessSpecial(name) || (!isModule && (name == "__init__" || name == "__call__"))
-                          : isPlainName(name) && !(isModule && rules.isModuleMember(name) && !rules.mayHide(name)))
+  if (isSpecialName(name)
+          ? isHarmlessSpecial(name) || (!isModule && (name == "__init__" || name == "__call__"))
+          : isPlainName(name) && !(isModule && rules.isModuleMember(name) && !rules.mayHide(name)))
     if (!owner.field(methodName(owner, name)))
       return Error::success();
   return fail("record {0}: in Python, a method of {1} cannot be called {2}", quote(owner.record),
@@ -81,12 +85,17 @@ Expected<ExprRef> Lowering::annotationFor(const Type &type) {
   case T::Union:
     return parts.size() > 8 ? global("Any")
                             : std::accumulate(parts.begin() + 1, parts.end(), parts[0],
-                                              [](const ExprRef &a, const ExprRef &b) { return binary(a, "|", b); });
+                                              [](const ExprRef &a, const ExprRef &b) {
+                                                return binary(a, "|", b);
+                                              });
   case T::List:
   case T::Dict:
   case T::Tuple:
-    return make(E::Subscript, "", {global(type.is(T::List) ? "list" : type.is(T::Dict) ? "dict" : "tuple"),
-                                   parts.size() == 1 ? parts[0] : make(E::Tuple, "", parts)});
+    return make(E::Subscript, "",
+                {global(type.is(T::List)   ? "list"
+                        : type.is(T::Dict) ? "dict"
+                                           : "tuple"),
+                 parts.size() == 1 ? parts[0] : make(E::Tuple, "", parts)});
   default:
     return global(type.kind <= T::Tensor ? type.text() : "Any");
   }
@@ -120,7 +129,8 @@ Error Lowering::convertArguments(const Signature &signature, Statement &definiti
   return Error::success();
 }
 
-Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, Owner owner, bool isTop) {
+Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, Owner owner,
+                                            bool isTop) {
   const Signature &signature = *TRY(checker.signatureOf(function));
   std::string place = placeOf(function, function.definition.line);
   llvm::SaveAndRestore inner(depth, depth + 1);
@@ -135,15 +145,22 @@ Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, Owne
   for (const Signature::Parameter &each : signature.parameters) {
     bool isSelf = function.owner && definition.parameters.empty();
     // Every call of a function passes all its arguments.
-    ExprRef fallback = each.fallback && function.owner ? simplify(TRY(lower(each.fallback)), checker.rules) : nullptr;
-    if (isSelf ? fallback != nullptr : !fallback && !definition.parameters.empty() && definition.parameters.back().fallback)
+    ExprRef fallback = each.fallback && function.owner
+                           ? simplify(TRY(lower(each.fallback)), checker.rules)
+                           : nullptr;
+    if (isSelf
+            ? fallback != nullptr
+            : !fallback && !definition.parameters.empty() && definition.parameters.back().fallback)
       return fail("{0}: the defaults up to {1} have no form in Python", place, quote(each.name));
-    ExprRef annotation = isSelf || function.name == "__exit__" ? nullptr : TRY(annotationFor(*each.type));
+    ExprRef annotation =
+        isSelf || function.name == "__exit__" ? nullptr : TRY(annotationFor(*each.type));
     // A tensor is not there yet when Python evaluates a default.
     if (fallback && holdsConstant(*each.fallback)) {
       bool takesNone = accepts(*each.type, *Type::make(T::None), program);
-      Statement supply = assignment(name(each.name), std::exchange(fallback, takesNone ? global("Ellipsis") : none()));
-      definition.body.push_back({S::If, nullptr, binary(name(each.name), "is", fallback), nullptr, {supply}});
+      Statement supply = assignment(
+          name(each.name), std::exchange(fallback, takesNone ? global("Ellipsis") : none()));
+      definition.body.push_back(
+          {S::If, nullptr, binary(name(each.name), "is", fallback), nullptr, {supply}});
       annotation = takesNone || !annotation ? annotation : binary(annotation, "|", none());
     }
     definition.parameters.push_back({each.name, annotation, fallback});
@@ -174,13 +191,18 @@ Expected<Statement> Lowering::lowerClass(const ScriptClass &declared) {
   Statement definition{S::Class, nullptr, make(E::Tuple, "")};
   bool isEnum = declared.is(C::Enum);
   if (isEnum || declared.is(C::NamedTuple)) {
-    definition.value = make(E::Tuple, "", {isEnum ? attribute(global("enum"), "Enum") : global("NamedTuple")});
+    definition.value =
+        make(E::Tuple, "", {isEnum ? attribute(global("enum"), "Enum") : global("NamedTuple")});
     for (const ScriptClass::Field &field : isEnum ? declared.constants : declared.fields) {
-      if (!isPlainName(field.name) || field.name.starts_with("_") || (isEnum && field.name == "mro"))
-        return fail("record {0}: in Python, a member cannot be called {1}", quote(declared.record), quote(field.name));
-      definition.body.push_back(assignment(name(field.name), field.value ? TRY(lowerConstant(*field.value)) : nullptr));
+      if (!isPlainName(field.name) || field.name.starts_with("_") ||
+          (isEnum && field.name == "mro"))
+        return fail("record {0}: in Python, a member cannot be called {1}", quote(declared.record),
+                    quote(field.name));
+      definition.body.push_back(
+          assignment(name(field.name), field.value ? TRY(lowerConstant(*field.value)) : nullptr));
       if (!isEnum)
-        definition.body.back().annotation = TRY(annotationFor(*TRY(typeOf(*field.annotation, program))));
+        definition.body.back().annotation =
+            TRY(annotationFor(*TRY(typeOf(*field.annotation, program))));
     }
     return definition;
   }
@@ -191,7 +213,8 @@ Expected<Statement> Lowering::lowerClass(const ScriptClass &declared) {
 
 Expected<ExprRef> Lowering::globalFor(StringRef fullName) {
   if (auto known = globals.find(fullName); known != globals.end())
-    return known->second ? Expected<ExprRef>(known->second) : fail("{0} calls itself", quote(fullName));
+    return known->second ? Expected<ExprRef>(known->second)
+                         : fail("{0} calls itself", quote(fullName));
   const ScriptClass *declared = program.findClass(fullName);
   if (!declared) {
     globals[fullName] = nullptr;
@@ -202,7 +225,8 @@ Expected<ExprRef> Lowering::globalFor(StringRef fullName) {
     return fail("code cannot ask whether a value is a {0}", quote(lastNameOf(fullName)));
   if (fullName.starts_with("__torch__.torch.")) {
     Exprs fields;
-    for (const ScriptClass::Field &field : declared->is(C::NamedTuple) ? ArrayRef(declared->fields) : ArrayRef<ScriptClass::Field>())
+    for (const ScriptClass::Field &field :
+         declared->is(C::NamedTuple) ? ArrayRef(declared->fields) : ArrayRef<ScriptClass::Field>())
       fields.push_back(text(field.name));
     if (ExprRef real = TRY(phrases.say(("type::" + lastNameOf(fullName)).str(), fields)))
       return globals[fullName] = real;
@@ -215,4 +239,4 @@ Expected<ExprRef> Lowering::globalFor(StringRef fullName) {
   return reserved;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -5,7 +5,7 @@
 #include "Translate/RealLayers.h"
 #include "Translate/Sources.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// The methods of a module's class, and the constants that they read from `self`.
 struct ModuleCode {
@@ -23,7 +23,8 @@ public:
   Expected<syntax::ExprRef> globalFor(StringRef fullName);
   Expected<syntax::ExprRef> lowerConstant(const syntax::Expr &unchecked);
   /// Reads an attribute of an instance of `owner`, which may be null.
-  syntax::ExprRef member(const syntax::ExprRef &object, const ScriptClass *owner, StringRef name) const;
+  syntax::ExprRef member(const syntax::ExprRef &object, const ScriptClass *owner,
+                         StringRef name) const;
 
   /// The constants that code outside modules reads from the runtime, by their numbers.
   std::map<size_t, Value *> sharedConstants;
@@ -36,13 +37,14 @@ private:
     std::string self;
   };
 
-  Expected<syntax::Statement> lowerFunction(const ScriptFunction &function, Owner owner, bool isTop = false);
+  Expected<syntax::Statement> lowerFunction(const ScriptFunction &function, Owner owner,
+                                            bool isTop = false);
   Expected<syntax::Statement> lowerClass(const ScriptClass &declared);
   Error convertArguments(const Signature &signature, syntax::Statement &definition);
   Expected<syntax::Block> lowerBlock(const syntax::Block &block, const ScriptFunction &function);
   Error lowerStatement(const syntax::Statement &statement, syntax::Block &out);
-  syntax::Statement store(const syntax::Expr &place, const syntax::ExprRef &object, const syntax::Expr &checked,
-                          const syntax::ExprRef &value) const;
+  syntax::Statement store(const syntax::Expr &place, const syntax::ExprRef &object,
+                          const syntax::Expr &checked, const syntax::ExprRef &value) const;
   Expected<syntax::ExprRef> lower(const syntax::ExprRef &expr);
   Expected<syntax::ExprRef> lowerCall(const syntax::Expr &checked, syntax::Exprs arguments);
   syntax::ExprRef inlined(const syntax::ExprRef &expr);
@@ -64,6 +66,7 @@ private:
 /// Python gives `__getstate__` and `__setstate__` of a module other work.
 std::string methodName(const ScriptClass &owner, StringRef name);
 /// `object.name = value`, for any name.
-syntax::Statement setAttribute(const syntax::ExprRef &object, StringRef name, const syntax::ExprRef &value);
+syntax::Statement setAttribute(const syntax::ExprRef &object, StringRef name,
+                               const syntax::ExprRef &value);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -1,6 +1,6 @@
 #include "Translate/Overloads.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -23,7 +23,8 @@ public:
       return Exact;
     if (given->is(T::Union)) {
       if (!wanted->is(T::Union))
-        return withoutNone(given)->is(T::Union) ? Never : Doubtful + cost(wanted, withoutNone(given));
+        return withoutNone(given)->is(T::Union) ? Never
+                                                : Doubtful + cost(wanted, withoutNone(given));
       unsigned worst = Exact;
       for (const TypeRef &part : given->parts)
         worst = std::max(worst, cost(wanted, part));
@@ -57,9 +58,9 @@ private:
     TypeRef &bound = variables[variable];
     TypeRef both = bound ? Type::either(bound, given) : given;
     // What is put into a list must be what the list holds.
-    if (bound && !mayWiden && *both != *bound &&
-        (bound->mentions([](const Type &part) { return !part.name.empty(); }) ||
-         !given->is(T::Unknown)))
+    if (bound && !mayWiden && *both != *bound && (bound->mentions([](const Type &part) {
+          return !part.name.empty();
+        }) || !given->is(T::Unknown)))
       return Never;
     bound = both;
     return Generic;
@@ -169,8 +170,9 @@ std::vector<ArrayRef<Schema>> Overloads::of(const std::string &name) {
 std::optional<BoundCall> Overloads::bind(const std::string &name, const Exprs &arguments) {
   std::pair<unsigned, BoundCall> best{Never, {}};
   for (ArrayRef<Schema> release : of(name)) {
-    if (auto found = cheapest(release, arguments); found.first < std::min<unsigned>(best.first, Never) &&
-                                                   (best.first == Never || found.first < Doubtful))
+    if (auto found = cheapest(release, arguments);
+        found.first < std::min<unsigned>(best.first, Never) &&
+        (best.first == Never || found.first < Doubtful))
       best = std::move(found);
     if (best.first < Doubtful)
       break;
@@ -187,4 +189,4 @@ bool fitsAsItIs(const TypeRef &pattern, const TypeRef &type) {
   return type && !type->is(T::Unknown) && Fitter(false).cost(pattern, type) < Converted;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

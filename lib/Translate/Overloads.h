@@ -7,7 +7,7 @@
 
 #include <map>
 
-namespace ckpt {
+namespace ckpt::translate {
 
 struct BoundCall {
   const syntax::Schema *schema = nullptr;
@@ -39,4 +39,4 @@ private:
 /// Whether a value of that type is what `pattern` asks for, without any conversion.
 bool fitsAsItIs(const syntax::TypeRef &pattern, const syntax::TypeRef &type);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -6,7 +6,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -24,7 +24,10 @@ ExprRef converted(const Schema::Argument &wanted, const ExprRef &value) {
   TypeRef type = withoutNone(wanted.type);
   if (!type->is(T::Int) || type->name.empty() || value->is(E::None))
     return value;
-  return call(global(type->name == "ScalarType" ? "as_dtype" : "as_" + llvm::convertToSnakeFromCamelCase(type->name)), {value});
+  return call(global(type->name == "ScalarType"
+                         ? "as_dtype"
+                         : "as_" + llvm::convertToSnakeFromCamelCase(type->name)),
+              {value});
 }
 
 /// The arguments from `first` on, without defaults, and by keyword where they are optional.
@@ -32,12 +35,14 @@ Exprs spelledArguments(const Expr &call, size_t first, bool converts) {
   const Schema &schema = *call.schema;
   size_t lastByPosition = 0;
   for (auto [at, each] : llvm::enumerate(schema.arguments))
-    if (!each.isKeywordOnly && (!each.isOptional || (!isPlainName(each.name) && !schema.isDefault(at, *call.parts[at]))))
+    if (!each.isKeywordOnly &&
+        (!each.isOptional || (!isPlainName(each.name) && !schema.isDefault(at, *call.parts[at]))))
       lastByPosition = at + 1;
   Exprs arguments;
   for (size_t at = first; at < call.parts.size(); ++at) {
     bool isExtra = at >= schema.arguments.size();
-    ExprRef value = converts && !isExtra ? converted(schema.arguments[at], call.parts[at]) : call.parts[at];
+    ExprRef value =
+        converts && !isExtra ? converted(schema.arguments[at], call.parts[at]) : call.parts[at];
     if (at < lastByPosition || isExtra)
       arguments.push_back(value);
     else if (!schema.isDefault(at, *call.parts[at]))
@@ -63,7 +68,8 @@ ExprRef instantiate(const ExprRef &pattern, const llvm::StringMap<ExprRef> &bind
   }
   Expr made = *withParts(pattern, parts);
   // A property such as `shape` can change.
-  made.isStable &= !dottedName(made).empty() && !bindings.contains(StringRef(dottedName(*pattern)).split('.').first);
+  made.isStable &= !dottedName(made).empty() &&
+                   !bindings.contains(StringRef(dottedName(*pattern)).split('.').first);
   return make(made);
 }
 
@@ -77,7 +83,8 @@ bool namesParametersOf(const Statement &rule, const Schema &schema) {
 }
 
 std::optional<Phrases::Bindings> Phrases::match(const Statement &rule, const Expr &call) {
-  if (call.schema ? !namesParametersOf(rule, *call.schema) : rule.parameters.size() != call.parts.size())
+  if (call.schema ? !namesParametersOf(rule, *call.schema)
+                  : rule.parameters.size() != call.parts.size())
     return std::nullopt;
   Bindings bindings;
   size_t at = 0;
@@ -89,7 +96,8 @@ std::optional<Phrases::Bindings> Phrases::match(const Statement &rule, const Exp
     }
     const ExprRef &value = bindings[each.name] = call.parts[at++];
     if ((each.fallback && !areEqualLiterals(*each.fallback, *value)) ||
-        (each.annotation && !fitsAsItIs(llvm::cantFail(typeOf(*each.annotation, checker.program)), value->type)))
+        (each.annotation &&
+         !fitsAsItIs(llvm::cantFail(typeOf(*each.annotation, checker.program)), value->type)))
       return std::nullopt;
   }
   for (; at < call.parts.size(); ++at)
@@ -108,7 +116,8 @@ bool hasFunctionsOf(const Profile &release, const Expr &result) {
   visit(result, [&](const Expr &part) {
     std::string owner = part.is(E::Attribute) ? dottedName(*part.parts[0]) : "";
     if (llvm::is_contained({"torch", "F", "torch.fft", "torch.linalg", "torch.special"}, owner) &&
-        !llvm::is_contained({"fft", "linalg", "special", "ops", "random", "nn", "backends"}, part.text))
+        !llvm::is_contained({"fft", "linalg", "special", "ops", "random", "nn", "backends"},
+                            part.text))
       isThere &= release.hasGlobal(owner == "F" ? "torch.nn.functional" : owner, part.text);
   });
   return isThere;
@@ -120,8 +129,10 @@ Expected<ExprRef> Phrases::byRule(const Expr &call) {
     if (!bindings || !hasFunctionsOf(*target.profile, *rule.value))
       continue;
     ExprRef result = instantiate(rule.value, *bindings, [&](StringRef name) {
-      size_t at = llvm::find_if(rule.parameters, [&](auto &each) { return each.name == name; }) - rule.parameters.begin();
-      return call.schema && at < rule.parameters.size() && call.schema->isDefault(at, *call.parts[at]);
+      size_t at = llvm::find_if(rule.parameters, [&](auto &each) { return each.name == name; }) -
+                  rule.parameters.begin();
+      return call.schema && at < rule.parameters.size() &&
+             call.schema->isDefault(at, *call.parts[at]);
     });
     if (isCallOf(*result, "refuse"))
       return fail("{0}", result->parts[1]->text);
@@ -138,21 +149,26 @@ Expected<ExprRef> Phrases::byBinding(const Expr &call) {
   const Schema &schema = *call.schema;
   if (space == "prim" || !isPlainName(name) || !checker.rules.schemasOf(call.text).empty() ||
       llvm::any_of(schema.arguments, [](auto &each) {
-        return each.isWritten && !each.type->mentions([](const Type &part) { return part.is(T::Tensor); });
+        return each.isWritten &&
+               !each.type->mentions([](const Type &part) { return part.is(T::Tensor); });
       }))
-    return fail("the operator {0} has no form in Python, with these arguments", printable(call.text));
-  if (!checker.overloads.isTakenBy(*target.profile, call.text, spelledArguments(call, 0, /*converts=*/false)))
+    return fail("the operator {0} has no form in Python, with these arguments",
+                printable(call.text));
+  if (!checker.overloads.isTakenBy(*target.profile, call.text,
+                                   spelledArguments(call, 0, /*converts=*/false)))
     return fail(target.profile->findOperator(call.text) ? "{0} cannot call {1} with these arguments"
                                                         : "{0} lacks the operator {1}",
                 target.name(), call.text);
   Exprs arguments = spelledArguments(call, 0, /*converts=*/true);
-  bool fillsOut = llvm::any_of(schema.arguments, [](auto &each) { return each.isWritten && each.isKeywordOnly; });
+  bool fillsOut = llvm::any_of(schema.arguments,
+                               [](auto &each) { return each.isWritten && each.isKeywordOnly; });
   auto isOffered = [&](StringRef place) {
     return space == "aten" && !fillsOut && checker.rules.offers(place, name, schema.overload);
   };
   ExprRef callee;
   for (StringRef place : {"F", "torch", "torch.fft", "torch.linalg", "torch.special"})
-    if (ExprRef found = attribute(dotted(place), place.contains('.') ? name.split('_').second : name);
+    if (ExprRef found =
+            attribute(dotted(place), place.contains('.') ? name.split('_').second : name);
         !callee && isOffered(place) && hasFunctionsOf(*target.profile, *found))
       callee = found;
   // No profile says when an operator became a method too, so an old release gets the function.
@@ -160,7 +176,8 @@ Expected<ExprRef> Phrases::byBinding(const Expr &call) {
     callee = attribute(arguments[0], name);
     arguments.erase(arguments.begin());
   }
-  ExprRef result = syntax::call(callee ? callee : dotted(("torch.ops." + space + "." + name).str()), arguments);
+  ExprRef result =
+      syntax::call(callee ? callee : dotted(("torch.ops." + space + "." + name).str()), arguments);
   // Python's functions give a tuple for a list, and a named one for several results.
   if (callee && (call.hasType(T::List) || call.hasType(T::Tuple)))
     return syntax::call(global(call.hasType(T::List) ? "as_list" : "as_tuple"), {result});
@@ -171,10 +188,12 @@ Expected<ExprRef> Phrases::say(const Expr &call) {
   if (!call.schema) {
     auto [space, name] = StringRef(call.text).split("::");
     if (checker.overloads.of(call.text).empty())
-      report.warning(call.text + " is not torch's own, so import its library before you call the module");
+      report.warning(call.text +
+                     " is not torch's own, so import its library before you call the module");
     else if (!target.profile->findOperator(call.text))
       return fail("{0} lacks the operator {1}", target.name(), call.text);
-    return withType(syntax::call(dotted(("torch.ops." + space + "." + name).str()), call.parts), call.type);
+    return withType(syntax::call(dotted(("torch.ops." + space + "." + name).str()), call.parts),
+                    call.type);
   }
   if (call.text == "aten::device" && !device.empty()) {
     if (!call.parts[0]->is(E::Text))
@@ -189,4 +208,4 @@ Expected<ExprRef> Phrases::say(StringRef name, const Exprs &arguments) {
   return byRule(*make(E::Operator, name, arguments));
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "Target/Release.h"
 #include "Translate/Checker.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 class Phrases {
 public:
@@ -38,4 +38,4 @@ bool hasFunctionsOf(const Profile &release, const syntax::Expr &result);
 /// Whether a rule's parameters are those of the schema, or the first few of them.
 bool namesParametersOf(const syntax::Statement &rule, const syntax::Schema &schema);
 
-} // namespace ckpt
+} // namespace ckpt::translate

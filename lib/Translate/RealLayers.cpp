@@ -2,7 +2,7 @@
 
 #include "Translate/LayerProof.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -51,17 +51,20 @@ public:
       // Of a real layer's attributes, only its tensors and children are sure to be the same.
       bool keepsAttributes = llvm::all_of(used.attributes.keys(), [&](StringRef name) {
         const Member *member = instance->find(name);
-        return name == "training" || (member && (member->child || (member->holdsTensor() && !isa<None>(member->value))));
+        return name == "training" ||
+               (member && (member->child || (member->holdsTensor() && !isa<None>(member->value))));
       });
-      if (used.isOpaque || !keepsAttributes || !layers.emplace_back(proof.prove(*instance, used.calls)) ||
+      if (used.isOpaque || !keepsAttributes ||
+          !layers.emplace_back(proof.prove(*instance, used.calls)) ||
           !target.profile->hasGlobal("torch.nn", layers.back()->parts[0]->text))
         return std::nullopt;
     }
     for (auto [instance, layer] : llvm::zip(instances, layers))
       instance->layer = layer;
-    bool isNumbered = llvm::all_of(llvm::enumerate(llvm::make_filter_range(
-                                       instances[0]->members, [](const Member &each) { return each.child; })),
-                                   [](const auto &each) { return each.value().name == std::to_string(each.index()); });
+    bool isNumbered = llvm::all_of(
+        llvm::enumerate(llvm::make_filter_range(instances[0]->members,
+                                                [](const Member &each) { return each.child; })),
+        [](const auto &each) { return each.value().name == std::to_string(each.index()); });
     return RealLayer{proof.constant("is_indexed") && isNumbered};
   }
 
@@ -77,7 +80,8 @@ private:
       return owner == function.owner ? nullptr : owner;
     };
     visitExpressions(**body, [&](const Expr &expr) {
-      const ScriptClass *owner = expr.is(E::Attribute) || expr.is(E::Invoke) ? ownerOf(expr) : nullptr;
+      const ScriptClass *owner =
+          expr.is(E::Attribute) || expr.is(E::Invoke) ? ownerOf(expr) : nullptr;
       if (owner && expr.is(E::Attribute))
         uses[owner].attributes.insert(expr.text);
       else if (owner && owner->is(ScriptClass::Kind::Interface))
@@ -98,22 +102,27 @@ private:
           method && method->definition.parameters.size() == call->parts.size())
         used.add(method, ArrayRef(call->parts).drop_front());
     // Anyone may call the layer itself, with the arguments that it needs.
-    const ScriptFunction *forward = declared.method(declared.method("forward") ? "forward" : "forward__0");
-    auto signature = forward ? llvm::expectedToOptional(checker.signatureOf(*forward)) : std::nullopt;
+    const ScriptFunction *forward =
+        declared.method(declared.method("forward") ? "forward" : "forward__0");
+    auto signature =
+        forward ? llvm::expectedToOptional(checker.signatureOf(*forward)) : std::nullopt;
     if (!proof.constant("is_never_called")) {
       Exprs arguments;
       for (size_t at = 1; signature && at < (*signature)->parameters.size(); ++at) {
         const Signature::Parameter &each = (*signature)->parameters[at];
-        arguments.push_back(each.fallback ? each.fallback : make(E::Name, each.name, {}, each.type));
+        arguments.push_back(each.fallback ? each.fallback
+                                          : make(E::Name, each.name, {}, each.type));
       }
       used.add(signature ? forward : nullptr, arguments);
     }
     auto isOffered = [&](StringRef method) {
-      return method == "__len__" ? proof.constant("holds_children") != nullptr
-                                 : method == "forward" || (!isTop && method.starts_with("forward__"));
+      return method == "__len__"
+                 ? proof.constant("holds_children") != nullptr
+                 : method == "forward" || (!isTop && method.starts_with("forward__"));
     };
-    used.isOpaque |= llvm::any_of(used.calls, [&](auto &call) { return !isOffered(call.method->name); }) ||
-                     (isTop && !llvm::all_of(llvm::make_first_range(declared.methods), isOffered));
+    used.isOpaque |=
+        llvm::any_of(used.calls, [&](auto &call) { return !isOffered(call.method->name); }) ||
+        (isTop && !llvm::all_of(llvm::make_first_range(declared.methods), isOffered));
     return used;
   }
 
@@ -126,7 +135,8 @@ private:
 
 } // namespace
 
-RealLayers findRealLayers(std::deque<Instance> &instances, Checker &checker, const Release &target) {
+RealLayers findRealLayers(std::deque<Instance> &instances, Checker &checker,
+                          const Release &target) {
   llvm::MapVector<const ScriptClass *, std::vector<Instance *>> byClass;
   for (Instance &instance : instances)
     byClass[instance.declared].push_back(&instance);
@@ -138,4 +148,4 @@ RealLayers findRealLayers(std::deque<Instance> &instances, Checker &checker, con
   return layers;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

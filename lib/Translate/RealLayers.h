@@ -4,7 +4,7 @@
 #include "Target/Release.h"
 #include "Translate/Instances.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 struct RealLayer {
   /// Its children are reached by their positions.
@@ -18,4 +18,4 @@ RealLayers findRealLayers(std::deque<Instance> &instances, Checker &checker, con
 /// The last part of a class's or a function's full name.
 inline StringRef lastNameOf(StringRef name) { return name.substr(name.rfind('.') + 1); }
 
-} // namespace ckpt
+} // namespace ckpt::translate

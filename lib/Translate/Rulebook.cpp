@@ -5,7 +5,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 /// Two blank lines stand between the definitions of a file, and its heading is none of them.
@@ -17,7 +17,8 @@ llvm::MapVector<StringRef, StringRef> definitionsOf(StringRef file) {
       head = head.split('\n').second;
     head.consume_front("def ");
     head.consume_front("class ");
-    definitions[head.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; })] = text.rtrim();
+    definitions[head.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; })] =
+        text.rtrim();
   }
   return definitions;
 }
@@ -80,4 +81,4 @@ bool Rulebook::mayHide(StringRef name) {
                       [&](const syntax::ExprRef &each) { return each->text == name; });
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -7,7 +7,7 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 class Rulebook {
 public:
@@ -42,4 +42,4 @@ private:
   llvm::StringMap<syntax::Block> blocks;
 };
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -1,6 +1,6 @@
 #include "Translate/Simplify.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -24,7 +24,8 @@ bool matches(const Expr &pattern, const ExprRef &expr, Bindings &bindings) {
   if (pattern.isScalar())
     return areSame(pattern, *expr);
   return pattern.kind == expr->kind && pattern.text == expr->text &&
-         llvm::equal(pattern.parts, expr->parts, [&](auto &a, auto &b) { return matches(*a, b, bindings); });
+         llvm::equal(pattern.parts, expr->parts,
+                     [&](auto &a, auto &b) { return matches(*a, b, bindings); });
 }
 
 ExprRef instantiate(const ExprRef &pattern, const Bindings &bindings, Rulebook &rules);
@@ -51,7 +52,8 @@ ExprRef simplifyWhole(const ExprRef &expr, Rulebook &rules) {
   if (expr->parts.empty())
     return expr;
   for (const Statement &rule : rules.rulesFor("::"))
-    if (Bindings bindings; rule.target->kind == expr->kind && matches(*rule.target, expr, bindings)) {
+    if (Bindings bindings;
+        rule.target->kind == expr->kind && matches(*rule.target, expr, bindings)) {
       ExprRef simpler = instantiate(rule.value, bindings, rules);
       return expr->type ? withType(simpler, expr->type) : simpler;
     }
@@ -78,7 +80,8 @@ void simplify(Statement &statement, Rulebook &rules) {
     statement.value = simplify(statement.value, rules);
   if (!statement.target)
     return;
-  if (statement.target->is(E::Tuple) && (isCallOf(*statement.value, "as_list") || isCallOf(*statement.value, "as_tuple")))
+  if (statement.target->is(E::Tuple) &&
+      (isCallOf(*statement.value, "as_list") || isCallOf(*statement.value, "as_tuple")))
     statement.value = statement.value->parts[1];
   // The target itself is not read.
   Exprs parts = statement.target->parts;
@@ -90,8 +93,10 @@ void simplify(Statement &statement, Rulebook &rules) {
 bool isConversion(const Expr &expr) {
   if (!expr.is(E::Call) || expr.parts.size() != 2)
     return false;
-  return isCallOf(expr, "as_list") || isCallOf(expr, "dtype_number") || isCallOf(expr, "layout_number") ||
-         (expr.parts[0]->is(E::Attribute, "tensor") && expr.parts[0]->parts[0]->is(E::Global, "torch") &&
+  return isCallOf(expr, "as_list") || isCallOf(expr, "dtype_number") ||
+         isCallOf(expr, "layout_number") ||
+         (expr.parts[0]->is(E::Attribute, "tensor") &&
+          expr.parts[0]->parts[0]->is(E::Global, "torch") &&
           expr.parts[1]->hasType(Type::Kind::Int));
 }
 
@@ -102,4 +107,4 @@ ExprRef spellConversions(const ExprRef &expr) {
   });
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -3,7 +3,7 @@
 
 #include "Translate/Rulebook.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 syntax::ExprRef simplify(const syntax::ExprRef &expr, Rulebook &rules);
 /// The same for all that a statement evaluates, but not for the statements inside it.
@@ -14,4 +14,4 @@ bool isConversion(const syntax::Expr &expr);
 /// Spells the conversions that are left with Python's own `list` and `tuple`.
 syntax::ExprRef spellConversions(const syntax::ExprRef &expr);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -3,7 +3,7 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -15,10 +15,24 @@ constexpr unsigned mostSteps = 1 << 15, deepestCall = 12, widestValue = 1 << 20;
 
 StringRef operatorFor(StringRef sign) {
   return llvm::StringSwitch<StringRef>(sign)
-      .Case("+", "add").Case("-", "sub").Case("*", "mul").Case("/", "div").Case("//", "floordiv")
-      .Case("%", "remainder").Case("==", "eq").Case("!=", "ne").Case("<", "lt").Case("<=", "le")
-      .Case(">", "gt").Case(">=", "ge").Case("is", "__is__").Case("is not", "__isnot__")
-      .Case("not", "__not__").Case("len", "len").Case("int", "Int").Case("float", "Float")
+      .Case("+", "add")
+      .Case("-", "sub")
+      .Case("*", "mul")
+      .Case("/", "div")
+      .Case("//", "floordiv")
+      .Case("%", "remainder")
+      .Case("==", "eq")
+      .Case("!=", "ne")
+      .Case("<", "lt")
+      .Case("<=", "le")
+      .Case(">", "gt")
+      .Case(">=", "ge")
+      .Case("is", "__is__")
+      .Case("is not", "__isnot__")
+      .Case("not", "__not__")
+      .Case("len", "len")
+      .Case("int", "Int")
+      .Case("float", "Float")
       .Default("");
 }
 
@@ -37,9 +51,13 @@ ExprRef snapshot(const ExprRef &value) {
 ExprRef Simulation::tensor(StringRef name, size_t rank, ArrayRef<int64_t> shape) {
   Exprs sizes;
   for (size_t at = 0; at < rank; ++at)
-    sizes.push_back(shape.empty() ? syntax::name(formatted("{0}.size({1})", name, at)) : integer(shape[at]));
-  return make({.kind = E::Name, .text = name.str(), .parts = sizes,
-               .type = Type::make(Type::Kind::Tensor), .isStable = true});
+    sizes.push_back(shape.empty() ? syntax::name(formatted("{0}.size({1})", name, at))
+                                  : integer(shape[at]));
+  return make({.kind = E::Name,
+               .text = name.str(),
+               .parts = sizes,
+               .type = Type::make(Type::Kind::Tensor),
+               .isStable = true});
 }
 
 ExprRef Simulation::giveUp(State why) {
@@ -65,7 +83,9 @@ ExprRef Simulation::call(const ScriptFunction &function, const Exprs &arguments)
     return giveUp();
   Scope scope;
   for (auto [at, each] : llvm::enumerate(llvm::cantFail(checker.signatureOf(function))->parameters))
-    scope[each.name] = at < arguments.size() ? arguments[at] : each.fallback ? snapshot(each.fallback) : giveUp();
+    scope[each.name] = at < arguments.size() ? arguments[at]
+                       : each.fallback       ? snapshot(each.fallback)
+                                             : giveUp();
   return enter(**body, std::move(scope));
 }
 
@@ -74,7 +94,9 @@ ExprRef Simulation::call(const Statement &definition, const Exprs &arguments) {
     return giveUp();
   Scope scope;
   for (auto [at, each] : llvm::enumerate(definition.parameters))
-    scope[each.name] = at < arguments.size() ? arguments[at] : each.fallback ? snapshot(each.fallback) : giveUp();
+    scope[each.name] = at < arguments.size() ? arguments[at]
+                       : each.fallback       ? snapshot(each.fallback)
+                                             : giveUp();
   return enter(definition.body, std::move(scope));
 }
 
@@ -148,9 +170,12 @@ void Simulation::loop(const Statement &statement, Scope &scope) {
   for (int64_t round = 0; state == State::Running; ++round) {
     if (statement.is(S::While) && round > 0)
       over = evaluate(*statement.value, scope);
-    if (++steps > mostSteps || !(statement.is(S::While) ? over->is(E::Bool) : counts ? over->is(E::Int) : over->isDisplay()))
+    if (++steps > mostSteps || !(statement.is(S::While) ? over->is(E::Bool)
+                                 : counts               ? over->is(E::Int)
+                                                        : over->isDisplay()))
       giveUp();
-    else if (statement.is(S::While) ? !over->integer : round >= (counts ? over->integer : std::ssize(over->parts)))
+    else if (statement.is(S::While) ? !over->integer
+                                    : round >= (counts ? over->integer : std::ssize(over->parts)))
       return;
     else if (statement.is(S::For))
       scope[statement.target->text] = counts ? integer(round) : over->parts[round];
@@ -193,21 +218,25 @@ ExprRef Simulation::evaluate(const Expr &expr, Scope &scope) {
   switch (expr.kind) {
   case E::Attribute:
     if (const ScriptClass *tuple = parts[0]->is(E::Tuple) && expr.parts[0]->type
-                                       ? checker.program.findClass(expr.parts[0]->type->name) : nullptr)
-      return apply("__getitem__", {parts[0], integer(tuple->field(expr.text) - tuple->fields.data())});
+                                       ? checker.program.findClass(expr.parts[0]->type->name)
+                                       : nullptr)
+      return apply("__getitem__",
+                   {parts[0], integer(tuple->field(expr.text) - tuple->fields.data())});
     return apply("getattr", {parts[0], text(expr.text)});
   case E::Subscript:
     return apply("__getitem__", parts);
   case E::Unary:
     return apply(expr.text == "-" ? "neg" : operatorFor(expr.text), parts);
   case E::Binary:
-    return expr.text == "in" ? apply("__contains__", {parts[1], parts[0]}) : apply(operatorFor(expr.text), parts);
+    return expr.text == "in" ? apply("__contains__", {parts[1], parts[0]})
+                             : apply(operatorFor(expr.text), parts);
   case E::Operator:
     return expr.schema ? apply(StringRef(expr.text).split("::").second, parts, &expr) : giveUp();
   case E::Invoke:
     return invoke(checker.program.findClass(expr.parts[0]->type->name), expr.text, parts);
   case E::Apply:
-    if (auto function = checker.program.functions.find(expr.text); function != checker.program.functions.end())
+    if (auto function = checker.program.functions.find(expr.text);
+        function != checker.program.functions.end())
       return call(function->second, parts);
     return expr.hasType(Type::Kind::Tuple) ? make(E::Tuple, "", parts, expr.type) : giveUp();
   default:
@@ -238,7 +267,9 @@ ExprRef Simulation::callInRules(const Expr &expr, Scope &scope) {
   if (name == "is_literal" || name == "is_list")
     return boolean(name == "is_list" ? arguments[0]->isDisplay() : arguments[0]->isLiteral());
   if (name == "tuple" || name == "dict")
-    return arguments[0]->isDisplay() ? make(name == "dict" ? E::Dict : E::Tuple, "", arguments[0]->parts) : arguments[0];
+    return arguments[0]->isDisplay()
+               ? make(name == "dict" ? E::Dict : E::Tuple, "", arguments[0]->parts)
+               : arguments[0];
   if (name == "OrderedDict")
     return syntax::call(global(name), arguments);
   return apply(name == "getattr" ? name : operatorFor(name), arguments);
@@ -246,11 +277,13 @@ ExprRef Simulation::callInRules(const Expr &expr, Scope &scope) {
 
 ExprRef Simulation::invoke(const ScriptClass *declared, StringRef method, const Exprs &arguments) {
   if (arguments[0]->is(E::Name, "self"))
-    return declared && declared->method(method) ? call(*declared->method(method), arguments) : giveUp();
+    return declared && declared->method(method) ? call(*declared->method(method), arguments)
+                                                : giveUp();
   // The defaults of a child's method are its own affair.
   Exprs given = arguments;
   auto signature = declared && declared->method(method)
-                       ? llvm::expectedToOptional(checker.signatureOf(*declared->method(method))) : std::nullopt;
+                       ? llvm::expectedToOptional(checker.signatureOf(*declared->method(method)))
+                       : std::nullopt;
   while (signature && given.size() > 2 && given.size() <= (*signature)->parameters.size() &&
          (*signature)->parameters[given.size() - 1].fallback &&
          areSame(*(*signature)->parameters[given.size() - 1].fallback, *given.back()))
@@ -267,7 +300,8 @@ ExprRef Simulation::shapeOf(StringRef name, const Exprs &arguments) {
   if (!subject.is(E::Name) || !subject.isStable)
     return nullptr;
   askedForRank |= !StringRef(subject.text).starts_with("self.");
-  ExprRef sizes = fold("add", {make(E::List, "", Exprs(isBatched, integer(1))), make(E::List, "", subject.parts)});
+  ExprRef sizes = fold(
+      "add", {make(E::List, "", Exprs(isBatched, integer(1))), make(E::List, "", subject.parts)});
   if (name == "dim" || arguments.size() == 1)
     return name == "dim" ? fold("len", {sizes}) : sizes;
   ExprRef size = fold("__getitem__", {sizes, arguments[1]});
@@ -282,9 +316,12 @@ ExprRef Simulation::apply(StringRef name, const Exprs &arguments, const Expr *or
   if (ExprRef value = arguments.empty() ? nullptr : shapeOf(name, arguments))
     return value;
   if (name == "getattr") {
-    if (ExprRef value = arguments[0]->is(E::Name, "self") ? assigned.lookup(arguments[1]->text) : nullptr)
+    if (ExprRef value =
+            arguments[0]->is(E::Name, "self") ? assigned.lookup(arguments[1]->text) : nullptr)
       return value;
-    ExprRef value = arguments[0]->is(E::Name, "self") && attributeOf ? attributeOf(arguments[1]->text) : nullptr;
+    ExprRef value = arguments[0]->is(E::Name, "self") && attributeOf
+                        ? attributeOf(arguments[1]->text)
+                        : nullptr;
     return value ? snapshot(value) : giveUp();
   }
   if (name == "warn") {
@@ -295,7 +332,8 @@ ExprRef Simulation::apply(StringRef name, const Exprs &arguments, const Expr *or
     return boolean(false);
   if (name == "list_with_default")
     return arguments[0];
-  if (name == "__getitem__" && arguments[0]->isDisplay() && arguments[1]->is(E::Int) && !arguments[0]->is(E::Dict))
+  if (name == "__getitem__" && arguments[0]->isDisplay() && arguments[1]->is(E::Int) &&
+      !arguments[0]->is(E::Dict))
     return giveUp(State::Raised);
   if (name == "append" && arguments[0]->is(E::List) && !arguments[1]->is(E::List)) {
     ++listEdits;
@@ -306,12 +344,16 @@ ExprRef Simulation::apply(StringRef name, const Exprs &arguments, const Expr *or
     return arguments[0];
   }
   bool isInPlace = name.ends_with("_") && !name.ends_with("__");
-  if (original && ((original->schema->writes() && (!isInPlace || !original->hasType(Type::Kind::Tensor))) ||
-                   original->hasType(Type::Kind::None)))
+  if (original &&
+      ((original->schema->writes() && (!isInPlace || !original->hasType(Type::Kind::Tensor))) ||
+       original->hasType(Type::Kind::None)))
     return giveUp();
   // The count of effects so far tells a value from the same call before a tensor was changed.
-  Expr term{.kind = E::Operator, .text = name.str(), .type = original ? original->type : nullptr,
-            .integer = name == "__getitem__" ? 0 : std::ssize(effects), .schema = original ? original->schema : nullptr};
+  Expr term{.kind = E::Operator,
+            .text = name.str(),
+            .type = original ? original->type : nullptr,
+            .integer = name == "__getitem__" ? 0 : std::ssize(effects),
+            .schema = original ? original->schema : nullptr};
   for (const ExprRef &each : arguments)
     term.parts.push_back(snapshot(each));
   ExprRef made = make(std::move(term));
@@ -322,4 +364,4 @@ ExprRef Simulation::apply(StringRef name, const Exprs &arguments, const Expr *or
   return made->width > widestValue / 64 ? giveUp() : made;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "Support/Version.h"
 #include "Translate/Checker.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// It runs checked functions of the archive, and the unchecked code of the rules. A value is a
 /// literal, a symbol, or an Operator on values. A branch that only raises is taken not to happen.
@@ -44,8 +44,10 @@ private:
   void loop(const syntax::Statement &statement, Scope &scope);
   syntax::ExprRef lookUp(StringRef name, Scope &scope);
   syntax::ExprRef callInRules(const syntax::Expr &expr, Scope &scope);
-  syntax::ExprRef invoke(const ScriptClass *declared, StringRef method, const syntax::Exprs &arguments);
-  syntax::ExprRef apply(StringRef name, const syntax::Exprs &arguments, const syntax::Expr *original = nullptr);
+  syntax::ExprRef invoke(const ScriptClass *declared, StringRef method,
+                         const syntax::Exprs &arguments);
+  syntax::ExprRef apply(StringRef name, const syntax::Exprs &arguments,
+                        const syntax::Expr *original = nullptr);
   syntax::ExprRef shapeOf(StringRef name, const syntax::Exprs &arguments);
 
   Checker &checker;
@@ -62,4 +64,4 @@ syntax::ExprRef fold(StringRef name, const syntax::Exprs &arguments);
 /// Python's `==` on literals, except that a list equals a tuple.
 bool areEqualLiterals(const syntax::Expr &left, const syntax::Expr &right);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -7,7 +7,7 @@
 
 #include <set>
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -15,11 +15,27 @@ using namespace syntax;
 constexpr size_t longestName = 80, widestImport = 88;
 
 /// Those of Python's own names that a package may use.
-constexpr StringRef builtIns[] = {
-    "abs", "all", "any", "bin", "bool", "chr", "complex", "dict", "divmod", "float", "getattr", "globals", "hex",
-    "int", "isinstance", "len", "list", "max", "min", "object", "oct", "ord", "print", "range", "round", "setattr",
-    "slice", "sorted", "str", "sum", "super", "tuple", "type", "__file__", "Ellipsis", "AssertionError", "IndexError",
-    "NotImplementedError", "RuntimeError", "TypeError", "ValueError"};
+constexpr StringRef builtIns[] = {"abs",          "all",
+                                  "any",          "bin",
+                                  "bool",         "chr",
+                                  "complex",      "dict",
+                                  "divmod",       "float",
+                                  "getattr",      "globals",
+                                  "hex",          "int",
+                                  "isinstance",   "len",
+                                  "list",         "max",
+                                  "min",          "object",
+                                  "oct",          "ord",
+                                  "print",        "range",
+                                  "round",        "setattr",
+                                  "slice",        "sorted",
+                                  "str",          "sum",
+                                  "super",        "tuple",
+                                  "type",         "__file__",
+                                  "Ellipsis",     "AssertionError",
+                                  "IndexError",   "NotImplementedError",
+                                  "RuntimeError", "TypeError",
+                                  "ValueError"};
 
 struct Import {
   enum Section : uint8_t { Standard, Library, Own };
@@ -30,13 +46,18 @@ struct Import {
   StringRef from = "", module = "";
 };
 
-constexpr Import imports[] = {
-    {"builtins", Import::Standard},      {"enum", Import::Standard},
-    {"math", Import::Standard},          {"warnings", Import::Standard},
-    {"OrderedDict", Import::Standard, "collections"}, {"Path", Import::Standard, "pathlib"},
-    {"Any", Import::Standard, "typing"}, {"NamedTuple", Import::Standard, "typing"},
-    {"torch", Import::Library},          {"F", Import::Library, "", "torch.nn.functional"},
-    {"Tensor", Import::Library, "torch"}, {"nn", Import::Library, "torch"}};
+constexpr Import imports[] = {{"builtins", Import::Standard},
+                              {"enum", Import::Standard},
+                              {"math", Import::Standard},
+                              {"warnings", Import::Standard},
+                              {"OrderedDict", Import::Standard, "collections"},
+                              {"Path", Import::Standard, "pathlib"},
+                              {"Any", Import::Standard, "typing"},
+                              {"NamedTuple", Import::Standard, "typing"},
+                              {"torch", Import::Library},
+                              {"F", Import::Library, "", "torch.nn.functional"},
+                              {"Tensor", Import::Library, "torch"},
+                              {"nn", Import::Library, "torch"}};
 
 llvm::StringSet<> wordsOf(StringRef code) {
   llvm::StringSet<> words;
@@ -54,17 +75,20 @@ llvm::StringSet<> wordsOf(StringRef code) {
 /// Spells the globals of one file, and collects its imports.
 class Importer {
 public:
-  Importer(StringRef file, Rulebook &rules, llvm::StringSet<> &helpers) : file(file), rules(rules), helpers(helpers) {}
+  Importer(StringRef file, Rulebook &rules, llvm::StringSet<> &helpers)
+      : file(file), rules(rules), helpers(helpers) {}
 
   std::string spell(StringRef global, const Statement *function) {
     auto isHidden = [&](StringRef name) {
-      return function && llvm::any_of(function->parameters, [&](auto &each) { return each.name == name; });
+      return function &&
+             llvm::any_of(function->parameters, [&](auto &each) { return each.name == name; });
     };
     if (global.consume_front(".")) {
       auto [module, name] = global.split('.');
       if (module != file)
         return add({module, Import::Own, "."}, isHidden) + "." + name.str();
-      return isHidden(name) ? spell("globals", function) + "()[\"" + name.str() + "\"]" : name.str();
+      return isHidden(name) ? spell("globals", function) + "()[\"" + name.str() + "\"]"
+                            : name.str();
     }
     if (llvm::is_contained(builtIns, global))
       return isHidden(global) ? spell("builtins", function) + "." + global.str() : global.str();
@@ -72,7 +96,8 @@ public:
       helpers.insert(global);
       return add({global, Import::Own, "._runtime"}, isHidden);
     }
-    const Import *known = llvm::find_if(imports, [&](const Import &each) { return each.name == global; });
+    const Import *known =
+        llvm::find_if(imports, [&](const Import &each) { return each.name == global; });
     // Any other name comes from a rule, which means a library by it.
     return add(known == std::end(imports) ? Import{global, Import::Library} : *known, isHidden);
   }
@@ -87,11 +112,17 @@ public:
         std::vector<std::string> names(set.begin(), set.end());
         // Constants come first, then classes, then the rest.
         llvm::stable_sort(names, [](StringRef a, StringRef b) {
-          auto rank = [](StringRef name) { return name.upper() == name ? 0 : llvm::isUpper(name[0]) ? 1 : 2; };
+          auto rank = [](StringRef name) {
+            return name.upper() == name ? 0 : llvm::isUpper(name[0]) ? 1 : 2;
+          };
           return rank(a) != rank(b) ? rank(a) < rank(b) : a.compare_numeric(b) < 0;
         });
-        std::string start = "from " + from.first + " import ", line = start + llvm::join(names, ", ");
-        text += (line.size() > widestImport ? start + "(\n    " + llvm::join(names, ",\n    ") + ",\n)" : line) + "\n";
+        std::string start = "from " + from.first + " import ",
+                    line = start + llvm::join(names, ", ");
+        text +=
+            (line.size() > widestImport ? start + "(\n    " + llvm::join(names, ",\n    ") + ",\n)"
+                                        : line) +
+            "\n";
       }
     }
     return text;
@@ -113,7 +144,8 @@ private:
     if (import.from.empty())
       sections[import.section].whole.insert(text);
     else
-      sections[import.section].parts[{import.from.str(), name == original ? "" : name}].insert(text);
+      sections[import.section].parts[{import.from.str(), name == original ? "" : name}].insert(
+          text);
     return name;
   }
 
@@ -136,7 +168,8 @@ std::string printRuntime(Rulebook &rules, llvm::StringSet<> needed) {
   bool isFirst = true;
   for (auto [name, code] : rules.helpers())
     if (needed.contains(name))
-      text += (std::exchange(isFirst, false) && !code.starts_with("def ") ? "\n" : "\n\n") + code.str() + "\n";
+      text += (std::exchange(isFirst, false) && !code.starts_with("def ") ? "\n" : "\n\n") +
+              code.str() + "\n";
   return text;
 }
 
@@ -145,14 +178,17 @@ std::string printRuntime(Rulebook &rules, llvm::StringSet<> needed) {
 std::string sourceModuleOf(StringRef fullName) {
   SmallVector<StringRef> parts;
   fullName.rsplit('.').first.split(parts, '.');
-  llvm::erase_if(parts, [](StringRef part) { return part == "__torch__" || part.starts_with("___torch_mangle_"); });
+  llvm::erase_if(parts, [](StringRef part) {
+    return part == "__torch__" || part.starts_with("___torch_mangle_");
+  });
   return llvm::join(parts, ".");
 }
 
 Sources::Sources(Rulebook &rules) : rules(rules) {
   taken.insert_range(builtIns);
   taken.insert_range(llvm::make_first_range(rules.helpers()));
-  taken.insert_range(std::array{"load", "annotations", "extra", "model_", "weights", "device", "torchvision", "l", "O", "I"});
+  taken.insert_range(std::array{"load", "annotations", "extra", "model_", "weights", "device",
+                                "torchvision", "l", "O", "I"});
   for (const Import &each : imports)
     taken.insert(each.name);
 }
@@ -173,7 +209,10 @@ ExprRef Sources::reserve(StringRef fullName) {
   std::string module = sourceModuleOf(fullName), &file = fileOfModule[module];
   // Some file systems know only one case.
   if (file.empty())
-    file = unique(module.empty() ? "main" : StringRef(isPlainName(module.substr(0, 1)) ? module : "m" + module).lower());
+    file =
+        unique(module.empty()
+                   ? "main"
+                   : StringRef(isPlainName(module.substr(0, 1)) ? module : "m" + module).lower());
   return global("." + file + "." + unique(fullName.rsplit('.').second));
 }
 
@@ -203,9 +242,10 @@ std::vector<std::pair<std::string, std::string>> Sources::print(Statement load) 
   };
   for (const auto &[file, definitions] : files)
     add(file, "Translated from TorchScript by ckpt-opt.", definitions);
-  add("__init__", "A model from a TorchScript archive. load() returns it with its weights.", {std::move(load)});
+  add("__init__", "A model from a TorchScript archive. load() returns it with its weights.",
+      {std::move(load)});
   texts.emplace(texts.begin(), "_runtime.py", printRuntime(rules, helpers));
   return texts;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// No name of the archive becomes a file's name or an import as it stands.
 class Sources {
@@ -35,4 +35,4 @@ private:
 /// As in "models.resnet", without `__torch__` and the marks of mangled copies.
 std::string sourceModuleOf(StringRef fullName);
 
-} // namespace ckpt
+} // namespace ckpt::translate

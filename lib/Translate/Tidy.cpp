@@ -3,7 +3,7 @@
 #include "Translate/Branches.h"
 #include "Translate/Simplify.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -16,7 +16,8 @@ constexpr unsigned mostRounds = 24;
 /// Whether evaluating it does nothing, and gives the same before and after any call.
 bool isSettled(const Expr &expr) {
   bool isPure = expr.kind <= E::Dict || expr.isStable || expr.is(E::Keyword) || expr.is(E::Slice) ||
-                isCallOf(expr, "as_dtype") || isCallOf(expr, "dtype_number") || expr.is(E::Unary, "not") ||
+                isCallOf(expr, "as_dtype") || isCallOf(expr, "dtype_number") ||
+                expr.is(E::Unary, "not") ||
                 ((expr.is(E::Binary) || expr.is(E::Unary)) && expr.hasType(Type::Kind::Int)) ||
                 (expr.is(E::Call) && dottedName(*expr.parts[0]) == "torch.device");
   return isPure && llvm::all_of(expr.parts, [](const ExprRef &part) { return isSettled(*part); });
@@ -44,7 +45,8 @@ public:
       isOver = isDone = true;
       return value->type || !expr->type ? value : withType(value, expr->type);
     }
-    bool branches = expr->is(E::Conditional) || expr->is(E::Binary, "and") || expr->is(E::Binary, "or");
+    bool branches =
+        expr->is(E::Conditional) || expr->is(E::Binary, "and") || expr->is(E::Binary, "or");
     Exprs parts = expr->parts;
     for (size_t at = 0; at < (branches ? 1 : parts.size()); ++at)
       parts[at] = into(parts[at], expr->is(E::Call) && at == 0);
@@ -66,16 +68,19 @@ public:
   Tidier(Statement &function, Rulebook &rules) : function(function), rules(rules) {}
 
   void run() {
-    for (uint64_t size = 0, round = 0; round < mostRounds && std::exchange(size, count()) != size; ++round) {
+    for (uint64_t size = 0, round = 0; round < mostRounds && std::exchange(size, count()) != size;
+         ++round) {
       fold(function.body);
       simplifyAll(function.body);
       tidyBranches(function.body);
       count();
       dropConversions();
+      dropCopies();
     }
     nameVariables(function);
     // Copies have gone, which may leave more to fold.
-    for (uint64_t size = 0, round = 0; round < mostRounds && std::exchange(size, count()) != size; ++round) {
+    for (uint64_t size = 0, round = 0; round < mostRounds && std::exchange(size, count()) != size;
+         ++round) {
       tidyBranches(function.body);
       simplifyAll(function.body);
     }
@@ -128,7 +133,8 @@ private:
     llvm::StringSet<> written;
     bool isSafe = true;
     for (auto [target, value] : llvm::zip(s.target->parts, s.value->parts)) {
-      visit(*value, [&](const Expr &part) { isSafe &= !part.is(E::Name) || !written.contains(part.text); });
+      visit(*value,
+            [&](const Expr &part) { isSafe &= !part.is(E::Name) || !written.contains(part.text); });
       written.insert(target->text);
     }
     return isSafe;
@@ -136,14 +142,18 @@ private:
 
   /// TorchScript counts the steps of `range(a, b, c)`, and derives `a + step * c` from each.
   void restoreRange(Statement &loop) {
-    if (!loop.is(S::For) || loop.body.empty() || !loop.body[0].is(S::Assign) || !loop.body[0].target->is(E::Name) ||
-        counts[loop.target->text].reads != 1 || counts[loop.body[0].target->text].assignments != 1 ||
-        loop.value->parts.size() != 2 || !isCallOf(*loop.value->parts[1], "len") || !isCallOf(*loop.value->parts[1]->parts[1], "range"))
+    if (!loop.is(S::For) || loop.body.empty() || !loop.body[0].is(S::Assign) ||
+        !loop.body[0].target->is(E::Name) || counts[loop.target->text].reads != 1 ||
+        counts[loop.body[0].target->text].assignments != 1 || loop.value->parts.size() != 2 ||
+        !isCallOf(*loop.value->parts[1], "len") ||
+        !isCallOf(*loop.value->parts[1]->parts[1], "range"))
       return;
     ExprRef range = loop.value->parts[1]->parts[1];
     ExprRef derived = binary(range->parts[1], "+", binary(loop.target, "*", range->parts[3]));
     bool isFixed = isSettled(*range->parts[1]) && isSettled(*range->parts[3]);
-    visit(*derived, [&](const Expr &part) { isFixed &= !part.is(E::Name) || counts[part.text].assignments == 1; });
+    visit(*derived, [&](const Expr &part) {
+      isFixed &= !part.is(E::Name) || counts[part.text].assignments == 1;
+    });
     if (!isFixed || !areSame(*loop.body[0].value, *derived))
       return;
     Exprs parts = range->parts;
@@ -194,9 +204,12 @@ private:
     if (counts[name].assignments != 1 || counts[name].reads != 1)
       return false;
     // A name that the author chose stays, unless it says nothing.
-    bool isTemporary = name.ltrim("%_0123456789").empty() || value.is(E::Attribute) || value.is(E::Name);
-    bool fits = s.value->width + value.width < (s.value->isDisplay() || s.is(S::Raise) || s.is(S::For) ? widestDisplay : widestFold) ||
-                (value.width < smallValue && s.value->width < widestDisplay);
+    bool isTemporary =
+        name.ltrim("%_0123456789").empty() || value.is(E::Attribute) || value.is(E::Name);
+    bool fits =
+        s.value->width + value.width <
+            (s.value->isDisplay() || s.is(S::Raise) || s.is(S::For) ? widestDisplay : widestFold) ||
+        (value.width < smallValue && s.value->width < widestDisplay);
     if (!s.value->is(E::Name, name) && !(isTemporary && fits))
       return false;
     Folder folder(name, earlier.value);
@@ -207,12 +220,27 @@ private:
     return folder.isDone;
   }
 
+  /// After `a = b`, where neither changes again, `b` takes the place of `a`.
+  void dropCopies() {
+    llvm::StringMap<ExprRef> originals;
+    auto replace = [&](const ExprRef &expr) {
+      return expr->is(E::Name) && originals.contains(expr->text) ? originals[expr->text] : expr;
+    };
+    visit(function.body, [&](Statement &each) {
+      for (ExprRef *expr : {&each.value, &each.target})
+        *expr = *expr && !originals.empty() ? rewrite(*expr, replace) : *expr;
+      if (each.is(S::Assign) && each.target->is(E::Name) && each.value->is(E::Name) &&
+          counts[each.target->text].assignments == 1 && counts[each.value->text].assignments == 1)
+        originals[each.target->text] = each.value;
+    });
+  }
+
   /// After `x = as_list(y.shape)`, the conversion goes if no use of `x` needs it.
   void dropConversions() {
     llvm::StringMap<ExprRef> candidates;
     visit(function.body, [&](const Statement &each) {
-      if (each.is(S::Assign) && each.target->is(E::Name) && counts[each.target->text].assignments == 1 &&
-          isConversion(*each.value))
+      if (each.is(S::Assign) && each.target->is(E::Name) &&
+          counts[each.target->text].assignments == 1 && isConversion(*each.value))
         candidates[each.target->text] = each.value;
     });
     if (candidates.empty())
@@ -244,14 +272,18 @@ private:
 
   /// A function that gives nothing but None does not say so.
   void dropLastReturn() {
-    auto givesNone = [](const Statement &each) { return each.is(S::Return) && each.value && each.value->is(E::None); };
+    auto givesNone = [](const Statement &each) {
+      return each.is(S::Return) && each.value && each.value->is(E::None);
+    };
     bool givesMore = false;
-    visit(function.body, [&](const Statement &each) { givesMore |= each.is(S::Return) && !givesNone(each); });
+    visit(function.body,
+          [&](const Statement &each) { givesMore |= each.is(S::Return) && !givesNone(each); });
     if (givesMore)
       return;
     if (!function.body.empty() && givesNone(function.body.back()))
       function.body.pop_back();
-    visit(function.body, [&](Statement &each) { each.value = givesNone(each) ? nullptr : each.value; });
+    visit(function.body,
+          [&](Statement &each) { each.value = givesNone(each) ? nullptr : each.value; });
   }
 
   Statement &function;
@@ -263,4 +295,4 @@ private:
 
 void tidy(Statement &function, Rulebook &rules) { Tidier(function, rules).run(); }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -3,7 +3,7 @@
 
 #include "Translate/Rulebook.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// No call is moved past another, so the function does the same in the same order.
 void tidy(syntax::Statement &function, Rulebook &rules);
@@ -12,4 +12,4 @@ void tidy(syntax::Statement &function, Rulebook &rules);
 /// names the results in between. A value is then freed as early as the original code freed it.
 void nameVariables(syntax::Statement &function);
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "Support/Text.h"
 #include "Syntax/Print.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -71,8 +71,9 @@ private:
 /// As the archive writes it, without `self`.
 std::string signatureOf(const ScriptFunction &method) {
   std::string text;
-  for (const Parameter &each : ArrayRef(method.definition.parameters).take_back(
-           std::max<size_t>(method.definition.parameters.size(), 1) - 1))
+  for (const Parameter &each :
+       ArrayRef(method.definition.parameters)
+           .take_back(std::max<size_t>(method.definition.parameters.size(), 1) - 1))
     text += (each.annotation ? print(*each.annotation) : "") + ",";
   return text + (method.definition.annotation ? print(*method.definition.annotation) : "");
 }
@@ -133,8 +134,9 @@ Expected<TypeRef> typeOf(const ScriptClass &declared, const ScriptProgram &progr
 }
 
 bool mentionsClass(const Type &type) {
-  return type.mentions(
-      [](const Type &part) { return part.is(T::Class) || (part.is(T::Tuple) && !part.name.empty()); });
+  return type.mentions([](const Type &part) {
+    return part.is(T::Class) || (part.is(T::Tuple) && !part.name.empty());
+  });
 }
 
 bool accepts(const Type &wanted, const Type &given, const ScriptProgram &program) {
@@ -173,11 +175,14 @@ ExprRef typedDisplay(E kind, Exprs elements) {
   if (elements.empty() && kind != E::Tuple)
     parts.push_back(Type::make(T::Tensor));
   return make(kind, "", std::move(elements),
-              Type::make(kind == E::Tuple ? T::Tuple : kind == E::Dict ? T::Dict : T::List, parts));
+              Type::make(kind == E::Tuple  ? T::Tuple
+                         : kind == E::Dict ? T::Dict
+                                           : T::List,
+                         parts));
 }
 
 ExprRef literalOf(Value *value, uint64_t most, function_ref<ExprRef(Value *)> other) {
   return literalWithin(value, most, 0, other);
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -3,7 +3,7 @@
 
 #include "Script/ScriptProgram.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 /// `program` has the classes that an annotation may name.
 Expected<syntax::TypeRef> typeOf(const syntax::Expr &annotation, const ScriptProgram &program);
@@ -19,6 +19,7 @@ syntax::ExprRef typedDisplay(syntax::Expr::Kind kind, syntax::Exprs elements);
 
 /// A pickled value as a literal, or null if it has over `most` parts. `other` is asked for what is
 /// no plain data, and gives null to give up.
-syntax::ExprRef literalOf(Value *value, uint64_t most, function_ref<syntax::ExprRef(Value *)> other);
+syntax::ExprRef literalOf(Value *value, uint64_t most,
+                          function_ref<syntax::ExprRef(Value *)> other);
 
-} // namespace ckpt
+} // namespace ckpt::translate

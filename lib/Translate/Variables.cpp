@@ -4,7 +4,7 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 namespace {
 
 using namespace syntax;
@@ -154,7 +154,8 @@ private:
   bool merge(unsigned a, unsigned b) {
     auto [first, second] = std::minmax({groupOf(a), groupOf(b)});
     Variable &kept = variables[first], &gone = variables[second];
-    if (first == second || !gone.name.empty() || kept.name == "self" || (work += gone.clashes.size()) > mostWork ||
+    if (first == second || !gone.name.empty() || kept.name == "self" ||
+        (work += gone.clashes.size()) > mostWork ||
         llvm::any_of(gone.clashes, [&](unsigned other) { return groupOf(other) == first; }))
       return first == second;
     gone.group = first;
@@ -176,7 +177,8 @@ private:
       if (each.group != id || (!each.isRead && each.name.empty()))
         continue;
       std::vector<unsigned> &alike = byStem[each.stem.empty() ? each.word : each.stem];
-      if (llvm::none_of(ArrayRef(alike).take_front(mostTries), [&](unsigned other) { return merge(other, id); }))
+      if (llvm::none_of(ArrayRef(alike).take_front(mostTries),
+                        [&](unsigned other) { return merge(other, id); }))
         alike.push_back(id);
     }
   }
@@ -191,7 +193,9 @@ private:
           each.name = stem + std::to_string(++numbers[stem]);
       }
     auto rename = [&](const ExprRef &expr) {
-      return expr->is(E::Name) ? make(E::Name, variables[groupOf(ids[expr->text])].name, {}, expr->type) : expr;
+      return expr->is(E::Name)
+                 ? make(E::Name, variables[groupOf(ids[expr->text])].name, {}, expr->type)
+                 : expr;
     };
     visit(function.body, [&](Statement &each) {
       for (ExprRef *expr : {&each.value, &each.target})
@@ -211,4 +215,4 @@ private:
 
 void nameVariables(Statement &function) { Namer(function).run(); }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "IR/Views.h"
 #include "Support/Text.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 Weights::Weights(Graph &graph, const ScriptProgram &program, const std::deque<Instance> &instances)
     : graph(graph) {
@@ -76,4 +76,4 @@ Value *Weights::finish() {
   return dict;
 }
 
-} // namespace ckpt
+} // namespace ckpt::translate

@@ -4,7 +4,7 @@
 #include "IR/Walk.h"
 #include "Translate/Instances.h"
 
-namespace ckpt {
+namespace ckpt::translate {
 
 class Weights {
 public:
@@ -32,4 +32,4 @@ private:
   llvm::DenseMap<Value *, Value *> copies;
 };
 
-} // namespace ckpt
+} // namespace ckpt::translate

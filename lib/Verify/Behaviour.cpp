@@ -2,6 +2,7 @@
 
 #include "Aten/Loader.h"
 #include "Driver/Environment.h"
+#include "Driver/PythonPackage.h"
 #include "Driver/Request.h"
 #include "Formats/Open.h"
 #include "Support/OutputFile.h"
@@ -16,7 +17,7 @@ namespace {
 constexpr StringRef runner = R"(
 import numbers, os, sys
 sys.path = [entry for entry in sys.path if entry]
-path, given, code, result = sys.argv[1:]
+path, kind, given, code, result = sys.argv[1:]
 import torch
 from torch.autograd import Variable
 
@@ -24,6 +25,15 @@ def load(path):
     release = [int(part) for part in getattr(torch, "__version__", "0.1").split(".")[:2]]
     options = {"weights_only": False} if release >= [1, 13] else {}
     return torch.load(path, map_location=lambda storage, device: storage, **options)
+
+def load_package(path):
+    from importlib import util
+    spec = util.spec_from_file_location("checked_package", os.path.join(path, "__init__.py"))
+    sys.modules[spec.name] = package = util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package.load("cpu")
+
+load_model = {"package": load_package, "script": lambda path: torch.jit.load(path, "cpu")}.get(kind, load)
 
 def run(model, *inputs, **named):
     if not isinstance(model, torch.nn.Module):
@@ -50,7 +60,7 @@ def flatten(value, name, into):
         into[name] = value if isinstance(value, str) else sys.exit("cannot compare %s" % type(value))
     return into
 
-def main(path, given, code, result, load=load, wrap=wrap, flatten=flatten):
+def main(path, given, code, result, load=load, load_model=load_model, wrap=wrap, flatten=flatten):
     if code:
         sys.path.insert(0, os.path.dirname(os.path.abspath(code)))
         module = __import__(os.path.splitext(os.path.basename(code))[0])
@@ -61,7 +71,7 @@ def main(path, given, code, result, load=load, wrap=wrap, flatten=flatten):
     inputs = load(given) if given else ()
     named = dict((k, wrap(v)) for k, v in inputs.items()) if isinstance(inputs, dict) else {}
     inputs = () if named else inputs if isinstance(inputs, (list, tuple)) else (inputs,)
-    checkpoint = load(path)
+    checkpoint = load_model(path)
     torch.manual_seed(0)
     torch.save(flatten(run(checkpoint, *map(wrap, inputs), **named), "output", {}), result)
 
@@ -115,8 +125,9 @@ Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &r
       TRY(input.create());
       TRY(within(request.input, convertInput(request.input, python, input.path(), registry)));
     }
-    Answer answer = TRY(ask({python, "-B", "-c", runner, files[side], input.path(), request.code,
-                             results[side].path()}));
+    StringRef kind = isPackage(files[side]) ? "package" : isScriptFile(files[side]) ? "script" : "";
+    Answer answer = TRY(ask({python, "-B", "-c", runner, files[side], kind, input.path(),
+                             request.code, results[side].path()}));
     std::string failure = formatted("{0} does not run under {1}: {2}", files[side],
                                     request.interpreters[side], answer.lastLine);
     if (!answer.succeeded && side == 0)

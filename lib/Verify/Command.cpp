@@ -1,5 +1,6 @@
 #include "Verify/Command.h"
 
+#include "Driver/PythonPackage.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
@@ -21,6 +22,8 @@ Error checkUsage(const VerifyRequest &request) {
     return misuse("--env-a and --env-b go together");
   if (hasEnvironments == (behaviour.input.empty() && behaviour.code.empty()))
     return misuse("--env-a and --env-b go together with --input, --code or both");
+  if (!hasEnvironments && isPackage(request.making.output))
+    return misuse("a package is compared by running it, which takes --env-a, --env-b and --input");
   if (!(behaviour.tolerance >= 0))
     return misuse("--tolerance cannot be negative");
   return Error::success();
@@ -35,7 +38,9 @@ Expected<Judgement> judge(const VerifyRequest &request, std::unique_ptr<Engine> 
   Plan plan = TRY(makePlan(making, registry, notes));
   printFindings(llvm::errs(), "ckpt-verify", notes, Severity::Warning);
   engine = TRY(Engine::launch(request.device));
-  Judgement judgement = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
+  Judgement judgement;
+  if (!isPackage(making.output))
+    judgement = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
   if (!request.behaviour.interpreters[0].empty())
     TRY(compareBehaviour({making.input, making.output}, request.behaviour, registry, *engine,
                          judgement));

@@ -51,7 +51,15 @@ def dtype_number(dtype: Any) -> Any:
     return DTYPES.index(dtype) if isinstance(dtype, torch.dtype) else dtype
 
 
-LAYOUTS = ["strided", "sparse_coo", "sparse_csr", "_mkldnn", "sparse_csc", "sparse_bsr", "sparse_bsc"]
+LAYOUTS = [
+    "strided",
+    "sparse_coo",
+    "sparse_csr",
+    "_mkldnn",
+    "sparse_csc",
+    "sparse_bsr",
+    "sparse_bsc",
+]
 
 
 def as_layout(number: int | None) -> Any:

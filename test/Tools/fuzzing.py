@@ -85,6 +85,16 @@ def folder_seeds(programs):
         )
 
 
+def script_seeds(programs):
+    for path in sorted(TESTS.glob("Script/Inputs/**/*.pt")):
+        with zipfile.ZipFile(path) as archive:
+            yield b"".join(
+                b"<file>%s\n%s" % (name.partition("/")[2].encode(), archive.read(name))
+                for name in archive.namelist()
+                if not name.endswith("debug_pkl")
+            )
+
+
 def rules_seeds(programs):
     common = (ROOT / "rules/torch/common.rules").read_bytes()
     for part in parts("rules/*/*.rules", "test/*/*.rules", "test/Rules/*.test"):
@@ -103,6 +113,7 @@ SEEDS = {
     "pickle": pickle_seeds,
     "container": container_seeds,
     "folder": folder_seeds,
+    "script": script_seeds,
     "text": text_seeds,
     "rules": rules_seeds,
     "pack": pack_seeds,
@@ -111,7 +122,7 @@ SEEDS = {
 
 def fuzz(build, target, seconds):
     corpus, findings = build / "corpus" / target, build / "findings"
-    longest = LONGEST * (4 if target == "folder" else 1)
+    longest = LONGEST * (4 if target in ("folder", "script") else 1)
     findings.mkdir(exist_ok=True)
     if not corpus.exists():
         corpus.mkdir(parents=True)

@@ -20,6 +20,7 @@ from pathlib import Path
 from arithmetic import PARTS, computing
 from growth import JOBS, growth
 from joining import joining
+from translating import translating
 from processes import Bench, Sample, measure, typical
 from verifying import verifying
 from workloads import DOWN, UP, WORKLOADS
@@ -94,6 +95,7 @@ def main() -> int:
         **{f"grow-{job}": partial(growth, job) for job in JOBS},
         **dict.fromkeys(PARTS, computing),
         "ranks": joining,
+        "script": translating,
         "verify": verifying,
         "huge": huge,
     }
@@ -103,7 +105,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--python", required=True, help="has torch, transformers and peft")
     parser.add_argument("--tool", required=True, metavar="CKPT_OPT")
-    parser.add_argument("--folder", required=True, type=Path, help="keeps 19 GB of inputs")
+    parser.add_argument("--folder", required=True, type=Path, help="keeps 20 GB of inputs")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     if "grow" in args.parts:

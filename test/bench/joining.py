@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from processes import Bench, Sample, measure, typical
+from processes import Bench, measure
 
 MOST_VS_CP, MOST_MIB, RANKS = 1.3, 128, 4
 # Half of the bytes are cut by rows and half by columns: the shape, and the dimension that is cut.
@@ -53,18 +53,7 @@ def joining(bench: Bench, name: str) -> Iterator[str]:
         source.with_suffix(".store").unlink(missing_ok=True)
         measure(bench.python, __file__, "save", source)
     copy: list[object] = ["cp", "-r", "--reflink=never", source, bench.output]
-
-    def time(*command: object) -> Sample:
-        # As in Bench.time, an untimed copy takes back the memory that the host has been handed.
-        bench.clear_output()
-        measure(*copy)
-        bench.clear_output()
-        return measure(*command)
-
-    rounds = [
-        (time(*copy), time(bench.tool, source, "-o", bench.output)) for _ in range(bench.rounds)
-    ]
-    cp, tool = (typical(list(column)) for column in zip(*rounds, strict=True))
+    cp, tool = bench.against_copy(copy, [bench.tool, source, "-o", bench.output])
     torch = measure(bench.python, __file__, "merge", source, theirs)
     same = measure(bench.python, __file__, "compare", bench.output, theirs).stdout.strip()
     theirs.unlink()

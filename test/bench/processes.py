@@ -74,6 +74,19 @@ class Bench:
                 pass
         return path
 
+    def against_copy(self, copy: list[object], command: list[object]) -> tuple[Sample, Sample]:
+        """The typical runs of two commands that write `output`, which may be a folder."""
+
+        def time(words: list[object]) -> Sample:
+            # As in `time`, an untimed copy takes back the memory that the host has been handed.
+            self.clear_output()
+            measure(*copy)
+            self.clear_output()
+            return measure(*words)
+
+        copies, runs = zip(*((time(copy), time(command)) for _ in range(self.rounds)), strict=True)
+        return typical(list(copies)), typical(list(runs))
+
     def time(self, command: list[object], source: Path, output: Path) -> Sample:
         # A virtual machine hands idle memory back to its host, and whoever writes first afterwards
         # can take five times as long. An untimed copy pays for that instead.

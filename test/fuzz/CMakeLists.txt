@@ -6,7 +6,7 @@ else()
   target_sources(Harness PRIVATE Replay.cpp)
 endif()
 
-foreach(parser Pickle Container Folder Text Rules Pack)
+foreach(parser Pickle Container Folder Script Text Rules Pack)
   string(TOLOWER fuzz-${parser} program)
   add_executable(${program} ${parser}.cpp)
   target_link_libraries(${program} PRIVATE Harness)

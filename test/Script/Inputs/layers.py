@@ -37,9 +37,15 @@ LAYERS = [
     *[("AdaptiveAvgPool3d(1)", VOLUME), ("AdaptiveMaxPool2d(2)", IMAGE)],
     *[("ReflectionPad2d(1)", IMAGE), ("ReplicationPad1d((0, 2))", LINE)],
     *[("ZeroPad2d((1, 0, 2, 0))", IMAGE), ("ConstantPad1d(1, 0.5)", LINE)],
-    *[("Upsample(scale_factor=2.0)", IMAGE, "1.7"), ("Upsample((8, 9), mode='bilinear')", IMAGE, "1.7")],
+    *[
+        ("Upsample(scale_factor=2.0)", IMAGE, "1.7"),
+        ("Upsample((8, 9), mode='bilinear')", IMAGE, "1.7"),
+    ],
     ("Upsample(scale_factor=1.5, mode='bicubic', align_corners=True)", IMAGE, "1.7"),
-    *[("LSTM(6, 3, 2, batch_first=True, bidirectional=True)", LINE), ("GRU(6, 3, bias=False)", LINE)],
+    *[
+        ("LSTM(6, 3, 2, batch_first=True, bidirectional=True)", LINE),
+        ("GRU(6, 3, bias=False)", LINE),
+    ],
     *[("LSTM(6, 3, proj_size=2)", LINE, "1.8"), ("RNN(6, 3, nonlinearity='relu')", LINE, "1.11")],
     *[("LSTMCell(4, 3)", ROWS), ("GRUCell(4, 3)", ROWS), ("RNNCell(4, 3, False)", ROWS)],
     *[("Embedding(9, 3, padding_idx=2)", None), ("Embedding(9, 3)", None)],

@@ -131,7 +131,12 @@ class Holdings(nn.Module):
         for each in self.counters:
             each.add(self.counter.total)
         found = self.table["größe"] * self.words["417"] + self.table['a"\n\\b']
-        return found + self.counters[1].total, len(self.counter), self.span.low * self.span.size, self.limits
+        return (
+            found + self.counters[1].total,
+            len(self.counter),
+            self.span.low * self.span.size,
+            self.limits,
+        )
 
 
 class Mode(enum.Enum):
@@ -148,7 +153,12 @@ class Arguments(nn.Module):
     def forward(self, x, scale: float, kind: torch.dtype, dims: Tuple[int] = (0,)):
         if kind == torch.float64:
             x = -x
-        return (torch.ones(2, dtype=torch.int64) * scale, x.to(kind).sum(dims), x.dtype, self.mode.value)
+        return (
+            torch.ones(2, dtype=torch.int64) * scale,
+            x.to(kind).sum(dims),
+            x.dtype,
+            self.mode.value,
+        )
 
 
 @program((7, -2, 0.1), (-7, 3, -2.5), (1, 5, 1.0))
@@ -225,7 +235,9 @@ class Anything(nn.Module):
 class Names(nn.Module):
     def __init__(self):
         super().__init__()
-        self.parts = nn.Sequential(collections.OrderedDict([("from", nn.Tanh()), ("a b", nn.ReLU())]))
+        self.parts = nn.Sequential(
+            collections.OrderedDict([("from", nn.Tanh()), ("a b", nn.ReLU())])
+        )
         self.weights = 3
 
     def forward(self, nn, len: int, F, l: float):  # noqa: E741

@@ -24,7 +24,9 @@ def traced_samples(info):
     """Gives a module with a child for each sample that tracing takes, and the inputs of each."""
     module, inputs = torch.nn.Module(), {}
     supported = info.supported_dtypes("cpu")
-    for dtype in [each for each in (torch.float32, torch.int64) if each in supported] or [*supported][:1]:
+    for dtype in [each for each in (torch.float32, torch.int64) if each in supported] or [
+        *supported
+    ][:1]:
         samples = list(itertools.islice(info.sample_inputs("cpu", dtype), 200))
         for sample in samples[:: max(len(samples) // SAMPLES, 1)]:
             leaves, tree = tree_flatten((sample.input, sample.args, sample.kwargs))
@@ -49,7 +51,6 @@ def traced_samples(info):
 
 def buffer_of(module):
 
-
     return io.BytesIO(module.save_to_buffer())
 
 
@@ -67,7 +68,9 @@ def judge(tool, info, folder):
     if not inputs:
         return "untraceable", ""
     module.save(f"{folder}.pt")
-    done = subprocess.run([tool, f"{folder}.pt", "--emit=python", "-o", folder], capture_output=True, text=True)
+    done = subprocess.run(
+        [tool, f"{folder}.pt", "--emit=python", "-o", folder], capture_output=True, text=True
+    )
     if done.returncode:
         return "refused" if done.returncode == 1 else "BROKEN", done.stderr
     archive, package = torch.jit.load(f"{folder}.pt"), importlib.import_module(folder.name).load()

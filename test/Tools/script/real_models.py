@@ -48,8 +48,12 @@ def check_resnet(image):
     archive = scripted("resnet18")
     package, lines = compare("resnet18", archive, image)
     assert lines < 300
-    torch.testing.assert_close(torch.export.export(package, (image,)).module()(image), archive(image))
-    torch.testing.assert_close(torch.compile(package, backend="eager", fullgraph=True)(image), archive(image))
+    torch.testing.assert_close(
+        torch.export.export(package, (image,)).module()(image), archive(image)
+    )
+    torch.testing.assert_close(
+        torch.compile(package, backend="eager", fullgraph=True)(image), archive(image)
+    )
     convert("resnet18_old", archive, f"--target={old_release}")
     torch.save((image, archive(image).detach()), folder / "resnet18.expected")
     subprocess.run([old_python, "-c", IN_OLD_RELEASE], cwd=folder, check=True)

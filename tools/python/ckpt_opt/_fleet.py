@@ -117,9 +117,9 @@ def convert_many(
     Returns an outcome for each checkpoint, in the order of their names. One that is refused raises
     nothing and does not stop the rest. Without an executor, it uses threads.
     """
-    if options.get("emit") == "pretrained":
+    if options.get("emit") in ("pretrained", "python"):
         raise UsageError(
-            'convert_many does not take emit="pretrained"; call convert for each model'
+            f'convert_many does not take emit="{options["emit"]}"; call convert for each model'
         )
     passwords = Passwords([*listed(inputs), output_dir])
     with passwords.hidden(), ThreadPoolExecutor(os.cpu_count()) as threads:

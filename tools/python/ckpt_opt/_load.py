@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
+import atexit
+import importlib.util
 import os
 import pickle
+import shutil
 import sys
 import tempfile
 from typing import TYPE_CHECKING, Any
@@ -38,6 +40,22 @@ def running_versions(torch: Any) -> dict[str, str]:
     }
 
 
+def load_script(path: StrPath, options: dict[str, Any]) -> Any:
+    """Translates a TorchScript archive, and imports the package under a name of its own."""
+    folder = tempfile.mkdtemp(prefix="ckpt_opt_script_")
+    # Tracebacks and torch.compile read the source, so it stays until Python ends.
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    warn_of_losses(convert_quietly(path, folder, {**options, "emit": "python"}))
+    name = os.path.basename(folder)
+    spec: Any = importlib.util.spec_from_file_location(name, os.path.join(folder, "__init__.py"))
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    try:
+        return package.load()
+    finally:
+        os.remove(os.path.join(folder, "weights.pt"))
+
+
 def load(
     path: StrPath,
     weights_only: bool | None = True,
@@ -48,7 +66,8 @@ def load(
     """Converts a temporary copy for the running PyTorch, and returns what `torch.load` makes of it.
 
     With `weights_only`, a file that names anything but tensors, plain data and a few harmless
-    classes raises Refusal, on every release. `map_location` is a device or its name.
+    classes raises Refusal, on every release. Without it, a TorchScript archive gives an
+    `nn.Module`. `map_location` is a device or its name.
     """
     # None is torch.load's word for its default.
     weights_only = weights_only is not False
@@ -74,7 +93,10 @@ def load(
                 convert_quietly(path, copy, {**first, "target": "latest"} if detour else first)
             )
         except Refusal as refusal:
-            if any("weights_only" in finding.message for finding in refusal.findings):
+            is_script = any("--emit=python -o" in finding.message for finding in refusal.findings)
+            if is_script and not weights_only:
+                return load_script(path, {"target": here["target"], "map_location": map_location})
+            if is_script or any("weights_only" in finding.message for finding in refusal.findings):
                 raise Refusal(f"{refusal}\n{ADVICE}", refusal.findings) from None
             raise
         if detour:
