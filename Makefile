@@ -1,6 +1,6 @@
 # A front door to CMake: installs the toolchain of environment.yml if need be, and builds with it.
 .PHONY: all demo wheel test sanitize fuzz matrix sweep verify-matrix distributed bench \
-  real-adapter real-repositories check format
+  real-adapter real-repositories script-operators real-scripts real-ports check format
 
 # The real releases that judge the output in `make test`.
 RELEASES = 1.9 2.13
@@ -98,6 +98,24 @@ real-repositories: all
 	    python=3.12 numpy transformers=4 diffusers peft) && \
 	  for peers in "$$new" "$$old"; do \
 	    "$$peers/bin/python" -B test/Tools/real_repositories.py build/bin/ckpt-opt || exit 1; done
+
+VISION = tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy torchvision \
+  transformers=4 hypothesis scipy
+
+# PyTorch's table of operators imports expecttest, which only PyPI has.
+script-operators: all
+	@vision=$$($(VISION)) && $(WITH_TOOLS) python -m pip install --quiet --upgrade --target build/expecttest expecttest && \
+	  PYTHONPATH=build/expecttest "$$vision/bin/python" -B test/Tools/script/operators.py build/bin/ckpt-opt
+
+real-scripts: all
+	@vision=$$($(VISION)) && old=$(call installed,1.9) && $(WITH_TOOLS) "$$vision/bin/python" -B \
+	  test/Tools/script/real_models.py build/bin/ckpt-opt "$(CURDIR)/build/scripts" "$$old"
+
+real-ports: all
+	@new=$$(tools/maintainers/provision/provision 'pytorch 2.13.* cpu*' python=3.12 numpy torchvision timm transformers) && \
+	  old=$$(tools/maintainers/provision/provision 'pytorch 1.13.* cpu*' python=3.9 'numpy<2' 'mkl<2024.1' \
+	    torchvision timm=0.6 'transformers<4.30') && \
+	  "$$new/bin/python" -B test/Tools/real_ports.py build/bin build/ports "$$old/bin/python"
 
 check: all
 	@$(WITH_TOOLS) .ci/checks

@@ -3,7 +3,8 @@
 // Packs.s defines these.
 extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[],
     ckptOperatorsStart[], ckptOperatorsEnd[], ckptBindingsStart[], ckptBindingsEnd[],
-    ckptLayersStart[], ckptLayersEnd[], ckptRuntimeStart[], ckptRuntimeEnd[];
+    ckptLayersStart[], ckptLayersEnd[], ckptRuntimeStart[], ckptRuntimeEnd[],
+    ckptSourceReaderStart[], ckptSourceReaderEnd[];
 
 namespace ckpt {
 
@@ -22,6 +23,10 @@ ScriptRuleFiles builtInScriptRules() {
           StringRef(ckptBindingsStart, ckptBindingsEnd - ckptBindingsStart),
           StringRef(ckptLayersStart, ckptLayersEnd - ckptLayersStart),
           StringRef(ckptRuntimeStart, ckptRuntimeEnd - ckptRuntimeStart)};
+}
+
+StringRef builtInSourceReader() {
+  return {ckptSourceReaderStart, static_cast<size_t>(ckptSourceReaderEnd - ckptSourceReaderStart)};
 }
 
 } // namespace ckpt

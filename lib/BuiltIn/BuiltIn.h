@@ -13,6 +13,8 @@ struct ScriptRuleFiles {
   StringRef operators, bindings, layers, runtime;
 };
 ScriptRuleFiles builtInScriptRules();
+/// The Python program that checks names against the source of installed packages.
+StringRef builtInSourceReader();
 
 /// Lets a reader or a writer ask the rules what a class of torch or of a library means.
 class Definitions {

@@ -14,5 +14,6 @@
 	embed ckptBindings, script/bindings.txt
 	embed ckptLayers, script/layers.script
 	embed ckptRuntime, script/runtime.py
+	embed ckptSourceReader, python/read_sources.py
 
 	.section .note.GNU-stack, "", %progbits

@@ -69,7 +69,10 @@ Expected<ExitStatus> dispatch(const AuthoringRequest &request) {
   constexpr StringRef commands[] = {"check", "test", "compile", "doc"};
   StringRef command = request.command;
   if (!llvm::is_contained(commands, command))
-    return misuse("the command is check, test, compile or doc{0}", didYouMean(command, commands));
+    return misuse("the command is infer, check, test, compile or doc{0}",
+                  didYouMean(command, commands));
+  if (!request.env.empty())
+    return misuse("--env goes with infer");
   if (command == "compile" ? request.files.size() != 1 : request.files.empty() && command != "doc")
     return misuse("{0} takes {1}", command, command == "compile" ? "one rule file" : "rule files");
   if (command == "check" || command == "test") {

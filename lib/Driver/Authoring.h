@@ -9,6 +9,7 @@ struct AuthoringRequest {
   std::string command, output;
   std::vector<std::string> files;
   bool strict = false;
+  std::string env;
 };
 
 /// Prints what it has to say, and returns the status to exit with.

@@ -50,8 +50,8 @@ Error checkOutputs(const Request &request, const BatchRequest &batch) {
   bool writes = !request.output.empty() || !batch.outputFolder.empty();
   if ((request.emit == "pretrained" || request.emit == "python") && !writes && !request.dryRun)
     return misuse("--emit={0} needs -o FOLDER", request.emit);
-  if (request.emit == "python" &&
-      (!request.passes.empty() || !request.ruleFiles.empty() || !request.maxShardSize.empty()))
+  if (request.emit == "python" && (!request.passes.empty() || !request.ruleFiles.empty() ||
+                                   !request.like.empty() || !request.maxShardSize.empty()))
     return misuse("--emit=python keeps the weights as the code needs them, and so takes no passes, "
                   "rules or shard size");
   if (request.emit == "python" && !request.verify.empty())

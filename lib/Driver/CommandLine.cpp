@@ -88,6 +88,8 @@ std::optional<Command> parseCommand(int argc, char **argv) {
                                        value_desc("N"),
                                        desc("Convert so many files at a time (default: 1)"));
 
+  static TextOption like("like", location(r.like), cat(rewriting), value_desc("FILE"),
+                         desc("Require the keys and shapes of this model, and take its order"));
   static FlagOption listPasses("list-passes", location(r.listPasses), cat(rewriting),
                                desc("List the passes and their options"));
   static FlagOption printAfterAll("print-after-all", location(r.printAfterAll), cat(rewriting),

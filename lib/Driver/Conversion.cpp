@@ -1,6 +1,7 @@
 #include "Driver/Conversion.h"
 
 #include "Driver/Diff.h"
+#include "Driver/InstalledCode.h"
 #include "Formats/Open.h"
 #include "IR/Verifier.h"
 #include "IR/Walk.h"
@@ -57,6 +58,10 @@ Error Conversion::edit(bool isFinal) {
   }
   if (report.has(Severity::Change))
     TRY(verify(*graph));
+  if (!request.env.empty()) {
+    TRY(checkInstalledCode(*graph, request.env, input, report));
+    TRY(report.outcome());
+  }
   TRY(payloads->checkGrowth(*graph));
   if (!graph->joinedFrom.empty())
     payloads->forgoUnneeded(*graph);

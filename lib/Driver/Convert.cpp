@@ -54,6 +54,7 @@ private:
         parts.push_back(file->path().str());
     TRY(checkNotReplaced(output, parts, "a part of the input"));
     TRY(checkNotReplaced(output, conversion.registry.pathsRead(), "a rule file in use"));
+    TRY(checkNotReplaced(output, plan.like, "the model of --like"));
     for (const CheckpointOption::Files &other : plan.otherFiles())
       TRY(checkNotReplaced(output, other.paths(), "an input of a pass"));
     if (!isOneCheckpoint())

@@ -32,10 +32,11 @@ void sortAttributes(Graph &graph) {
   }
 }
 
-/// An example states the numbers that a pass computes, and not the expression.
+/// An example states the numbers that a pass computes or moves, and not the expression.
 Error evaluateArithmetic(Graph &graph) {
   for (Storage *storage : collect<Storage>(graph))
-    if (const Data *data = storage->data; computes(data))
+    if (const Data *data = storage->data;
+        computes(data) || (isa_and_present<Operation>(data) && data->size <= limits::chunkBytes))
       storage->data = graph.make<SourceData>(TRY(graph.keep(data->size, [&](raw_ostream &out) {
         return writeData(out, *data, graph.reads).takeError();
       })));

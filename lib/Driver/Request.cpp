@@ -202,6 +202,7 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   if (!request.mapLocation.empty() && !isDeviceName(request.mapLocation))
     return misuse("--map-location takes a device, such as cpu or cuda:0, not {0}",
                   quote(request.mapLocation));
+  plan.like = request.like;
   settings.mapLocation = request.mapLocation;
   TRY(readAssumptions("assume", request.assume, profiles, settings.assumedBases));
   TRY(readAssumptions("assume-at", request.assumeAt, profiles, settings.assumedAt));

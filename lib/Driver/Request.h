@@ -10,7 +10,7 @@ struct Request {
   bool emitsFolder() const { return emit == "dcp" || emit == "pretrained" || emit == "python"; }
   bool writesFolder() const { return emitsFolder() || !maxShardSize.empty(); }
 
-  std::string input, output, emit, config, maxShardSize, verify;
+  std::string input, output, emit, config, like, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
   /// On a worker: the folder with a copy of the first checkpoint of the passes in `0`, and so on.

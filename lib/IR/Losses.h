@@ -10,10 +10,12 @@ constexpr StringRef trailingBytes = "trailing-bytes", archiveEntries = "archive-
                     sharedStorage = "shared-storage", plainData = "plain-data",
                     uncheckedClass = "unchecked-class", optimizerState = "optimizer-state",
                     otherRanks = "other-ranks", missingRank = "missing-rank",
-                    otherConfig = "other-config", outsideLinks = "outside-links";
+                    otherConfig = "other-config", outsideLinks = "outside-links",
+                    installedCode = "installed-code";
 
 constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,   tensorAttributes,
                              sharedStorage, plainData,      uncheckedClass, optimizerState,
-                             otherRanks,    missingRank,    otherConfig,    outsideLinks};
+                             otherRanks,    missingRank,    otherConfig,    outsideLinks,
+                             installedCode};
 
 } // namespace ckpt::losses

@@ -1,5 +1,7 @@
 #include "Info/Inspect.h"
 
+#include "Driver/InstalledCode.h"
+#include "Infer/Traceback.h"
 #include "Info/Installation.h"
 #include "Info/Listings.h"
 #include "Info/Numbers.h"
@@ -67,16 +69,27 @@ private:
     if (message.empty() || message == "-")
       message = TRY(llvm::errorOrToExpected(llvm::MemoryBuffer::getSTDIN()))->getBuffer();
     auto found = explain(registry, message, request);
+    std::string rules = TRY(rulesForTraceback(message));
+    if (!found && !rules.empty())
+      found = {"The file names its tensors otherwise than the model does.",
+               "The rules below pair the keys of the message."};
     json["explanation"] = nullptr;
     if (found)
-      json["explanation"] = llvm::json::Object{{"cause", textOrNull(found->cause)},
-                                               {"cure", textOrNull(found->cure)}};
+      json["explanation"] =
+          llvm::json::Object{{"cause", textOrNull(found->cause)},
+                             {"cure", textOrNull(found->cure)},
+                             {"rules", rules.empty() ? nullptr : textOrNull(rules)}};
     failed |= !found;
     if (!found)
       llvm::WithColor::error(llvm::errs(), "ckpt-info")
           << "this message is not one that ckpt-info knows\n";
     else if (!request.json)
       printExplanation(out, *found);
+    if (!request.json && !rules.empty())
+      out << "\n// Save this as mend.rules, and run: ckpt-opt FILE --rules=mend.rules -o "
+             "fixed.pth\n"
+             "// With a saved new model, ckpt-rules infer sees the shapes and the values too.\n"
+          << rules;
     return Error::success();
   }
 
@@ -102,9 +115,9 @@ private:
     bool needsFix = false;
     if (plan.target) {
       summary.verdict = file.assess(plan, summary.report, /*firstOnly=*/false);
+      needsFix = summary.report.has(Severity::Error);
       TRY(weighSurroundings(summary));
-      needsFix =
-          summary.report.has(Severity::Error) || (!summary.verdict.works() && file.isOffCpu());
+      needsFix |= !summary.verdict.works() && file.isOffCpu();
     } else {
       file.warnOfExpectations(plan, summary.report);
       summary.timeline = file.timeline(plan);
@@ -121,9 +134,13 @@ private:
     Report doubts;
     for (const std::string &doubt : TRY(installation.doubtsAbout(summary.file->contents)))
       doubts.warning(doubt);
+    if (!request.environment.env.empty())
+      TRY(checkInstalledCode(summary.file->graph, request.environment.env, summary.path, doubts));
     summary.file->warnOfExpectations(plan, doubts);
+    if (doubts.has(Severity::Error) && !summary.verdict.fails())
+      summary.verdict = {summary.verdict.release, Verdict::Answer::No, doubts.firstError()};
     for (const Finding &finding : doubts.findings()) {
-      summary.verdict.doubt(finding.message);
+      summary.verdict.doubt(finding.severity == Severity::Note ? "" : finding.message);
       summary.report.add(finding.severity, finding.message, nullptr, finding.pass) = finding;
     }
     return Error::success();

@@ -92,7 +92,7 @@ Expected<Value *> CheckpointOption::open(Workspace &workspace) const {
   if (std::string part = describeUnmarkedPart(*other); !part.empty())
     return fail("{0}: it holds only {1}; {2}", file, part, adviceForPart(*other));
   for (const auto &[name, doubt] : other->doubts)
-    workspace.report.refuse(name, file + ": " + doubt);
+    workspace.report.refuse(name, Twine(file) + ": " + doubt);
   Value *settings = workspace.graph.none();
   if (!json.empty() && fs::exists(beside)) {
     const MappedFile &text = other->keep(TRY(within(beside, MappedFile::open(beside))));

@@ -9,6 +9,7 @@
 #include "Passes/CastLosses.h"
 #include "Passes/History.h"
 #include "Passes/Leftovers.h"
+#include "Passes/Like.h"
 #include "Passes/PlainData.h"
 #include "Passes/SpellOut.h"
 #include "Passes/Strings.h"
@@ -71,6 +72,8 @@ private:
     // The keys of a package are those that its own code asks for, in every release.
     if (!plan.writesPython())
       TRY(invokeAll(historyFor(registry, plan)));
+    if (!plan.like.empty() && !report.has(Severity::Error))
+      TRY(step("like", [&] { return conformTo(plan.like, workspace); }));
     if (plan.target) {
       if (plan.weightsOnly)
         TRY(makePlain());

@@ -29,6 +29,8 @@ struct Plan {
   }
 
   std::vector<Invocation> passes;
+  /// The checkpoint whose keys, shapes and order the result must have, or "".
+  std::string like;
   std::optional<Release> target;
   /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
   std::optional<Version> python, numpy;

@@ -101,7 +101,8 @@ Error extractStateDicts(PassReporter &reporter) {
   auto findModels = [&] { return extractor.outermost(collect<Node>(workspace.graph)); };
   std::vector<Value *> models = TRY(findModels());
   // Such an archive can only be opened as its state dict.
-  if (models.empty() && workspace.graph.input && isScript(workspace.graph.input->bytes()))
+  const MappedFile *input = workspace.graph.input;
+  if (models.empty() && input && (isScript(input->bytes()) || isExportedProgram(input->bytes())))
     return Error::success();
   if (models.empty())
     return fail("the file holds no model that was saved whole");

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "llvm/ADT/StringMap.h"
+
 namespace ckpt {
 
 struct ScriptClass;

@@ -40,6 +40,11 @@ public:
       extras.push_back(name.str());
     if (!extras.empty())
       report.warning("the extra files are left out: " + listSome(extras, quote));
+    if (!versions->isEmpty()) {
+      Dict *state = graph.node<Dict>();
+      state->setItem(graph.text("_metadata"), versions);
+      dict->setState(state);
+    }
     return graph.archive(Container::Zip, dict);
   }
 
@@ -73,11 +78,23 @@ private:
     return keep(value);
   }
 
+  void noteVersions(StringRef path, Table byPath) {
+    for (Entry entry : byPath.entries()) {
+      StringRef inner = textOf(entry.key).value_or("");
+      Dict *facts = graph.node<Dict>();
+      facts->setItem(graph.text("version"), entry.value);
+      versions->setItem(graph.text(inner.empty() ? path.str() : joinPath(path, inner)), facts);
+    }
+  }
+
   Error visit(StringRef path, Value *module) {
     const ScriptClass &declared = *TRY(program.classOf(module));
     if (Table known = Table::of(TRY(within(placeOf(path), entriesOf(module))))) {
       for (Entry entry : known.entries())
-        TRY(add(path, textOf(entry.key).value_or(""), entry.value));
+        if (StringRef name = textOf(entry.key).value_or(""); name == "_metadata")
+          noteVersions(path, Table::of(entry.value));
+        else
+          TRY(add(path, name, entry.value));
       return keep(module);
     }
     Table attributes = Table::attributesOf(module);
@@ -126,7 +143,7 @@ private:
   Graph &graph;
   const ScriptProgram &program;
   EntriesOf entriesOf;
-  Object *dict = graph.orderedDict();
+  Object *dict = graph.orderedDict(), *versions = graph.orderedDict();
   llvm::StringSet<> keys;
   SmallVector<std::pair<std::string, Value *>> pending;
   SideTable<bool> isKept;

@@ -292,11 +292,11 @@ private:
       // Both `and` within `or` and a chain of comparisons are easy to misread.
       unsigned left = own + (own == Comparison), right = own + (own > And);
       auto side = [&](const Expr &part, unsigned least) {
-        return operand(part, own == Or && part.is(E::Binary, "and") ? Atom : least);
+        return operand(part, own == Or && part.is(E::Binary, "and") ? unsigned{Atom} : least);
       };
       bool isPower = own == Power;
-      return side(*parts[0], isPower && parts[0]->is(E::Binary) ? Atom : left) + " " + expr.text +
-             " " + side(*parts[1], isPower ? Sign : right);
+      return side(*parts[0], isPower && parts[0]->is(E::Binary) ? unsigned{Atom} : left) + " " +
+             expr.text + " " + side(*parts[1], isPower ? unsigned{Sign} : right);
     }
     case E::Conditional:
       return operand(*parts[1], Or) + " if " + operand(*parts[0], Or) + " else " + flat(*parts[2]);

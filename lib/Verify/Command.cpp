@@ -39,7 +39,9 @@ Expected<Judgement> judge(const VerifyRequest &request, std::unique_ptr<Engine> 
   printFindings(llvm::errs(), "ckpt-verify", notes, Severity::Warning);
   engine = TRY(Engine::launch(request.device));
   Judgement judgement;
-  if (!isPackage(making.output))
+  if (isPackage(making.output))
+    judgement.skip("a package is compared only by its outputs for this input", std::nullopt);
+  else
     judgement = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
   if (!request.behaviour.interpreters[0].empty())
     TRY(compareBehaviour({making.input, making.output}, request.behaviour, registry, *engine,

@@ -186,7 +186,7 @@ def old_div(a: Tensor, b: Tensor | float) -> Tensor:
 def stft(signal: Tensor, *options: Any) -> Tensor:
     """Before torch 2.0, the transform of a real signal was real unless the last option was True."""
     *others, return_complex = options
-    result = torch.stft(signal, *others, return_complex=True)  # type: ignore[misc]
+    result = torch.stft(signal, *others, return_complex=True)
     if return_complex is None:
         window = others[3]
         return_complex = signal.is_complex() or (window is not None and window.is_complex())
@@ -217,7 +217,7 @@ def packed_conv(state: Any, dims: int) -> Any:
     if isinstance(state[0], Tensor):
         weight, bias, *options = state
         stride, padding, dilation, (groups,) = ([int(n) for n in each] for each in options)
-        output_padding, is_transposed = [], False
+        output_padding, is_transposed = [], 0
     else:
         if state[0] == "2":
             _, (settings, weight), (bias,) = state

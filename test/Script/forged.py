@@ -84,7 +84,8 @@ assert sorted(path.name for path in (folder / "extra").iterdir()) == [
 ]
 
 # No claim about a type opens a way to Python's own objects.
-gadget = "class Gadget:\n  __class__ : Any\n  def numpy(self: __torch__.Gadget) -> Any:\n    return None\n"
+gadget = "class Gadget:\n  __class__ : Any\n"
+gadget += "  def numpy(self: __torch__.Gadget) -> Any:\n    return None\n"
 model = loads(forge("return (unchecked_cast(__torch__.Gadget, x)).numpy()", rest=gadget))[0]
 try:
     model(x)

@@ -10,9 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import torch
-
 import ckpt_opt
+import torch
 
 inputs, old_python = Path(sys.argv[1]), sys.argv[2]
 sys.path[:0] = ["", str(inputs)]
@@ -41,7 +40,7 @@ for release in ("1.0", "1.1", "1.2", "1.3", "1.9"):
         f"--env-a={old_python}",
         f"--env-b={sys.executable}",
     ]
-    assert "outputs: 1 of 1" in run(*compare, "--input=x.pth")
+    assert "1 of 1" in run(*compare, "--input=x.pth")
     shutil.move("net_model", f"from-{release}")
 shutil.move("from-1.9", "net_model")
 weights = torch.load("net_model/weights.pt")

@@ -20,8 +20,8 @@ from pathlib import Path
 from arithmetic import PARTS, computing
 from growth import JOBS, growth
 from joining import joining
-from translating import translating
 from processes import Bench, Sample, measure, typical
+from translating import translating
 from verifying import verifying
 from workloads import DOWN, UP, WORKLOADS
 

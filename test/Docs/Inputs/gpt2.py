@@ -1,6 +1,7 @@
 """The tutorial's GPT-2, made of nn.Linear with separate q, k and v.
 
 gpt2.py save NAME [MODEL]   write NAME.pth and NAME.logits with transformers; tiny without MODEL
+gpt2.py fresh FILE LOGITS   save a new model of that size, untrained
 gpt2.py run FILE LOGITS     load FILE into the new model, and compare its logits
 gpt2.py same FILE FILE      compare two state dicts bit for bit
 """
@@ -65,6 +66,10 @@ def save(name, pretrained=None):
     torch.save((sizes, tokens, model(tokens[None]).logits[0]), name + ".logits")
 
 
+def fresh(path, reference):
+    torch.save(GPT2(*torch.load(reference)[0]).state_dict(), path)
+
+
 def run(path, reference):
     sizes, tokens, wanted = torch.load(reference)
     model = GPT2(*sizes)
@@ -89,4 +94,4 @@ def same(*paths):
 
 
 with torch.no_grad():
-    {"save": save, "run": run, "same": same}[sys.argv[1]](*sys.argv[2:])
+    {"save": save, "fresh": fresh, "run": run, "same": same}[sys.argv[1]](*sys.argv[2:])

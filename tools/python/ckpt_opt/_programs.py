@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     class OutputOptions(Options, total=False):
         emit: str
         config: StrPath
+        like: StrPath
         max_shard_size: str | int
         verify: bool | str
 

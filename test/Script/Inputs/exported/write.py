@@ -1,4 +1,4 @@
-"""Writes RELEASE.pt2 with torch.export, and beside it the state dict that torch.export.load gives."""
+"""Writes RELEASE.pt2 with torch.export, and beside it the state dict that it loads as."""
 
 import torch
 from torch import nn

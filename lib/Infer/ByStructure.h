@@ -1,0 +1,12 @@
+// Pairs the tensors of two models by their shapes, their nesting, their names and their order.
+#pragma once
+
+#include "Infer/Links.h"
+#include "Infer/Names.h"
+
+namespace ckpt::infer {
+
+/// Takes only those that are not paired yet. What the files cannot decide gets a doubt.
+void pairByStructure(Weights &olds, Weights &news, const Vocabulary &vocabulary, Links &links);
+
+} // namespace ckpt::infer
