@@ -169,7 +169,7 @@ private:
   }
 
   void function(const Statement &s, size_t indent) {
-    std::vector<std::string> items;
+    SmallVector<std::string> items;
     for (const Parameter &each : s.parameters)
       items.push_back(
           each.name + (each.annotation ? ": " + flat(*each.annotation) : "") +
@@ -186,7 +186,7 @@ private:
         llvm::any_of(s.parameters, [&](const Parameter &each) { return !remark(each).empty(); })) {
       whole = head + "\n";
       for (auto [item, each] : llvm::zip(items, s.parameters))
-        whole += (margin + "    " + item + "," + remark(each) + "\n").str();
+        whole += formatted("{0}    {1},{2}\n", margin, item, remark(each));
       whole += margin + tail;
     }
     out += whole + "\n";

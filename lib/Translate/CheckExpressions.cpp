@@ -362,7 +362,7 @@ Expected<ExprRef> ExpressionChecker::apply(const ScriptFunction &function, Exprs
   return make(function.owner ? E::Invoke : E::Apply, function.name, arguments, signature.result);
 }
 
-Expected<ExprRef> ExpressionChecker::callOperator(const std::string &name, Exprs arguments) {
+Expected<ExprRef> ExpressionChecker::callOperator(const std::string &name, const Exprs &arguments) {
   auto [space, last] = StringRef(name).split("::");
   std::optional<BoundCall> bound = checker.overloads.bind(name, arguments);
   bool isTorchs = space == "aten" || space == "prim" || !checker.overloads.of(name).empty();

@@ -43,7 +43,7 @@ private:
   Result builtIn(StringRef name, ArrayRef<syntax::ExprRef> arguments);
   Result method(const syntax::ExprRef &object, StringRef name, ArrayRef<syntax::ExprRef> arguments);
   Result apply(const ScriptFunction &function, syntax::Exprs arguments);
-  Result callOperator(const std::string &name, syntax::Exprs arguments);
+  Result callOperator(const std::string &name, const syntax::Exprs &arguments);
   Result cast(const syntax::ExprRef &value, const syntax::TypeRef &wanted);
   Result isInstance(const syntax::ExprRef &value, const syntax::ExprRef &classes);
 

@@ -109,16 +109,11 @@ Expected<ExprRef> Loading::restoreObject(Object &object, const ScriptClass &decl
 
 Expected<ExprRef> Loading::restoreContainer(Value *value, const TypeRef &type, StringRef path,
                                             unsigned depth) {
-  SmallVector<Value *> parts;
-  if (isa<Dict>(value))
-    for (Entry entry : Table::of(value).entries())
-      parts.append({entry.key, entry.value});
-  else if (auto elements = elementsOf(value))
-    parts = std::move(*elements);
-  else
+  std::optional<SmallVector<Value *>> parts = partsOf(value);
+  if (!parts)
     return fail("{0} has no form in Python", describe(value));
   Exprs made;
-  for (auto [at, part] : llvm::enumerate(parts))
+  for (auto [at, part] : llvm::enumerate(*parts))
     made.push_back(TRY(restore(
         part, type->parts.empty() ? Type::make(T::Any) : type->parts[at % type->parts.size()], path,
         depth + 1)));

@@ -129,7 +129,7 @@ Error Lowering::convertArguments(const Signature &signature, Statement &definiti
   return Error::success();
 }
 
-Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, Owner owner,
+Expected<Statement> Lowering::lowerFunction(const ScriptFunction &function, const Owner &owner,
                                             bool isTop) {
   const Signature &signature = *TRY(checker.signatureOf(function));
   std::string place = placeOf(function, function.definition.line);

@@ -37,7 +37,7 @@ private:
     std::string self;
   };
 
-  Expected<syntax::Statement> lowerFunction(const ScriptFunction &function, Owner owner,
+  Expected<syntax::Statement> lowerFunction(const ScriptFunction &function, const Owner &owner,
                                             bool isTop = false);
   Expected<syntax::Statement> lowerClass(const ScriptClass &declared);
   Error convertArguments(const Signature &signature, syntax::Statement &definition);

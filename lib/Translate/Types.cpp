@@ -19,6 +19,7 @@ public:
     if (!declared.is(ScriptClass::Kind::NamedTuple))
       return Type::make(T::Class, {}, declared.name);
     std::vector<TypeRef> parts;
+    parts.reserve(declared.fields.size());
     for (const ScriptClass::Field &field : declared.fields)
       parts.push_back(TRY(read(*field.annotation, depth + 1)));
     return Type::make(T::Tuple, parts, declared.name);
@@ -108,16 +109,11 @@ ExprRef literalWithin(Value *value, uint64_t &left, unsigned depth,
     left -= std::min<uint64_t>(left, characters->size() / 256);
     return left ? text(*characters) : nullptr;
   }
-  SmallVector<Value *> parts;
-  if (isa<Dict>(value))
-    for (Entry entry : Table::of(value).entries())
-      parts.append({entry.key, entry.value});
-  else if (auto elements = elementsOf(value))
-    parts = std::move(*elements);
-  else
+  std::optional<SmallVector<Value *>> parts = partsOf(value);
+  if (!parts)
     return other(value);
   Exprs made;
-  for (Value *part : parts)
+  for (Value *part : *parts)
     if (!made.emplace_back(literalWithin(part, left, depth + 1, other)))
       return nullptr;
   return typedDisplay(isa<Dict>(value) ? E::Dict : isa<List>(value) ? E::List : E::Tuple, made);
@@ -179,6 +175,15 @@ ExprRef typedDisplay(E kind, Exprs elements) {
                          : kind == E::Dict ? T::Dict
                                            : T::List,
                          parts));
+}
+
+std::optional<SmallVector<Value *>> partsOf(Value *value) {
+  if (!isa<Dict>(value))
+    return elementsOf(value);
+  SmallVector<Value *> parts;
+  for (Entry entry : Table::of(value).entries())
+    parts.append({entry.key, entry.value});
+  return parts;
 }
 
 ExprRef literalOf(Value *value, uint64_t most, function_ref<ExprRef(Value *)> other) {

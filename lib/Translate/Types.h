@@ -17,6 +17,9 @@ bool mentionsClass(const syntax::Type &type);
 /// A list, a tuple or a dict of these elements, with its type.
 syntax::ExprRef typedDisplay(syntax::Expr::Kind kind, syntax::Exprs elements);
 
+/// The elements of a pickled list or tuple, or the keys and values of a dict in turn.
+std::optional<SmallVector<Value *>> partsOf(Value *value);
+
 /// A pickled value as a literal, or null if it has over `most` parts. `other` is asked for what is
 /// no plain data, and gives null to give up.
 syntax::ExprRef literalOf(Value *value, uint64_t most,

@@ -83,6 +83,10 @@ assert sorted(path.name for path in (folder / "extra").iterdir()) == [
     "labels.txt",
 ]
 
+# A start that torch 1.8 left out.
+omitted = forge("return torch.slice([1, 2, 3], 9223372036854775807, 2, 1)")
+assert loads(omitted)[0](x) == torch.jit.load("forged.pt")(x) == [1, 2]
+
 # No claim about a type opens a way to Python's own objects.
 gadget = "class Gadget:\n  __class__ : Any\n"
 gadget += "  def numpy(self: __torch__.Gadget) -> Any:\n    return None\n"

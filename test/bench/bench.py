@@ -19,6 +19,7 @@ from pathlib import Path
 
 from arithmetic import PARTS, computing
 from growth import JOBS, growth
+from inferring import SIZES, inferring
 from joining import joining
 from processes import Bench, Sample, measure, typical
 from translating import translating
@@ -96,6 +97,7 @@ def main() -> int:
         **dict.fromkeys(PARTS, computing),
         "ranks": joining,
         "script": translating,
+        **dict.fromkeys(SIZES, inferring),
         "verify": verifying,
         "huge": huge,
     }
@@ -105,7 +107,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--python", required=True, help="has torch, transformers and peft")
     parser.add_argument("--tool", required=True, metavar="CKPT_OPT")
-    parser.add_argument("--folder", required=True, type=Path, help="keeps 20 GB of inputs")
+    parser.add_argument("--folder", required=True, type=Path, help="keeps 24 GB of inputs")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     if "grow" in args.parts:

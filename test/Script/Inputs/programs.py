@@ -251,6 +251,12 @@ class Rounding(nn.Module):
         return torch.floor_divide(whole, 2), torch.floor_divide(x * 3, 0.7), whole % 3
 
 
+@program(([], [3, 1, 2]))
+class Lists(nn.Module):
+    def forward(self, none: List[int], some: List[int]):
+        return torch.tensor(none), some[:2], some[1:], sorted(some), some + none, some.index(2)
+
+
 def traced(module):
     return torch.jit.trace(module, wave(2, 4, 6, 6))
 
