@@ -30,7 +30,8 @@ Expected<Weights> weightsOf(Graph &graph) {
     Weights weights;
     for (const KeyEntry &entry : TRY(KeySpace::of(model)).entries)
       if (const Tensor *tensor = tensorOf(entry.value)) {
-        if (entry.key.find_first_of(StringRef("{}\0", 3)) != std::string::npos)
+        if (entry.key.find_first_of(StringRef("{}\0", 3)) != std::string::npos ||
+            llvm::is_contained(llvm::split(entry.key, '.'), ""))
           return fail("no pattern can name the key {0}", quote(entry.key));
         weights.push_back({entry.key, Shape(tensor->shape), tensor->dtype, tensor});
       }
@@ -126,8 +127,13 @@ private:
     if (olds.empty() != news.empty())
       return fail("{0} holds no weights, but the other file does", request.files[news.empty()]);
     if (olds.empty())
-      return Error::success();
+      return classOf(oldGraph.saves[0]->root()) || !passes.empty()
+                 ? Error::success()
+                 : fail("neither file holds weights, or an object that was saved whole");
     TRY(pair());
+    if (links.all.empty())
+      return fail("no tensor of {0} fits any of {1}, so they seem to hold different models",
+                  request.files[0], request.files[1]);
     draft = writeDraft(olds, news, links);
     std::string example = TRY(writeExample());
     Keys wrong = TRY(findWrongKeys());

@@ -85,6 +85,48 @@ def port_resnet50():
     print("resnet50: the same logits in transformers' layout")
 
 
+def port_training():
+    """distilgpt2 goes to nanoGPT's layout, which has nn.Linear for Conv1D, between two steps."""
+    words = torch.arange(1000, 1016)[None]
+
+    def start(is_linear):
+        model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2").eval()
+        for module in list(model.modules()) if is_linear else []:
+            for name, child in module.named_children():
+                if isinstance(child, transformers.Conv1D):
+                    setattr(module, name, torch.nn.Linear(*child.weight.shape))
+        groups = [[each for each in model.parameters() if each.ndim == ndim] for ndim in (2, 1)]
+        return model, torch.optim.AdamW(
+            [{"params": groups[0]}, {"params": groups[1], "weight_decay": 0}]
+        )
+
+    def step(model, optimizer):
+        optimizer.zero_grad()
+        model(words, labels=words).loss.backward()
+        optimizer.step()
+        return model(words).logits.detach()
+
+    old, new, rules, ported = (
+        folder / f"training.{kind}" for kind in ("old", "new", "rules", "pth")
+    )
+    (model, optimizer), (other, its_optimizer) = start(False), start(True)
+    for each in other.parameters():
+        torch.nn.init.normal_(each)
+    step(model, optimizer)
+    torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict()}, old)
+    torch.save(other.state_dict(), new)
+    print(run("ckpt-rules", "infer", old, new, "-o", rules).stderr, end="")
+    done = run("ckpt-opt", old, f"--rules={rules}", f"--like={new}", "-o", ported)
+    assert done.returncode == 0, done.stderr
+    state = torch.load(ported)
+    other.load_state_dict(state["model"])
+    its_optimizer.load_state_dict(state["optimizer"])
+    torch.testing.assert_close(
+        step(other, its_optimizer), step(model, optimizer), atol=0.05, rtol=0
+    )
+    print("distilgpt2: the same next step in nanoGPT's layout")
+
+
 warnings.simplefilter("ignore")
 torch.manual_seed(0)
 programs, folder = Path(sys.argv[1]), Path(sys.argv[2])
@@ -98,4 +140,5 @@ else:
     subprocess.run([sys.argv[3], "-B", __file__, "save", folder], check=True)
     torch.manual_seed(1)
     port_resnet50()
+    port_training()
     sys.exit(not all([port_whole(name) for name in MODELS]))
