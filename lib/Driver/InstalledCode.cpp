@@ -32,6 +32,10 @@ static bool fromJSON(const json::Value &value, CodeFinding &finding, json::Path 
   return isRead;
 }
 
+bool canBeNamed(StringRef name) {
+  return llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
+}
+
 static std::set<StringRef> attributesOf(Value *object) {
   std::set<StringRef> names;
   SmallVector<Table> tables{Table::attributesOf(object)};
@@ -47,13 +51,10 @@ static std::set<StringRef> attributesOf(Value *object) {
 /// Each name that is not torch's or Python's, with the attributes that all its instances have.
 static json::Array questionsAbout(Graph &graph) {
   llvm::MapVector<Global *, std::optional<std::set<StringRef>>> names;
-  auto isPlain = [](StringRef text) {
-    return llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
-  };
   auto note = [&](Value *value) {
     auto *name = dyn_cast<Global>(value);
-    if (name && isOthersCode(name->module) && name->module != "__main__" && isPlain(name->module) &&
-        isPlain(name->name))
+    if (name && isOthersCode(name->module) && name->module != "__main__" &&
+        canBeNamed(name->module) && canBeNamed(name->name))
       names[name];
   };
   walk(graph, [&](Node &node) {

@@ -25,6 +25,9 @@ struct CodeFinding {
   std::optional<std::string> fallback;
 };
 
+/// Whether a dotted name from a file can stand unquoted in source code or in a rule.
+bool canBeNamed(StringRef name);
+
 /// The interpreter parses source, and imports nothing that the file names. A package that it lacks
 /// may be the user's own, and gives no finding.
 Expected<std::vector<CodeFinding>> readInstalledCode(Graph &graph, StringRef interpreter);

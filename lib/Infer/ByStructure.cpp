@@ -1,5 +1,6 @@
 #include "Infer/ByStructure.h"
 
+#include "IR/Paths.h"
 #include "Infer/Layouts.h"
 #include "Infer/Units.h"
 
@@ -23,7 +24,7 @@ const Weight &firstOf(const Unit &unit) {
 }
 
 bool isOpen(const Unit &unit) { return !firstOf(unit).isPaired; }
-StringRef lastOf(const Unit &unit) { return StringRef(unit.path).substr(unit.path.rfind('.') + 1); }
+StringRef lastOf(const Unit &unit) { return splitKey(unit.path).second; }
 StringRef parentOf(const Unit &unit) { return StringRef(unit.path).drop_back(lastOf(unit).size()); }
 
 /// What two layers must share to be paired. A matrix may be transposed, and axes of 1 may differ.

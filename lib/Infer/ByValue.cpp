@@ -1,5 +1,6 @@
 #include "Infer/ByValue.h"
 
+#include "IR/Paths.h"
 #include "Infer/Layouts.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -33,8 +34,7 @@ bool holdsAtSamples(int64_t count, function_ref<bool(int64_t)> holds) {
 
 bool areSame(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
-StringRef moduleOf(StringRef key) { return key.contains('.') ? key.rsplit('.').first : ""; }
-StringRef leafOf(StringRef key) { return key.substr(key.rfind('.') + 1); }
+StringRef moduleOf(StringRef key) { return splitKey(key).first; }
 
 /// Adds a stack for each run of keys that differ only in one number.
 Group withStacks(Group weights, Weights &stacks) {
@@ -175,7 +175,8 @@ private:
     for (Weight *now : unpaired(news))
       if (auto module = oldModules.find(moduleOf(now->key)); module != oldModules.end())
         if (Weight *old = byKey.lookup(
-                (module->second + (module->second.empty() ? "" : ".") + leafOf(now->key)).str());
+                (module->second + (module->second.empty() ? "" : ".") + splitKey(now->key).second)
+                    .str());
             old && !old->isPaired && printOf(*old) == printOf(*now))
           link(old, now);
   }
@@ -191,7 +192,7 @@ private:
       if (isFree(part))
         for (const std::string &family :
              {moduleOf(part->key).str(),
-              (moduleOf(moduleOf(part->key)) + " " + leafOf(part->key)).str()})
+              (moduleOf(moduleOf(part->key)) + " " + splitKey(part->key).second).str()})
           families[family].push_back(part);
     for (const Group &family : llvm::make_second_range(families))
       if (Group chosen; family.size() <= mostNeighbours && !wanted.empty())

@@ -25,10 +25,6 @@ std::string spell(Place place) {
          "]";
 }
 
-bool canBeNamed(StringRef fullName) {
-  return llvm::all_of(fullName, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
-}
-
 /// What every module has is left to PyTorch's history.
 llvm::MapVector<Place, Value *> placesOf(Value *object) {
   llvm::MapVector<Place, Value *> places;
@@ -96,11 +92,6 @@ private:
         pending.emplace_back(a, b);
   }
 
-  void doubt(const Twine &text) {
-    draft.lines.push_back("// unsure " + printable(text.str()));
-    ++draft.guessed;
-  }
-
   void move(const Global &from, const llvm::SmallSetVector<Global *, 1> &all) {
     const Global &to = *all[0];
     std::string name = from.fullName();
@@ -110,13 +101,13 @@ private:
     if (all.size() > 1 || !isOthersCode(from.module) || !canBeNamed(name + to.fullName())) {
       for (const Global *each : all)
         if (each->name != from.name)
-          doubt(name + ": the new model has " + each->fullName() + " in one of its places");
+          draft.doubt(name + ": the new model has " + each->fullName() + " in one of its places");
       return;
     }
     if (to.name == from.name)
       ++draft.settled;
     else
-      doubt(name + ": " + to.name + " stands in its place, and may compute something else");
+      draft.doubt(name + ": " + to.name + " stands in its place, and may compute something else");
     draft.lines.push_back("rename class " + name + "\n    -> " + to.fullName());
   }
 
@@ -183,15 +174,15 @@ private:
       statements.push_back(
           formatted("if has {0} {{ move {0} -> {1} }", spell(former[0]), spell(place)));
       if (former.size() > 1)
-        return doubt(label + ": it may also be the old " + former[1].second);
+        return draft.doubt(label + ": it may also be the old " + former[1].second);
     } else if (isConstant) {
       statements.push_back("default " + spell(place) + " = " + *first);
     } else if (first && !equals.empty()) {
       statements.push_back("default " + spell(place) + " = " + spell(equals[0]));
       if (equals.size() > 1)
-        return doubt(label + ": it may also follow " + equals[1].second);
+        return draft.doubt(label + ": it may also follow " + equals[1].second);
     } else {
-      return doubt(
+      return draft.doubt(
           label +
           (first ? ": it differs between the objects, and follows none of their old attributes; "
                    "set it here"
@@ -211,6 +202,11 @@ private:
 
 } // namespace
 
+void ClassDraft::doubt(const Twine &text) {
+  lines.push_back("// unsure " + printable(text.str()));
+  ++guessed;
+}
+
 ClassDraft draftFromInstances(Graph &old, Graph &now) {
   return Comparer().run(old.saves[0]->root(), now.saves[0]->root());
 }
@@ -223,15 +219,11 @@ Expected<ClassDraft> draftFromSource(Graph &old, StringRef interpreter) {
   std::string matched;
   for (const CodeFinding &each : TRY(readInstalledCode(old, interpreter))) {
     std::string name = each.fullName();
-    auto doubt = [&](const Twine &why) {
-      draft.lines.push_back("// unsure " + printable((name + why).str()));
-      ++draft.guessed;
-    };
     if (each.kind == Unchecked) {
-      doubt(": the source does not show whether it is there");
+      draft.doubt(name + ": the source does not show whether it is there");
     } else if (each.kind <= Name && (each.places.size() != 1 || !canBeNamed(each.places[0]))) {
-      doubt(each.places.empty() ? ": its package no longer defines it"
-                                : ": it is now in one of " + listSome(each.places));
+      draft.doubt(name + (each.places.empty() ? ": its package no longer defines it"
+                                              : ": it is now in one of " + listSome(each.places)));
     } else if (each.kind <= Name) {
       draft.lines.push_back("rename class " + name + "\n    -> " +
                             (newNames[name] = each.places[0] + "." + each.name));
@@ -242,8 +234,8 @@ Expected<ClassDraft> draftFromSource(Graph &old, StringRef interpreter) {
       matches.push_back("default m[" + stringFor(each.attribute) + "] = " + *each.fallback);
       ++draft.settled;
     } else if (each.kind != Unread) {
-      doubt("." + each.attribute +
-            ": __init__ computes it; save a new instance, and give that to infer too");
+      draft.doubt(name + "." + each.attribute +
+                  ": __init__ computes it; save a new instance, and give that to infer too");
     }
   }
   llvm::append_range(draft.lines, matches);

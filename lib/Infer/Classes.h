@@ -6,6 +6,9 @@
 namespace ckpt::infer {
 
 struct ClassDraft {
+  /// Adds a comment that admits a guess, and counts it.
+  void doubt(const Twine &text);
+
   std::vector<std::string> lines;
   size_t settled = 0, guessed = 0;
 };

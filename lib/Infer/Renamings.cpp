@@ -1,5 +1,7 @@
 #include "Infer/Renamings.h"
 
+#include "IR/Paths.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -10,8 +12,6 @@ using K = Segment::Kind;
 
 /// Beyond so much work, schemes are used as they are.
 constexpr size_t mostTrials = 1 << 24;
-
-StringRef leafOf(StringRef key) { return key.substr(key.rfind('.') + 1); }
 
 class Planner {
 public:
@@ -47,8 +47,8 @@ private:
   void renameLeaves() {
     llvm::MapVector<StringRef, std::pair<llvm::StringSet<>, llvm::StringSet<>>> leaves;
     for (const Keys &move : moves) {
-      auto &[news, layers] = leaves[leafOf(move[0])];
-      news.insert(leafOf(move[1]));
+      auto &[news, layers] = leaves[splitKey(move[0]).second];
+      news.insert(splitKey(move[1]).second);
       if (layers.size() < 2)
         layers.insert(NumberedKey::of(move[0]).skeleton);
     }
