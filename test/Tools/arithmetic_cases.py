@@ -14,26 +14,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors_file import read_in_torch
 
 Verdict = tuple[str, str]  # ok, refused, BROKEN or WRONG; and why
-DTYPES = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
-DTYPES |= {"I64": torch.int64, "I32": torch.int32, "I8": torch.int8, "U8": torch.uint8}
-DTYPES |= {"F8_E4M3": torch.float8_e4m3fn}
 
 
 def load(path: Path) -> Any:
     raw = path.read_bytes()
     if raw[8:9] != b"{":
         return torch.load(io.BytesIO(raw), weights_only=False)
-    start = 8 + int.from_bytes(raw[:8], "little")
-    weights = {}
-    for key, entry in json.loads(raw[8:start]).items():
-        if key != "__metadata__":
-            begin, end = entry["data_offsets"]
-            data = bytearray(raw[start + begin : start + end])
-            flat = torch.frombuffer(data, dtype=DTYPES[entry["dtype"]])
-            weights[key] = flat.reshape(entry["shape"])
-    return weights
+    return read_in_torch(path)
 
 
 def difference(got: torch.Tensor, want: torch.Tensor, computed: bool) -> str:

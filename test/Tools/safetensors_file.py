@@ -28,6 +28,18 @@ def read(path):
     return metadata, tensors
 
 
+def read_in_torch(path):
+    import torch
+
+    dtypes = {"F64": torch.float64, "F32": torch.float32, "F16": torch.float16}
+    dtypes |= {"BF16": torch.bfloat16, "F8_E4M3": torch.float8_e4m3fn}
+    dtypes |= {"I64": torch.int64, "I32": torch.int32, "I8": torch.int8, "U8": torch.uint8}
+    return {
+        name: torch.frombuffer(bytearray(data), dtype=dtypes[dtype]).reshape(shape)
+        for name, (dtype, shape, data) in read(path)[1].items()
+    }
+
+
 def read_all(path):
     if not Path(path).is_dir():
         return read(path)[1]

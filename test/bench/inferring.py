@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from processes import Bench, measure
+from processes import Bench, beside_copy, measure, misses
 
 MOST_VS_CP, MOST_MIB, MOST_SECONDS = 3, 256, 5
 # How many blocks of four tensors each pair has, and how wide they are.
@@ -48,14 +48,11 @@ def inferring(bench: Bench, name: str) -> Iterator[str]:
     ]
     cp, tool = bench.against_copy(["cp", "-r", "--reflink=never", folder, bench.output], infer)
     bench.clear_output()
-    print(
-        f"{name:12}{tool.seconds:7.3f} s {tool.mib:4.0f} MiB | cp {cp.seconds:5.3f} s, "
-        f"{tool.seconds / cp.seconds:5.2f} times as long"
-    )
+    print(beside_copy(name, tool, cp))
     if name == "infer-many" and tool.seconds > MOST_SECONDS:
         yield f"more than {MOST_SECONDS} seconds"
-    if name == "infer" and (tool.seconds > MOST_VS_CP * cp.seconds or tool.mib > MOST_MIB):
-        yield f"more than {MOST_VS_CP} times cp, or than {MOST_MIB} MiB"
+    if name == "infer":
+        yield from misses(tool, cp, MOST_VS_CP, MOST_MIB)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from processes import Bench, measure
+from processes import Bench, beside_copy, measure, misses
 
 MOST_VS_CP, MOST_MIB, RANKS = 1.3, 128, 4
 # Half of the bytes are cut by rows and half by columns: the shape, and the dimension that is cut.
@@ -59,14 +59,12 @@ def joining(bench: Bench, name: str) -> Iterator[str]:
     theirs.unlink()
     bench.clear_output()
     print(
-        f"{name:12}{tool.seconds:7.3f} s {tool.mib:4.0f} MiB | cp {cp.seconds:5.3f} s, "
-        f"{tool.seconds / cp.seconds:5.2f} times as long | PyTorch {torch.seconds:5.2f} s "
+        f"{beside_copy(name, tool, cp)} | PyTorch {torch.seconds:5.2f} s "
         f"{torch.mib:4.0f} MiB, {torch.seconds / tool.seconds:5.1f} times faster"
     )
     if not same:
         yield "the result differs from PyTorch's"
-    if tool.seconds > MOST_VS_CP * cp.seconds or tool.mib > MOST_MIB:
-        yield f"more than {MOST_VS_CP} times cp, or than {MOST_MIB} MiB"
+    yield from misses(tool, cp, MOST_VS_CP, MOST_MIB)
 
 
 if __name__ == "__main__":

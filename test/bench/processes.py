@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -36,6 +37,18 @@ def measure(*words: object, status: int = 0) -> Sample:
 
 def typical(samples: list[Sample]) -> Sample:
     return Sample(median(s.seconds for s in samples), max(s.mib for s in samples))
+
+
+def beside_copy(name: str, tool: Sample, cp: Sample) -> str:
+    return (
+        f"{name:12}{tool.seconds:7.3f} s {tool.mib:4.0f} MiB | cp {cp.seconds:5.3f} s, "
+        f"{tool.seconds / cp.seconds:5.2f} times as long"
+    )
+
+
+def misses(tool: Sample, cp: Sample, most_vs_cp: float, most_mib: float) -> Iterator[str]:
+    if tool.seconds > most_vs_cp * cp.seconds or tool.mib > most_mib:
+        yield f"more than {most_vs_cp} times cp, or than {most_mib} MiB"
 
 
 @dataclass(frozen=True)

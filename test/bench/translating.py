@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from processes import Bench, measure
+from processes import Bench, beside_copy, measure, misses
 
 MOST_VS_CP, MOST_MIB = 1.3, 128
 
@@ -38,14 +38,10 @@ def translating(bench: Bench, name: str) -> Iterator[str]:
     same = measure(bench.python, __file__, "compare", source, package).stdout.strip()
     package.rename(bench.output)
     bench.clear_output()
-    print(
-        f"{name:12}{tool.seconds:7.3f} s {tool.mib:4.0f} MiB | cp {cp.seconds:5.3f} s, "
-        f"{tool.seconds / cp.seconds:5.2f} times as long"
-    )
+    print(beside_copy(name, tool, cp))
     if not same:
         yield "the package computes something else"
-    if tool.seconds > MOST_VS_CP * cp.seconds or tool.mib > MOST_MIB:
-        yield f"more than {MOST_VS_CP} times cp, or than {MOST_MIB} MiB"
+    yield from misses(tool, cp, MOST_VS_CP, MOST_MIB)
 
 
 if __name__ == "__main__":
