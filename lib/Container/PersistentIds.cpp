@@ -54,7 +54,7 @@ uint64_t numberOfKey(StringRef key) {
 
 Storage *StorageTable::lookup(StringRef key) const {
   uint64_t number = numberOfKey(key);
-  if (number < all.size() && all[number].first == key)
+  if (number < all.size() && (isNumbered() || all[number].first == key))
     return all[number].second;
   return others.empty() ? nullptr : others.lookup(key);
 }

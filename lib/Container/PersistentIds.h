@@ -25,6 +25,8 @@ public:
   Storage *lookup(StringRef key) const;
   /// For a key that is not there yet.
   void add(StringRef key, Storage *storage);
+  /// Whether each key is the number of its position.
+  bool isNumbered() const { return others.empty(); }
   auto begin() const { return all.begin(); }
   auto end() const { return all.end(); }
 

@@ -8,6 +8,7 @@
 #include "Data/Evaluate.h"
 #include "IR/Admit.h"
 #include "IR/Losses.h"
+#include "IR/Prefetch.h"
 #include "Pickle/Reader.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
@@ -122,8 +123,12 @@ private:
     EarlyRaiser raiser(graph);
     Value *root =
         TRY(within("record \"" + stem + ".pkl\"", readPickle(graph, cursor, ids, raiser)));
-    for (auto [key, storage] : ids.storages)
-      TRY(supply(*storage, stem, key));
+    for (auto [position, entry] : llvm::enumerate(ids.storages)) {
+      auto [key, storage] = entry;
+      prefetchAfter(storage, 2);
+      uint64_t number = ids.storages.isNumbered() ? position : numberOfKey(key);
+      TRY(supply(*storage, stem, key, stem == "data" ? number : UINT64_MAX));
+    }
     return root;
   }
 
@@ -142,8 +147,7 @@ private:
     return recordContent(graph, *entry);
   }
 
-  Error supply(Storage &storage, StringRef stem, StringRef key) {
-    uint64_t number = stem == "data" ? numberOfKey(key) : UINT64_MAX;
+  Error supply(Storage &storage, StringRef stem, StringRef key, uint64_t number) {
     auto name = [&] { return (stem + "/" + key).str(); };
     const SourceData *entry =
         claim(number < numbered.size() ? numbered[number] : named.lookup(StringRef(name())));

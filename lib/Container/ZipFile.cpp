@@ -7,6 +7,7 @@
 #include "Support/Streams.h"
 #include "Support/Text.h"
 #include "Support/TextMap.h"
+#include "Support/Threads.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
@@ -68,7 +69,7 @@ struct End64Locator {
 };
 
 template <typename Header>
-Expected<Header> readHeader(Cursor &cursor) {
+[[gnu::always_inline]] inline Expected<Header> readHeader(Cursor &cursor) {
   if (TRY(cursor.take(4)) != Header::signature)
     return fail("the zip header at byte {0} is damaged", cursor.offset() - 4);
   Header header;
@@ -186,12 +187,27 @@ bool contradicts(const EntryFields &local, const EntryFields &central) {
           (differs(local.size, central.size) || differs(local.storedSize, central.storedSize)));
 }
 
+/// What the central directory says of one entry.
+struct Listing {
+  CentralHeader header;
+  StringRef name, extra;
+};
+
+[[gnu::always_inline]] inline Expected<Listing> readListing(Cursor &cursor) {
+  Listing listing{TRY(readHeader<CentralHeader>(cursor))};
+  listing.name = TRY(cursor.take(listing.header.fields.nameSize));
+  listing.extra = TRY(cursor.take(listing.header.fields.extraSize));
+  TRY(cursor.take(listing.header.commentSize));
+  return listing;
+}
+
 /// Finds an entry's data. `extent` becomes its local header and data together.
-Expected<SourceData> locate(StringRef bytes, const CentralHeader &central, StringRef name,
-                            StringRef extra, StringRef &extent) {
+Expected<SourceData> locate(StringRef bytes, const Listing &listing, StringRef &extent) {
+  const auto &[central, name, extra] = listing;
   const EntryFields &fields = central.fields;
   uint64_t size = fields.size, storedSize = fields.storedSize, offset = central.offset;
-  TRY(within("its extra field", widen(extra, {&size, &storedSize, &offset})));
+  if (Error error = widen(extra, {&size, &storedSize, &offset}))
+    return within("its extra field", std::move(error));
   if (fields.flags & encrypted)
     return fail("it is encrypted");
   if (fields.method != 0 && fields.method != deflate)
@@ -236,6 +252,8 @@ Error checkContents(MutableArrayRef<SourceData> entries, uint64_t archiveSize) {
 /// Finds a name that stands twice. PyTorch looks a name up without regard to case.
 class Names {
 public:
+  explicit Names(size_t expected) { rising.reserve(expected); }
+
   bool insert(StringRef name) {
     if (llvm::any_of(name, llvm::isUpper))
       name = llvm::StringSaver(arena).save(name.lower());
@@ -257,6 +275,25 @@ private:
   llvm::BumpPtrAllocator arena;
 };
 
+/// The offset of each listing.
+Expected<std::vector<uint64_t>> findListings(StringRef bytes, const Directory &directory) {
+  Cursor cursor(bytes, directory.offset);
+  size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
+  std::vector<uint64_t> offsets;
+  offsets.reserve(listed);
+  Names names(listed);
+  while (offsets.size() < directory.entries) {
+    offsets.push_back(cursor.offset());
+    if (StringRef name = TRY(readListing(cursor)).name; !names.insert(name))
+      return fail("the zip archive has two records named {0}; the second is listed at byte {1}",
+                  quote(name), offsets.back());
+  }
+  if (cursor.offset() - directory.offset != directory.size)
+    return fail("the central directory at byte {0} does not have the {1} entries that it declares",
+                directory.offset, directory.entries);
+  return offsets;
+}
+
 } // namespace
 
 Error checkIfSmall(ArrayRef<SourceData> entries) {
@@ -271,33 +308,23 @@ Error checkIfSmall(ArrayRef<SourceData> entries) {
 
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));
-  Cursor cursor(bytes, directory.offset);
-  std::vector<SourceData> entries;
-  std::vector<StringRef> extents;
-  Names names;
-  size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
-  entries.reserve(listed);
-  extents.reserve(listed);
-  for (uint64_t index = 0; index < directory.entries; ++index) {
-    uint64_t listedAt = cursor.offset();
-    CentralHeader central = TRY(readHeader<CentralHeader>(cursor));
-    StringRef name = TRY(cursor.take(central.fields.nameSize));
-    StringRef extra = TRY(cursor.take(central.fields.extraSize));
-    TRY(cursor.take(central.commentSize));
-    auto entry =
-        locate(bytes.take_front(directory.offset), central, name, extra, extents.emplace_back());
-    if (!entry)
-      return within(formatted("record {0}, listed at byte {1}", quote(name), listedAt),
-                    entry.takeError());
-    if (!names.insert(name))
-      return fail("the zip archive has two records named {0}; the second is listed at byte {1}",
-                  quote(name), listedAt);
-    if (!name.ends_with("/"))
-      entries.push_back(*entry);
-  }
-  if (cursor.offset() - directory.offset != directory.size)
-    return fail("the central directory at byte {0} does not have the {1} entries that it declares",
-                directory.offset, directory.entries);
+  std::vector<uint64_t> listings = TRY(findListings(bytes, directory));
+  std::vector<SourceData> entries(listings.size(), SourceData(""));
+  std::vector<StringRef> extents(listings.size());
+  TRY(runInStretches(listings.size(), [&](size_t begin, size_t end) -> Error {
+    for (size_t index = begin; index < end; ++index) {
+      Cursor cursor(bytes, listings[index]);
+      Listing listing = TRY(readListing(cursor));
+      auto entry = locate(bytes.take_front(directory.offset), listing, extents[index]);
+      if (!entry)
+        return within(
+            formatted("record {0}, listed at byte {1}", quote(listing.name), listings[index]),
+            entry.takeError());
+      entries[index] = *entry;
+    }
+    return Error::success();
+  }));
+  std::erase_if(entries, [](const SourceData &entry) { return entry.record.ends_with("/"); });
 
   auto byPosition = [](StringRef a, StringRef b) { return a.begin() < b.begin(); };
   if (!llvm::is_sorted(extents, byPosition))

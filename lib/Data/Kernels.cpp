@@ -92,13 +92,6 @@ template <Elementwise Function>
   }
 }
 
-/// The top bit is set if the exponent is all ones.
-template <typename Bits, typename T>
-[[gnu::always_inline]] inline Bits markIfNotFinite(T value) {
-  constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<T>::infinity());
-  return (std::bit_cast<Bits>(value) & exponent) + (exponent & -exponent);
-}
-
 template <Elementwise Function, typename T>
 [[gnu::always_inline]] inline bool loop(const char *__restrict first, const char *__restrict second,
                                         const char *__restrict third, char *__restrict output) {

@@ -38,17 +38,17 @@ const char *aligned(StringRef bytes, size_t unit, Copy &copy) {
   return static_cast<const char *>(std::memcpy(copy.data(), bytes.data(), bytes.size()));
 }
 
-[[gnu::always_inline]] inline bool hasOddSingle(const char *bytes) {
+[[gnu::always_inline]] inline bool hasNonFiniteFloat(const char *bytes) {
   uint32_t marks = 0;
   for (size_t i = 0; i < blockElements; ++i)
-    marks |= (loadAt<uint32_t>(bytes, i) & 0x7f800000) + 0x00800000;
+    marks |= markIfNotFinite<uint32_t>(loadAt<float>(bytes, i));
   return marks >> 31;
 }
 
 bool isFinite(const DType &type, StringRef bytes) {
   constexpr size_t blockBytes = blockElements * sizeof(float);
   for (; type.size == 4 && bytes.size() >= blockBytes; bytes = bytes.drop_front(blockBytes))
-    if (runVectorised<hasOddSingle>(bytes.data()))
+    if (runVectorised<hasNonFiniteFloat>(bytes.data()))
       return false;
   for (size_t i = 0; i < bytes.size() / type.size; ++i)
     if (!std::isfinite(type.size == 4 ? loadAt<float>(bytes.data(), i)

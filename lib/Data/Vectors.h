@@ -1,9 +1,11 @@
 // What the kernels share, which run with the vector instructions that the processor has.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 namespace ckpt {
@@ -45,6 +47,13 @@ std::invoke_result_t<decltype(Kernel), Arguments...> runVectorised(Arguments... 
     return runWithAvx2<Kernel>(arguments...);
 #endif
   return Kernel(arguments...);
+}
+
+/// The top bit is set if the exponent is all ones.
+template <typename Bits, typename T>
+[[gnu::always_inline]] inline Bits markIfNotFinite(T value) {
+  constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<T>::infinity());
+  return (std::bit_cast<Bits>(value) & exponent) + (exponent & -exponent);
 }
 
 } // namespace ckpt

@@ -5,10 +5,12 @@
 #include "Data/Operation.h"
 #include "Formats/Formats.h"
 #include "IR/Paths.h"
+#include "IR/Prefetch.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
+#include "Support/Threads.h"
 
 namespace ckpt {
 
@@ -27,8 +29,12 @@ InputPayloads::InputPayloads(Graph &graph) {
     else
       operations.push_back(data);
   };
-  for (Storage *storage : graph.storages())
+  withCrc.reserve(graph.storages().size());
+  for (Storage *storage : graph.storages()) {
+    prefetchAfter(storage, 2);
+    prefetchAfter(storage->data, 2);
     addRoot(storage->data);
+  }
   for (Archive *save : graph.archives())
     for (const Archive::Record &record : save->extraRecords)
       addRoot(record.data);
@@ -82,8 +88,16 @@ Error InputPayloads::checkGrowth(Graph &graph) const {
   return Error::success();
 }
 
+static Error checkAll(ArrayRef<const SourceData *> sources, ReadLog &log) {
+  return runInStretches(sources.size(), [&](size_t begin, size_t end) -> Error {
+    for (const SourceData *source : sources.slice(begin, end - begin))
+      TRY(checkCrc(*source, log));
+    return Error::success();
+  });
+}
+
 Error InputPayloads::checkIfSmall(Graph &graph) const {
-  if (bytes > checkedAtOnce)
+  if (bytes > checkedAtOnce || !llvm::errorToBool(checkAll(withCrc, graph.reads)))
     return Error::success();
   for (const SourceData *source : withCrc) {
     Error damage = checkCrc(*source, graph.reads);
@@ -116,11 +130,7 @@ void InputPayloads::forgoUnneeded(Graph &graph) {
 }
 
 Error InputPayloads::checkUnread(Graph &graph) const {
-  if (bytes <= checkedAtOnce)
-    return Error::success();
-  for (const SourceData *source : withCrc)
-    TRY(checkCrc(*source, graph.reads));
-  return Error::success();
+  return bytes <= checkedAtOnce ? Error::success() : checkAll(withCrc, graph.reads);
 }
 
 } // namespace ckpt

@@ -168,15 +168,6 @@ const Data *Graph::fromBigEndian(const Data *data, const DType &dtype) {
   return wordSize > 1 ? make<SwapData>(data, wordSize) : data;
 }
 
-Object *Graph::call(Value *callee, ArrayRef<Value *> arguments, Object::Form form) {
-  auto *made = withOperands<Object>(1 + arguments.size());
-  made->operands[0] = callee;
-  for (size_t i = 0; i < arguments.size(); ++i)
-    made->operands[i + 1] = arguments[i];
-  made->form = form;
-  return made;
-}
-
 Global *Graph::orderedDictClass() {
   if (!knownOrderedDict)
     knownOrderedDict = global("collections", "OrderedDict");

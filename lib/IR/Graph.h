@@ -48,6 +48,8 @@ public:
   bool python2 = false;
   /// Whether a pickle may call a class on a value that is no tuple, as TorchScript does an enum.
   bool takesBareArguments = false;
+  /// False only if no two edges of what was read lead to one node.
+  bool sharesNodes = false;
   /// The highest protocol, and all the opcodes, of the pickles that were read.
   unsigned protocol = 0;
   std::bitset<256> opcodes;
@@ -151,7 +153,14 @@ public:
   Tuple *integers(ArrayRef<int64_t> elements);
   List *list(ArrayRef<Value *> elements);
   Set *set(ArrayRef<Value *> elements);
-  Object *call(Value *callee, ArrayRef<Value *> arguments, Object::Form form = Object::Form::Call);
+  Object *call(Value *callee, ArrayRef<Value *> arguments, Object::Form form = Object::Form::Call) {
+    auto *made = withOperands<Object>(1 + arguments.size());
+    made->operands[0] = callee;
+    for (size_t i = 0; i < arguments.size(); ++i)
+      made->operands[i + 1] = arguments[i];
+    made->form = form;
+    return made;
+  }
   Global *orderedDictClass();
   Object *orderedDict() { return call(orderedDictClass(), {}); }
   Archive *archive(Container container, Value *root);
@@ -256,11 +265,15 @@ private:
 
   /// A node with room for its operands just after it.
   template <typename T>
-  T *withOperands(size_t count) {
+  [[gnu::always_inline]] T *withOperands(size_t count) {
     if constexpr (llvm::is_one_of<T, Tuple, List, Object, PersistentId>::value)
       if (auto &ofKind = spares[spareKind(T().kind)];
           count < ofKind.size() && !ofKind[count].empty())
         return static_cast<T *>(ofKind[count].pop_back_val());
+    return newWithOperands<T>(count);
+  }
+  template <typename T>
+  [[gnu::noinline]] T *newWithOperands(size_t count) {
     T *made = make<T>();
     made->operands = {arenaOf<T>().template Allocate<Value *>(count), count};
     return made;

@@ -1,9 +1,11 @@
 #include "IR/Verifier.h"
 
 #include "IR/Paths.h"
+#include "IR/Prefetch.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
+#include "Support/Threads.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Support/MathExtras.h"
@@ -115,13 +117,28 @@ Error verifyNode(Node &node) {
   return Error::success();
 }
 
+/// Describing a fault can change the graph, so this leaves to the caller the nodes that may have
+/// one.
+bool areAllSound(ArrayRef<Node *> nodes) {
+  return !llvm::errorToBool(runInStretches(nodes.size(), [&](size_t begin, size_t end) -> Error {
+    for (Node *node : nodes.slice(begin, end - begin)) {
+      prefetchAfter(node);
+      if (isa<Object, Dict, List, Set>(node))
+        continue;
+      if (!node->isEmpty() || (isa<Variable>(node) && !isTensorLike(cast<Variable>(node)->data())))
+        return fail("a node is in doubt");
+      if (isa<Storage, Tensor>(node))
+        TRY(verifyNode(*node));
+    }
+    return Error::success();
+  }));
+}
+
 } // namespace
 
 Error verify(Graph &graph) {
   // If even the nodes that nothing leads to are sound, no walk is needed to tell them apart.
-  if (graph.archives().size() == 1 && llvm::all_of(graph.nodes(), [](Node *node) {
-        return isa<Object, Dict, List, Set>(node) || !llvm::errorToBool(verifyNode(*node));
-      }))
+  if (graph.archives().size() == 1 && areAllSound(graph.nodes()))
     return Error::success();
   llvm::SmallPtrSet<Node *, 1> outermost(llvm::from_range, graph.saves);
   Budget budget = graph.budget;

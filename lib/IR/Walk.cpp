@@ -1,5 +1,7 @@
 #include "IR/Walk.h"
 
+#include "IR/Prefetch.h"
+
 namespace ckpt {
 namespace {
 
@@ -10,6 +12,7 @@ void walkFrom(Value *root, SideTable<bool> &seen, function_ref<void(Node &)> vis
     Node &node = *cast<Node>(pending[--count]);
     if (std::exchange(seen[&node], true))
       continue;
+    prefetchNeighbours(node);
     visit(node);
     ArrayRef<Value *> values = !node.hasLinks()                 ? ArrayRef<Value *>()
                                : immediates == Immediates::Skip ? node.slots()
@@ -83,6 +86,7 @@ void countUses(Value *root, SideTable<uint8_t> &uses) {
     for (Value *value : values) {
       if (!isa_and_present<String, Global, Node, BigInt>(value))
         continue;
+      prefetchAfter(value);
       uint8_t &known = uses[value];
       if (!known && isa<Node>(value))
         pending.push_back(cast<Node>(value));
@@ -91,24 +95,21 @@ void countUses(Value *root, SideTable<uint8_t> &uses) {
   };
   llvm::DenseMap<const RowShape *, unsigned> instances;
   countAll(root);
-  // A batch of nodes takes its cache misses together.
-  for (SmallVector<Node *, 32> batch; !pending.empty(); batch.clear()) {
-    for (; batch.size() < 32 && !pending.empty(); pending.pop_back()) {
-      batch.push_back(pending.back());
-      batch.back()->prefetchRow();
-      __builtin_prefetch(static_cast<void *>(batch.back()->operands.data()));
-    }
-    for (Node *node : batch) {
-      countAll(node->operands);
-      if (node->isEmpty())
-        continue;
+  while (!pending.empty()) {
+    const Node &node = *pending.back();
+    pending.pop_back();
+    prefetchNeighbours(node);
+    size_t known = pending.size();
+    countAll(node.operands);
+    if (!node.isEmpty()) {
       // After two nodes of one shape, its keys are counted out.
-      if (const RowShape &shape = node->rowShape();
+      if (const RowShape &shape = node.rowShape();
           !shape.isShared || shape.keys.size() < 3 || ++instances[&shape] <= 2)
         countAll(shape.keys);
-      if (node->hasLinks() || node->hasStrings)
-        countAll(node->slots());
+      if (node.hasLinks() || node.hasStrings)
+        countAll(node.slots());
     }
+    std::reverse(pending.begin() + known, pending.end());
   }
 }
 

@@ -54,17 +54,22 @@ public:
         stack(graph, cursor.rest(), raise) {}
   Reader(const Reader &) = delete;
   Reader &operator=(const Reader &) = delete;
-  ~Reader() { graph.stopRecycling(); }
+  ~Reader() {
+    graph.stopRecycling();
+    for (size_t code = 0; code < isUsed.size(); ++code)
+      if (isUsed[code])
+        graph.opcodes.set(code);
+  }
 
   Expected<Value *> run() {
     for (uint64_t count = 1, nextCharge = 0; count <= limits::opcodes; ++count) {
+      count += stack.hasDiscarded() ? 0 : runPlainOpcodes();
       uint64_t offset = cursor.offset();
       auto bad = [&](Error error) {
         return within(formatted("bad pickle at byte {0}", offset), std::move(error));
       };
       uint8_t code = TRY(cursor.read<uint8_t>());
-      if (!isUsed[code]) [[unlikely]]
-        graph.opcodes[code] = isUsed[code] = true;
+      isUsed[code] = true;
       auto opcode = static_cast<Opcode>(code);
       if (opcode == Opcode::Stop || count >= nextCharge) [[unlikely]] {
         nextCharge = count + chargedTogether;
@@ -75,11 +80,6 @@ public:
       }
       if (Error error = step(opcode)) [[unlikely]]
         return bad(std::move(error));
-      count += skipIdlePut();
-      if (opcode == Opcode::BinGet || opcode == Opcode::LongBinGet)
-        count += takeFetches();
-      else if (opcode == Opcode::BinFloat)
-        count += takeFloats();
     }
     return fail("at byte {0}, the pickle passes the limit of {1} opcodes", cursor.offset(),
                 limits::opcodes);
@@ -92,56 +92,58 @@ private:
     return graph.budget.spend(cost - std::exchange(charged, cost), "its opcodes");
   }
 
-  /// A quarter of all opcodes memoize the value before them for nothing.
-  [[gnu::always_inline]] bool skipIdlePut() {
-    constexpr auto code = static_cast<uint8_t>(Opcode::LongBinPut);
+  /// Four opcodes in five only push a small value, or memoize one for nothing. This runs a stretch
+  /// of those, far enough from the end that none can be cut short, and returns how many there were.
+  [[gnu::always_inline]] size_t runPlainOpcodes() {
+    constexpr size_t longest = 5 + shortText, stretch = 4096;
     StringRef rest = cursor.rest();
-    if (rest.size() < 5 || *rest.bytes_begin() != code || !isUsed[code] ||
-        !stack.skipPut(llvm::support::endian::read32le(rest.data() + 1)))
-      return false;
-    llvm::cantFail(cursor.take(5));
-    return true;
+    if (rest.size() <= longest)
+      return 0;
+    const char *at = rest.data(), *end = at + std::min(rest.size() - longest, stretch);
+    size_t count = 0;
+    for (size_t size = 0; at < end && (size = runIfPlain(at)) > 0; at += size, ++count)
+      isUsed[static_cast<uint8_t>(*at)] = true;
+    llvm::cantFail(cursor.take(at - rest.data()));
+    return count;
   }
 
-  /// Most of a module is a row of fetched names, each with an empty table. Returns how many such
-  /// opcodes came next.
-  [[gnu::always_inline]] size_t takeFetches() {
-    for (size_t count = 0;; ++count) {
-      ArrayRef<uint8_t> rest = llvm::arrayRefFromStringRef(cursor.rest());
-      if (rest.size() < 2 || count >= chargedTogether)
-        return count;
-      auto opcode = static_cast<Opcode>(rest[0]);
-      if (opcode == Opcode::BinGet && isUsed[rest[0]] && stack.tryGet(rest[1]))
-        llvm::cantFail(cursor.take(2));
-      else if (opcode == Opcode::EmptyTuple && takeEmptyTable())
-        count += 1 + skipIdlePut();
-      else
-        return count;
+  /// Returns the opcode's size, or 0 if it is left to `step`.
+  [[gnu::always_inline]] size_t runIfPlain(const char *at) {
+    using namespace llvm::support::endian;
+    auto opcode = static_cast<Opcode>(*at);
+    auto pushed = [&](Value *value, size_t size) __attribute__((always_inline)) {
+      stack.pushPlainly(value);
+      return size;
+    };
+    if (opcode == Opcode::LongBinPut)
+      return stack.skipPut(read32le(at + 1)) ? 5 : 0;
+    if (opcode == Opcode::BinGet)
+      return stack.tryGet(static_cast<uint8_t>(at[1])) ? 2 : 0;
+    if (opcode == Opcode::BinInt1)
+      return pushed(graph.integer(static_cast<uint8_t>(at[1])), 2);
+    if (opcode == Opcode::BinUnicode) {
+      StringRef text(at + 5, read32le(at + 1));
+      bool isPlain = text.size() <= shortText && isPlainAscii(text);
+      return isPlain ? pushed(graph.borrow(Kind::Text, text), 5 + text.size()) : 0;
     }
-  }
-
-  /// Floats come in long lists, such as the losses of a training run.
-  size_t takeFloats() {
-    constexpr size_t width = 1 + sizeof(double);
-    StringRef rest = cursor.rest().take_front(width * chargedTogether);
-    size_t at = 0;
-    for (; at + width <= rest.size() && static_cast<Opcode>(rest[at]) == Opcode::BinFloat;
-         at += width)
-      stack.push(
-          graph.real(std::bit_cast<double>(llvm::support::endian::read64be(&rest.data()[at + 1]))));
-    llvm::cantFail(cursor.take(at));
-    return at / width;
+    if (opcode == Opcode::EmptyTuple)
+      return static_cast<Opcode>(at[1]) == Opcode::Reduce && callDictClass() ? 2 : 0;
+    if (opcode == Opcode::BinFloat)
+      return pushed(graph.real(std::bit_cast<double>(read64be(at + 1))), 9);
+    if (opcode == Opcode::NewTrue || opcode == Opcode::NewFalse)
+      return pushed(graph.boolean(opcode == Opcode::NewTrue), 1);
+    if (opcode != Opcode::Mark)
+      return 0;
+    stack.mark();
+    return 1;
   }
 
   /// Most empty tuples are the arguments of an OrderedDict, and those need not be made.
-  [[gnu::always_inline]] bool takeEmptyTable() {
-    constexpr std::array opcodes{Opcode::EmptyTuple, Opcode::Reduce};
+  [[gnu::always_inline]] bool callDictClass() {
     Global *callee = stack.nameOnTop();
-    if (static_cast<Opcode>(cursor.rest()[1]) != Opcode::Reduce || !callee ||
-        !callee->isDictClass ||
-        !llvm::all_of(opcodes, [&](Opcode each) { return isUsed[static_cast<uint8_t>(each)]; }))
+    if (!callee || !callee->isDictClass)
       return false;
-    llvm::cantFail(cursor.take(2));
+    isUsed[static_cast<uint8_t>(Opcode::Reduce)] = true;
     stack.replaceTop(graph.call(callee, {}));
     return true;
   }
@@ -354,7 +356,6 @@ private:
   }
 
   [[gnu::always_inline]] Expected<Value *> text(StringRef bytes) {
-    constexpr size_t shortText = 256;
     if ((bytes.size() > shortText || !isPlainAscii(bytes)) && !isPythonText(bytes))
       return fail("the text {0} is not UTF-8", quote(bytes));
     return graph.borrow(Kind::Text, bytes);
@@ -462,7 +463,7 @@ private:
   PickleStack stack;
   unsigned protocol = 0;
   std::array<bool, 256> isUsed{};
-  static constexpr uint64_t nodeCost = 3, chargedTogether = 256;
+  static constexpr uint64_t nodeCost = 3, chargedTogether = 256, shortText = 256;
   uint64_t charged = nodeCost * graph.nodes().size();
 };
 

@@ -23,7 +23,13 @@ public:
   /// Pushes a value that has just been made.
   [[gnu::always_inline]] void push(Value *value) {
     settleDiscarded();
-    slots.push_back(discarded.empty() ? value : afterDiscarded(value));
+    pushPlainly(discarded.empty() ? value : afterDiscarded(value));
+  }
+  /// Whether something was popped that the next value has to stand for too.
+  bool hasDiscarded() const { return !discarded.empty(); }
+  /// `push` for when nothing is.
+  [[gnu::always_inline]] void pushPlainly(Value *value) {
+    slots.push_back(value);
     fresh.push_back(true);
   }
   /// Pushes a call that may be raised, if it leaves the stack as it is now.
@@ -104,7 +110,7 @@ private:
   Error getSlowly(uint64_t index);
   void noteFetched(Value *value) {
     if (isa<Node>(value))
-      fetched[value] = true;
+      fetched[value] = graph.sharesNodes = true;
   }
   void pushFetched(Value *value);
   void raiseFrom(size_t slot);

@@ -1,6 +1,7 @@
 #include "Pickle/Writer.h"
 
 #include "IR/Paths.h"
+#include "IR/Prefetch.h"
 #include "Pickle/Ascii.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
@@ -190,6 +191,7 @@ private:
       // A class's persistent id holds the class itself.
       if (!isa<Global>(value) && isShared(value))
         memo[value] = underConstruction;
+      prefetchNeighbours(isa<Node>(value) ? *cast<Node>(value) : *node);
       frames.emplace_back(node, value);
       return Error::success();
     }

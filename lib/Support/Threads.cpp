@@ -1,5 +1,6 @@
 #include "Support/Threads.h"
 
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Threading.h"
 
 #include <atomic>
@@ -12,19 +13,28 @@
 namespace ckpt {
 
 std::thread startBeside(std::function<void()> work) {
+  // Linux tends to put two threads that wake each other on one core, where they take turns. Either
+  // of the two may run first, so both move the new one away.
+  cpu_set_t cores;
+  int core = sched_getcpu();
+  bool hasOthers =
+      core >= 0 && sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1;
+  if (hasOthers)
+    CPU_CLR(core, &cores);
+  auto moveAway = [=](pthread_t thread) {
+    if (hasOthers)
+      pthread_setaffinity_np(thread, sizeof cores, &cores);
+  };
   std::thread thread;
   try {
-    thread = std::thread(std::move(work));
+    thread = std::thread([moveAway, work = std::move(work)] {
+      moveAway(pthread_self());
+      work();
+    });
   } catch (const std::system_error &) {
     return thread;
   }
-  // Linux tends to put two threads that wake each other on one core, where they take turns.
-  cpu_set_t cores;
-  int core = sched_getcpu();
-  if (core >= 0 && sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1) {
-    CPU_CLR(core, &cores);
-    pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
-  }
+  moveAway(thread.native_handle());
   return thread;
 }
 
@@ -74,6 +84,17 @@ Error runInTurns(uint64_t tasks, size_t threads,
     if (helper.joinable())
       helper.join();
   return first;
+}
+
+Error runInStretches(size_t count, function_ref<Error(size_t begin, size_t end)> work) {
+  constexpr size_t stretch = 4096;
+  size_t tasks = llvm::divideCeil(count, stretch);
+  return runInTurns(
+      tasks, threadsFor(tasks),
+      [&](size_t, uint64_t task) {
+        return work(task * stretch, std::min<size_t>(count, (task + 1) * stretch));
+      },
+      [](size_t) {});
 }
 
 } // namespace ckpt

@@ -24,4 +24,7 @@ Error runInTurns(uint64_t tasks, size_t threads,
                  function_ref<Error(size_t thread, uint64_t task)> prepare,
                  function_ref<void(size_t thread)> finish);
 
+/// Does many small pieces of `work`, in stretches that the cores share. It gives the first error.
+Error runInStretches(size_t count, function_ref<Error(size_t begin, size_t end)> work);
+
 } // namespace ckpt

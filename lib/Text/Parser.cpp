@@ -486,6 +486,7 @@ private:
 bool isTextForm(StringRef bytes) { return Lexer(bytes).peekWord() == "ckir"; }
 
 Error parseGraph(Graph &graph, StringRef text, StringRef path) {
+  graph.sharesNodes = true;
   return Parser(graph, text, path).run();
 }
 

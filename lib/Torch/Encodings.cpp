@@ -5,6 +5,7 @@
 #include "Data/Operation.h"
 #include "IR/Losses.h"
 #include "IR/Paths.h"
+#include "IR/Prefetch.h"
 #include "IR/Subjects.h"
 #include "Support/Errors.h"
 #include "Target/TensorLegality.h"
@@ -64,6 +65,7 @@ private:
   }
 
   Error encode(Node &raised, Archive &save) {
+    prefetchNeighbours(raised);
     if (auto *tensor = dyn_cast<Tensor>(&raised))
       return encodeTensor(*tensor, save);
     if (auto *variable = dyn_cast<Variable>(&raised))

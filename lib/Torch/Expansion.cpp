@@ -1,5 +1,6 @@
 #include "Torch/Expansion.h"
 
+#include "IR/Prefetch.h"
 #include "IR/Views.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
@@ -112,6 +113,7 @@ Error chargeArguments(Graph &graph, ArrayRef<Object *> calls) {
 
 Error chargeTables(Graph &graph, size_t first) {
   for (Node *node : graph.nodes().drop_front(first)) {
+    prefetchNeighbours(*node);
     if (node->isEmpty())
       continue;
     // The keys of a shared shape are short.
@@ -122,7 +124,8 @@ Error chargeTables(Graph &graph, size_t first) {
     if (node->has(Fill::Add))
       for (Value *member : node->valuesBy(Fill::Add))
         TRY(chargeKey(graph.budget, member));
-    TRY(chargeOwnTables(graph.budget, *node));
+    if (graph.sharesNodes)
+      TRY(chargeOwnTables(graph.budget, *node));
   }
   return Error::success();
 }

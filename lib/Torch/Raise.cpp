@@ -5,6 +5,7 @@
 #include "Container/PersistentIds.h"
 #include "Container/Rebuild.h"
 #include "IR/Paths.h"
+#include "IR/Prefetch.h"
 #include "IR/Views.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
@@ -40,6 +41,7 @@ public:
       return fail("checkpoints are nested more than {0} deep", limits::archiveDepth);
     std::vector<Object *> calls;
     for (Node *node : graph.nodes().drop_front(first)) {
+      prefetchNeighbours(*node);
       Global *callee = classOf(node);
       if (callee && (callee->isTorchs || node->operands.size() > 1 ||
                      (!node->isEmpty() && !stateOf(*cast<Object>(node)).empty())))

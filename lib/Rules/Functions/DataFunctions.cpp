@@ -13,8 +13,6 @@
 namespace ckpt {
 namespace {
 
-using Result = Expected<Value *>;
-using Call = const FunctionCall &;
 using namespace types;
 
 SmallVector<Value *> items(Call call) { return iterate(call.arguments[0]); }

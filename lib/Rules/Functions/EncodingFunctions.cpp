@@ -10,8 +10,6 @@
 namespace ckpt {
 namespace {
 
-using Result = Expected<Value *>;
-using Call = const FunctionCall &;
 using namespace types;
 
 Result byteValues(Call call) {

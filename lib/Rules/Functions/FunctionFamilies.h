@@ -5,6 +5,9 @@
 
 namespace ckpt {
 
+using Result = Expected<Value *>;
+using Call = const FunctionCall &;
+
 ArrayRef<Function> dataFunctions();
 ArrayRef<Function> objectFunctions();
 ArrayRef<Function> tensorFunctions();

@@ -8,8 +8,6 @@
 namespace ckpt {
 namespace {
 
-using Result = Expected<Value *>;
-using Call = const FunctionCall &;
 using namespace types;
 
 Result shallowCopy(Call call) {

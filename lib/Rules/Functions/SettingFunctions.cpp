@@ -6,8 +6,6 @@
 namespace ckpt {
 namespace {
 
-using Result = Expected<Value *>;
-using Call = const FunctionCall &;
 using namespace types;
 
 Result assumed(Call call) {

@@ -11,8 +11,6 @@
 namespace ckpt {
 namespace {
 
-using Result = Expected<Value *>;
-using Call = const FunctionCall &;
 using namespace types;
 
 Result device(Call call) {
