@@ -90,6 +90,9 @@ std::optional<Command> parseCommand(int argc, char **argv) {
 
   static TextOption like("like", location(r.like), cat(rewriting), value_desc("FILE"),
                          desc("Require the keys and shapes of this model, and take its order"));
+  static TextOption optimizerOf("optimizer-of", location(r.optimizerOf), cat(rewriting),
+                                value_desc("FILE"),
+                                desc("The input is an optimizer, and this is its model"));
   static FlagOption listPasses("list-passes", location(r.listPasses), cat(rewriting),
                                desc("List the passes and their options"));
   static FlagOption printAfterAll("print-after-all", location(r.printAfterAll), cat(rewriting),

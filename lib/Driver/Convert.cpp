@@ -55,6 +55,7 @@ private:
     TRY(checkNotReplaced(output, parts, "a part of the input"));
     TRY(checkNotReplaced(output, conversion.registry.pathsRead(), "a rule file in use"));
     TRY(checkNotReplaced(output, plan.like, "the model of --like"));
+    TRY(checkNotReplaced(output, plan.optimizerOf, "the model of --optimizer-of"));
     for (const CheckpointOption::Files &other : plan.otherFiles())
       TRY(checkNotReplaced(output, other.paths(), "an input of a pass"));
     if (!isOneCheckpoint())

@@ -34,8 +34,9 @@ std::string settingsOf(const Request &r, const Plan &plan, const Registry &regis
   for (const CheckpointOption::Files &other : plan.otherFiles())
     for (const std::string &path : other.paths())
       text += path + " " + versionOfFile(path).value_or("") + ";";
-  if (!r.like.empty())
-    text += r.like + " " + versionOfFile(r.like).value_or("") + ";";
+  for (const std::string &model : {r.like, r.optimizerOf})
+    if (!model.empty())
+      text += model + " " + versionOfFile(model).value_or("") + ";";
   if (auto lent = r.config.empty()
                       ? std::nullopt
                       : llvm::expectedToOptional(filesBelow(*Listing::local(), r.config)))

@@ -202,7 +202,10 @@ Expected<Plan> makePlan(Request request, const Registry &registry, Report &repor
   if (!request.mapLocation.empty() && !isDeviceName(request.mapLocation))
     return misuse("--map-location takes a device, such as cpu or cuda:0, not {0}",
                   quote(request.mapLocation));
+  if (request.like.empty() && !request.optimizerOf.empty())
+    return misuse("--optimizer-of needs --like, which gives the order of the new parameters");
   plan.like = request.like;
+  plan.optimizerOf = request.optimizerOf;
   settings.mapLocation = request.mapLocation;
   TRY(readAssumptions("assume", request.assume, profiles, settings.assumedBases));
   TRY(readAssumptions("assume-at", request.assumeAt, profiles, settings.assumedAt));

@@ -10,7 +10,7 @@ struct Request {
   bool emitsFolder() const { return emit == "dcp" || emit == "pretrained" || emit == "python"; }
   bool writesFolder() const { return emitsFolder() || !maxShardSize.empty(); }
 
-  std::string input, output, emit, config, like, maxShardSize, verify;
+  std::string input, output, emit, config, like, optimizerOf, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
   /// On a worker: the folder with a copy of the first checkpoint of the passes in `0`, and so on.
@@ -22,7 +22,7 @@ struct Request {
   std::string mirror;
   int mirrorSocket = -1;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
-  bool json = false, quiet = false, listPasses = false;
+  bool json = false, quiet = false, verbose = false, listPasses = false;
   /// The whole command, as a shell would take it.
   std::string commandLine;
 };

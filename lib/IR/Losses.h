@@ -11,11 +11,11 @@ constexpr StringRef trailingBytes = "trailing-bytes", archiveEntries = "archive-
                     uncheckedClass = "unchecked-class", optimizerState = "optimizer-state",
                     otherRanks = "other-ranks", missingRank = "missing-rank",
                     otherConfig = "other-config", outsideLinks = "outside-links",
-                    installedCode = "installed-code";
+                    installedCode = "installed-code", parameterOrder = "parameter-order";
 
 constexpr StringRef all[] = {trailingBytes, archiveEntries, fileMetadata,   tensorAttributes,
                              sharedStorage, plainData,      uncheckedClass, optimizerState,
                              otherRanks,    missingRank,    otherConfig,    outsideLinks,
-                             installedCode};
+                             installedCode, parameterOrder};
 
 } // namespace ckpt::losses

@@ -9,7 +9,7 @@
 #include "Passes/CastLosses.h"
 #include "Passes/History.h"
 #include "Passes/Leftovers.h"
-#include "Passes/Like.h"
+#include "Passes/Like/Like.h"
 #include "Passes/PlainData.h"
 #include "Passes/SpellOut.h"
 #include "Passes/Strings.h"
@@ -64,7 +64,7 @@ private:
     std::optional<NativeEncodings> encodings;
     if (!plan.target)
       encodings.emplace(graph);
-    TRY(invokeUsersPasses(plan.passes));
+    TRY(plan.like.empty() ? invokeUsersPasses(plan.passes) : port());
     checkPartStaysOne();
     TRY(report.outcome());
     if (!plan.settings.mapLocation.empty())
@@ -72,8 +72,8 @@ private:
     // The keys of a package are those that its own code asks for, in every release.
     if (!plan.writesPython())
       TRY(invokeAll(historyFor(registry, plan)));
-    if (!plan.like.empty() && !report.has(Severity::Error))
-      TRY(step("like", [&] { return conformTo(plan.like, workspace); }));
+    if (like && !report.has(Severity::Error))
+      TRY(step("like", [&] { return like->check(); }));
     if (plan.target) {
       if (plan.weightsOnly)
         TRY(makePlain());
@@ -104,6 +104,34 @@ private:
         return Error::success();
       }));
     judgeRestrictedLoading();
+    return Error::success();
+  }
+
+  /// Runs the user's passes under `--like`. For an optimizer in a file of its own, its model is put
+  /// beside it while they run.
+  Error port() {
+    Like &port = like.emplace(workspace, TRY(NewModel::open(plan.like)), plan.passes);
+    Archive &save = *graph.saves[0];
+    if (!plan.optimizerOf.empty()) {
+      if (graph.subjects()->optimizers.empty())
+        return fail("--optimizer-of is for the file of an optimizer, and this one holds none");
+      auto *both = graph.node<Dict>();
+      both->setItem(graph.text("model"), TRY(CheckpointOption{plan.optimizerOf}.open(workspace)));
+      both->setItem(graph.text("optimizer"), save.root());
+      save.setRoot(both);
+    }
+    TRY(port.nameParameters());
+    TRY(invokeUsersPasses(plan.passes));
+    TRY(report.outcome());
+    TRY(step("like", [&] { return port.arrange(); }));
+    if (plan.optimizerOf.empty())
+      return Error::success();
+    TRY(port.check());
+    like.reset();
+    Value *optimizer = Table::of(save.root()).get("optimizer");
+    if (!optimizer)
+      return fail("the passes leave no optimizer to write");
+    save.setRoot(optimizer);
     return Error::success();
   }
 
@@ -265,6 +293,7 @@ private:
   PassObserver observer;
   RuleSettings settings;
   Workspace workspace;
+  std::optional<Like> like;
 };
 
 } // namespace

@@ -31,6 +31,8 @@ struct Plan {
   std::vector<Invocation> passes;
   /// The checkpoint whose keys, shapes and order the result must have, or "".
   std::string like;
+  /// If the input holds only an optimizer: the checkpoint of the model that it trains.
+  std::string optimizerOf;
   std::optional<Release> target;
   /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
   std::optional<Version> python, numpy;

@@ -149,7 +149,7 @@ class Resuming(InFolder):
         old, optimizer = trained()
         torch.save((old.state_dict(), optimizer.state_dict()), "in.pth")
         rule = self.rules('default key "t.a.gain" = full((2,), 1, "f64") for key "t.a.bias"')
-        self.needs(f"in.pth {rule} -o out.pth", "no place for a new parameter", "p")
+        self.needs(f"in.pth {rule} -o out.pth", "where a new parameter goes", "p")
 
     def test_a_moving_average_follows(self):
         old, average = Old(), trained()[0]

@@ -2,6 +2,7 @@
 #include "IR/Paths.h"
 #include "IR/Views.h"
 #include "Rules/Functions/FunctionFamilies.h"
+#include "Rules/Functions/Joining.h"
 #include "Rules/Functions/Operators.h"
 #include "Rules/Functions/TensorEdits.h"
 #include "Support/Errors.h"
@@ -86,24 +87,6 @@ Result repeatInterleave(Call call) {
   return repeated(call.graph, input, counts, /*isInterleaved=*/true);
 }
 
-/// As in "d0 d1 ", for the axes before that one.
-std::string axesBefore(size_t axis) {
-  std::string names;
-  for (size_t before = 0; before < axis; ++before)
-    names += formatted("d{0} ", before);
-  return names;
-}
-
-Expected<Tensor *> joinAlong(Graph &graph, ArrayRef<Tensor *> parts, size_t axis) {
-  if (parts.size() == 1)
-    return parts[0];
-  Formula formula = TRY(Formula::parse(axesBefore(axis) + "a+b ..."));
-  formula.from.summands.clear();
-  for (size_t index = 0; index < parts.size(); ++index)
-    formula.from.summands.push_back(formatted("p{0}", index));
-  return concatTensors(graph, parts, formula, {});
-}
-
 Expected<Tensors> partsOf(Call call) {
   Tensors parts;
   for (Value *part : iterate(call.arguments[0]))
@@ -128,7 +111,6 @@ Result stack(Call call) {
                        TRY(Formula::parse("n " + before + "... -> " + before + "n ...")), {});
 }
 
-/// The widths come in pairs, from the last axis backwards.
 Result pad(Call call) {
   Tensor *padded = TRY(call.tensor(0));
   SmallVector<int64_t> widths = TRY(call.integers(1));
@@ -137,18 +119,7 @@ Result pad(Call call) {
     return fail("{0} is not a pair of widths for some axes of {1}", describe(call.arguments[1]),
                 describe(padded));
   Value *filling = call.arguments.size() > 2 ? call.arguments[2] : call.graph.integer(0);
-  for (auto [index, width] : llvm::enumerate(widths)) {
-    if (width == 0)
-      continue;
-    size_t axis = padded->shape.size() - 1 - index / 2;
-    SmallVector<int64_t> shape(padded->shape);
-    shape[axis] = width;
-    Tensor *margin = TRY(fullTensor(call.graph, shape, *padded->dtype, filling,
-                                    padded->storage() ? padded->storage()->device : "meta"));
-    padded = TRY(
-        joinAlong(call.graph, index % 2 ? Tensors{padded, margin} : Tensors{margin, padded}, axis));
-  }
-  return padded;
+  return padTensor(call.graph, *padded, widths, filling);
 }
 
 /// Always a new tensor, which is what states its type.

@@ -5,6 +5,7 @@
 #include "IR/Paths.h"
 #include "Rules/Keys/Aliasing.h"
 #include "Rules/Optimizers/Averages.h"
+#include "Rules/Optimizers/Padding.h"
 #include "Rules/Optimizers/StateByName.h"
 #include "Rules/Optimizers/StateByShape.h"
 #include "Support/Text.h"
@@ -39,7 +40,8 @@ public:
   Error run(ArrayRef<SpaceEdit> edits) {
     if (holdsParameters)
       return runByIdentity(edits);
-    TRY(checkAdditions(edits));
+    if (!reporter.workspace.laidOutLater.contains(owner))
+      TRY(checkAdditions(edits));
     if (llvm::all_of(edits, [&](const SpaceEdit &edit) { return touched(edit).empty(); }))
       return Error::success();
     if (auto fits = bestFitsByName(slots, edits); !fits.empty())
@@ -64,7 +66,8 @@ private:
       });
       if (added != edit.changes.end() && !slots.empty() && aligner.align(slots, *edit.space)) {
         reporter.line = added->line;
-        return refuse("it has no place for a new parameter", added->outputs[0].key);
+        return refuse("only --like=NEW_MODEL can tell it where a new parameter goes",
+                      added->outputs[0].key);
       }
     }
     return Error::success();
@@ -290,8 +293,11 @@ private:
       TRY(refuse("the parts are not all in one of its groups", entry.key));
       return false;
     }
-    if (change.spoilsMoments && !what.holdsCopies)
+    if (change.spoilsMoments && !what.holdsCopies) {
+      if (auto padding = TRY(asPadding(reporter.workspace, space, change, *inputs[0])))
+        return follow(space, *padding);
       TRY(dropState(entry.key));
+    }
     if (!obstacle.empty())
       TRY(refuse(obstacle, entry.key));
     if (goesByOrder() && (!byName || regroups) && (regroups || !change.spoilsMoments))
@@ -451,6 +457,8 @@ Error followInList(PassReporter &reporter, const Average &average, ArrayRef<Spac
 Error followInTrainingState(PassReporter &reporter, ArrayRef<SpaceEdit> edits) {
   if (llvm::all_of(edits, [](const SpaceEdit &edit) { return edit.changes.empty(); }))
     return Error::success();
+  if (reporter.workspace.hearKeyEdit)
+    llvm::for_each(edits, reporter.workspace.hearKeyEdit);
   TRY(checkFlatOptimizers(reporter, edits));
   for (auto subjects = reporter.workspace.graph.subjects(); Node *node : subjects->optimizers)
     if (auto optimizer = OptimizerView::of(node)) {

@@ -10,6 +10,8 @@
 
 namespace ckpt {
 
+struct SpaceEdit;
+
 /// What a pass option of the type `checkpoint` has opened.
 struct OtherCheckpoint {
   std::string path;
@@ -58,6 +60,10 @@ public:
   llvm::DenseMap<Value *, Rounding> roundings;
   /// While a key statement evaluates an expression: what a key holds, or None.
   function_ref<Expected<Value *>(StringRef pattern)> keyBeside;
+  /// The optimizers that `--like` has keyed by name, and will put in order after the passes.
+  llvm::DenseSet<Node *> laidOutLater;
+  /// If set, this is called for each state dict or module whose keys a statement has edited.
+  function_ref<void(const SpaceEdit &)> hearKeyEdit;
 };
 
 } // namespace ckpt

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         emit: str
         config: StrPath
         like: StrPath
+        optimizer_of: StrPath
         max_shard_size: str | int
         verify: bool | str
 
