@@ -1,17 +1,18 @@
-// Turns the bytes of a file into saves, and saves into bytes, whatever their container.
+// Reads and writes saves in any container. A save is the output of one torch.save or pickle.dump.
 #pragma once
 
 #include "IR/Report.h"
 
 namespace ckpt {
 
-/// Reads every save in `bytes`, telling containers by content. Tensor data stays where it is.
+/// Reads every save in `bytes`, recognizing the container from its content. Tensor data is not
+/// copied: storages point into `bytes`.
 Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes);
 
-/// Writes a save, and leaves it as it is.
+/// Writes `save` without changing it.
 Error writeSave(raw_ostream &out, Graph &graph, Archive &save);
 
-/// Whether these first bytes are those of a stream or a zip.
+/// Whether `bytes` starts like a checkpoint in the stream or the zip container.
 bool startsLikeCheckpoint(StringRef bytes);
 
 } // namespace ckpt

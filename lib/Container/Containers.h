@@ -17,7 +17,7 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save);
 
 bool isZip(StringRef bytes);
 Expected<Archive *> readZip(Graph &graph, StringRef bytes);
-/// The checked bytes of a zip entry, inflated if need be.
+/// The content of a zip entry, inflated if it is compressed, with its CRC checked.
 Expected<StringRef> recordContent(Graph &graph, const SourceData &entry);
 /// Reads the module and the constants of a TorchScript archive, from entries that the graph keeps.
 Expected<std::pair<Value *, Value *>> readScriptRecords(Graph &graph, ArrayRef<SourceData> entries);
@@ -27,10 +27,11 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save);
 Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
                   function_ref<Value *(Value *)> persistentId);
 
-/// What a file is, and what to do about it, if it is often mistaken for a checkpoint.
+/// If `bytes` is a kind of file that is often mistaken for a checkpoint, returns a message that
+/// says what it is and what to do.
 std::optional<std::string> describeLookalike(StringRef bytes);
 
-/// Where a zip archive keeps TorchScript, which makes it no checkpoint.
+/// The folder in which a zip archive keeps TorchScript code. Such an archive is not a checkpoint.
 struct CodeFolder {
   StringRef path, kind;
 };
@@ -38,7 +39,7 @@ std::optional<CodeFolder> findCodeFolder(ArrayRef<SourceData> entries);
 
 bool holdsExportedProgram(ArrayRef<SourceData> entries);
 
-/// Says what a zip or tar archive holds, which is no checkpoint itself.
+/// The error for a zip or tar archive that is not a checkpoint. It says what the archive holds.
 Error refuseArchive(StringRef format, ArrayRef<SourceData> members);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Spells storages, tensors and parameters as the calls that rebuild them, while they are written.
+// Turns storages, tensors and parameters into the calls that rebuild them, during writing.
 #pragma once
 
 #include "IR/Graph.h"
@@ -9,7 +9,8 @@ class Lowering {
 public:
   Lowering(Graph &graph, Container container) : graph(graph), container(container) {}
 
-  /// The call, in the encoding that the node has chosen. Its parts stay raised.
+  /// Returns the call that rebuilds `raised` in its own encoding. Nodes among the arguments, such
+  /// as a parameter's tensor, are not lowered yet.
   Expected<Node *> operator()(Node &raised);
 
 private:

@@ -11,7 +11,7 @@ Error appendNumber(std::string &bytes, const DType &dtype, Value *number);
 /// The elements of a real tensor, as Python numbers, in row-major order.
 Expected<SmallVector<Value *>> numbersOf(Graph &graph, const Tensor &tensor);
 
-/// Nested lists of that shape, over elements in row-major order.
+/// Arranges `elements`, which are in row-major order, as nested lists of the given shape.
 Value *nest(Graph &graph, SmallVector<Value *> elements, ArrayRef<int64_t> shape);
 
 /// What `tolist()` gives for a tensor with at least one dimension.

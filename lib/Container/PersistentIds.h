@@ -11,32 +11,36 @@ const DType *dtypeOfClass(Value *value, StringRef suffix);
 Global *classOfDType(Graph &graph, const DType &dtype, StringRef suffix,
                      StringRef module = "torch");
 
-/// Resolves `(class, file, source)` to the class, and keeps the source with it.
+/// Resolves the persistent id `(class, file, source)` to the class, and stores the source in its
+/// Global.
 Expected<Value *> loadClassId(Graph &graph, ArrayRef<Value *> fields);
-/// The reverse; empty if the class has no source that the file's Python can decode.
+/// The inverse of loadClassId. The result is empty if the class has no source, or if the Python
+/// version of the file could not decode the source.
 SmallVector<Value *, 4> classIdFields(Graph &graph, Global &global);
 
-/// The number that a key spells in the plainest way, or else the largest number.
+/// Parses a storage key such as "12". Returns UINT64_MAX for any other spelling, such as "012".
 uint64_t numberOfKey(StringRef key);
 
 /// Storages by their keys, in the order of their first use.
 class StorageTable {
 public:
   Storage *lookup(StringRef key) const;
-  /// For a key that is not there yet.
+  /// `key` must not be in the table yet.
   void add(StringRef key, Storage *storage);
-  /// Whether each key is the number of its position.
+  /// Whether the keys are "0", "1", "2" and so on, in that order.
   bool isNumbered() const { return others.empty(); }
   auto begin() const { return all.begin(); }
   auto end() const { return all.end(); }
 
 private:
   std::vector<std::pair<StringRef, Storage *>> all;
-  /// PyTorch counts from 0 since 1.9. A key that is its own position needs no entry here.
+  /// The storages whose key is not their position in `all`. Since 1.9, PyTorch numbers the keys
+  /// from 0, so this is usually empty.
   TextMap<Storage *> others;
 };
 
-/// Resolves the ids of a stream or a zip. The container then supplies each storage's data.
+/// Resolves the persistent ids of a stream or a zip. The storages that it creates have no data
+/// until the container's reader supplies it.
 class IdReader {
 public:
   explicit IdReader(Graph &graph) : graph(graph) {}
@@ -49,7 +53,7 @@ private:
 
   Graph &graph;
   llvm::DenseMap<StringRef, Storage *> views;
-  /// Most ids name the same class as the one before.
+  /// Caches the storage class of the previous id, since most ids repeat it.
   std::pair<Value *, const DType *> lastClass;
 };
 
@@ -57,7 +61,7 @@ private:
 template <typename T>
 class Numbering {
 public:
-  /// `next` is the number that a node gets if it has none yet.
+  /// Returns the number of `node`. A node that has no number yet gets `next`.
   uint32_t of(T *node, uint32_t next) {
     uint32_t &number = numbers[node];
     if (!number) {
@@ -74,12 +78,12 @@ private:
   SideTable<uint32_t> numbers;
 };
 
-/// Spells the ids of a stream or a zip.
+/// Builds the persistent ids of a stream or a zip.
 class IdWriter {
 public:
   explicit IdWriter(Graph &graph) : graph(graph) {}
 
-  /// The first five fields of a storage's id. A new key is the next number.
+  /// The first five fields of a storage's id. A `key` that is new must equal `keys.size()`.
   SmallVector<Value *, 6> fields(const Storage &storage, const DType &dtype, uint32_t key);
 
   /// The text of each key so far.
@@ -87,7 +91,7 @@ public:
 
 private:
   Graph &graph;
-  // What the last id had.
+  // Parts of the previous id, kept for reuse.
   String *tag = nullptr, *device = nullptr;
   std::pair<const DType *, Global *> lastClass;
 };
@@ -95,7 +99,7 @@ private:
 /// The dict that tar and stream files carry, and that no loader reads.
 Value *systemInfo(Graph &graph, int64_t protocolVersion);
 
-/// The decimal text of a key, in the file's kind of string.
+/// `key` in decimal, as a Python 2 string if the file uses those.
 String *keyText(Graph &graph, uint64_t key);
 
 } // namespace ckpt

@@ -8,14 +8,16 @@ namespace ckpt {
 /// The encoding that a function of `torch._utils` stands for.
 std::optional<Tensor::Encoding> encodingOf(Value *function);
 
-/// These give null if an argument is not understood. `source` is the first argument, raised.
+/// raiseTensor and raiseVariable return null if they do not understand an argument. `source` is the
+/// already raised form of `arguments[0]`, normally a Storage.
 Expected<Tensor *> raiseTensor(Graph &graph, Tensor::Encoding encoding, ArrayRef<Value *> arguments,
                                Value *source);
 Variable *raiseVariable(Graph &graph, Variable::Encoding encoding, Value *data, Value *requiresGrad,
                         Value *isVolatile, Value *hooks);
 
-/// Raises the usual tensors, parameters and empty sets while a pickle is read, and recycles their
-/// tuples. The rest, and all that is shared, wait until the graph is whole.
+/// Raises the common forms of tensors, parameters and empty sets while a pickle is being read, and
+/// recycles their argument tuples. Other forms, and calls with shared arguments, are raised once
+/// the whole graph has been read.
 class EarlyRaiser {
 public:
   explicit EarlyRaiser(Graph &graph) : graph(graph) {}

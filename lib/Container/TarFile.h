@@ -13,7 +13,7 @@ bool hasTarHeader(StringRef bytes);
 struct TarContents {
   /// The content of each regular file, by name.
   std::map<std::string, StringRef> members;
-  /// From the block of zeros that ends the archive.
+  /// The rest of the input, starting at the block of zeros that ends the archive.
   StringRef rest;
 };
 Expected<TarContents> readTarMembers(StringRef bytes);

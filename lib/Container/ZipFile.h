@@ -9,23 +9,25 @@
 
 namespace ckpt {
 
-/// The files of an archive, in its order, each named by its `record`. Their headers agree, their
-/// names are distinct and they do not overlap. CRCs are not checked yet.
+/// Lists the files of an archive in order, with each name in SourceData::record. Checks that their
+/// headers agree, that their names are distinct and that they do not overlap. Does not check CRCs.
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes);
 
 /// The archive's comment, and whatever follows that.
 StringRef afterZipEnd(StringRef bytes);
 
-/// So little takes no time to read, and then even a run that needs no tensor finds any damage. The
-/// CRCs of more are checked only when the data is read.
+/// If the entries total at most this many bytes, their CRCs are checked immediately. That takes no
+/// noticeable time, and finds damage even in a run that reads no tensor. The CRCs of a larger
+/// archive are checked only when its data is read.
 constexpr uint64_t checkedAtOnce = 2 << 20;
 
 Error checkIfSmall(ArrayRef<SourceData> entries);
 
-/// Without the directory: moves past the next local header, if one is near, and gives its name.
+/// For an archive without a central directory: moves `cursor` past the next local header, and
+/// returns the entry's name. Returns nothing if no header starts within 64 KiB.
 std::optional<StringRef> skipToZipData(Cursor &cursor);
 
-/// Writes stored entries as PyTorch does, their data aligned for mapping, without seeking.
+/// Writes uncompressed entries as PyTorch does, with their data aligned for mmap. It never seeks.
 class ZipWriter {
 public:
   explicit ZipWriter(raw_ostream &out) : out(out), start(out.tell()) {}

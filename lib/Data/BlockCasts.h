@@ -9,7 +9,8 @@ namespace ckpt {
 /// Whether castBlocks knows this pair of types.
 bool castsInBlocks(const DType &from, const DType &to);
 
-/// Gives the bits that storeElement would, and returns how many elements were out of range.
+/// Converts `blocks` blocks of `blockElements` elements, with the same results as storeElement.
+/// Returns how many elements were out of range.
 uint64_t castBlocks(const DType &from, const char *input, const DType &to, char *output,
                     uint64_t blocks);
 

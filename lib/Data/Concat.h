@@ -1,5 +1,6 @@
 // The operator `concat`: the elements of several inputs of one type, one input after the other.
-// With `rows`, each input is cut into so many, and they take turns: that joins along any axis.
+// With `rows` = n, each input is cut into n equal rows. The result has the first row of every
+// input, then the second row of every input, and so on. This concatenates along any axis.
 #pragma once
 
 #include "Data/Operation.h"

@@ -17,7 +17,7 @@ struct FloatFormat {
   Specials specials = Specials::Ieee;
 };
 
-/// One static instance describes each type, so pointers compare.
+/// There is one static instance for each type, so types can be compared by address.
 struct DType {
   enum class Category : uint8_t { Float, Signed, Unsigned, Bool, Complex, Quantized, Opaque };
 
@@ -39,7 +39,7 @@ struct DType {
   /// Looks up a name, a short name or one of torch's aliases, such as `half`.
   static const DType *named(StringRef name);
   static const DType *withStem(StringRef stem);
-  /// The bytes of an `UntypedStorage`.
+  /// The element type of an `UntypedStorage`, which is a plain byte.
   static const DType *untyped();
 };
 

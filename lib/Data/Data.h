@@ -7,7 +7,7 @@
 
 namespace ckpt {
 
-/// From one byte up to another.
+/// The half-open range [begin, end).
 struct ByteRange {
   uint64_t size() const { return end - begin; }
   auto operator<=>(const ByteRange &) const = default;
@@ -20,7 +20,7 @@ struct ByteRange {
 struct Data {
   const DType *dtype;
   uint64_t size;      ///< In bytes.
-  unsigned depth = 0; ///< How many operations are stacked here; evaluation recurses this far.
+  unsigned depth = 0; ///< The height of the expression, and so the recursion depth of evaluation.
 };
 
 /// Untyped bytes of an input file, or of the graph's own memory.
@@ -29,10 +29,10 @@ struct SourceData : Data {
   static bool classof(const Data *data) { return data->depth == 0; }
 
   bool deflated = false;
-  /// What the container says of the bytes, once they are inflated.
+  /// The CRC-32 that the container records for the uncompressed bytes.
   std::optional<uint32_t> crc;
   StringRef stored;
-  StringRef record; ///< The container's name for them.
+  StringRef record; ///< The name of these bytes in the container.
 };
 
 } // namespace ckpt

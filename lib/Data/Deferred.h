@@ -1,12 +1,12 @@
-// An operation that stands for another expression, which only the bytes of its input can tell.
+// An operation that stands for an expression which is not known until its input has been read.
 #pragma once
 
 #include "Data/Operation.h"
 
 namespace ckpt {
 
-/// Nothing of the input is read until an element is wanted, so a checkpoint of a million small
-/// saves opens from its index alone.
+/// The input is not read until an element is needed. So a checkpoint that consists of a million
+/// small saves can be opened by reading only its index.
 class DeferredData : public Operation {
 public:
   static bool classof(const Data *data) {

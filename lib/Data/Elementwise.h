@@ -1,4 +1,4 @@
-// The operators that compute each element from the elements in its place: `add`, `sqrt`, `where`...
+// The elementwise operators, such as `add`, `sqrt` and `where`.
 #pragma once
 
 #include "Data/Operation.h"
@@ -18,7 +18,7 @@ enum class Elementwise : uint8_t {
   Less,
   LessOrEqual,
   Equal,
-  // These take floats alone.
+  // These take only floats.
   Divide,
   Power,
   SquareRoot,
@@ -26,7 +26,7 @@ enum class Elementwise : uint8_t {
   Log,
   Floor,
   Round,
-  // These take integers alone.
+  // These take only integers.
   BitAnd,
   BitOr,
   BitXor,
@@ -52,10 +52,11 @@ constexpr size_t arityOf(Elementwise function) {
   return isUnary ? 1 : function == Where ? 3 : 2;
 }
 
-/// Arithmetic is done in float32, float64 or int64.
+/// Whether `type` is a working type, one in which arithmetic is done: float32, float64 or int64.
 bool isWorkingType(const DType &type);
 
-/// Its inputs have its shape, as a view with strides of zero can give them, and one working type.
+/// Every input has the shape of the result; to broadcast one, use a view with strides of zero. All
+/// inputs have the same working type, except for the condition of `where`.
 class ElementwiseData final : public Operation {
 public:
   /// In the order of `Elementwise`.

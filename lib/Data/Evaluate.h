@@ -10,22 +10,23 @@ namespace ckpt {
 /// Writes all of `data`, and returns its CRC-32.
 Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log);
 
-/// Reads the bytes if they have a CRC that has not been checked yet.
+/// Verifies the CRC of `source`, unless it has none or `log` shows that it has been verified.
 Error checkCrc(const SourceData &source, ReadLog &log);
 
 /// All of `data`, in memory.
 Expected<std::string> readData(const Data &data, ReadLog &log);
 
-/// Shows `data` to `accepts` in tiles, small at first, until that returns true for one.
+/// Passes the tiles of `data` to `accepts` until it returns true, and returns whether it did. The
+/// first tiles are small.
 Expected<bool> anyTile(const Data &data, ReadLog &log, function_ref<bool(StringRef)> accepts);
 
-/// Shows `use` the same elements of two data that have equally many, a tile at a time, until it
-/// returns false.
+/// Passes corresponding tiles of `a` and `b` to `use` until it returns false. `a` and `b` must have
+/// the same number of elements.
 Error forEachPair(const Data &a, const Data &b, ReadLog &log,
                   function_ref<bool(StringRef, StringRef)> use);
 Expected<bool> haveSameBytes(const Data &a, const Data &b, ReadLog &log);
 
-/// As in `record "data/0" at byte 704`.
+/// Describes where `source` lies, for a message: `record "data/0" at byte 704`.
 std::string placeOf(const SourceData &source);
 
 } // namespace ckpt

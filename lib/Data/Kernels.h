@@ -6,11 +6,12 @@
 
 namespace ckpt {
 
-/// It reads as many inputs as its function takes, none of which overlaps the output. It returns
-/// true if a float result is not finite, or an integer has no result in 64 bits.
+/// A kernel reads only as many inputs as its function takes. No input may overlap the output. It
+/// returns true if a float result is not finite, or if an integer result is undefined or does not
+/// fit in 64 bits.
 using Kernel = bool (*)(const char *first, const char *second, const char *third, char *output);
 
-/// For a working type that the function takes.
+/// `working` must be a working type (see isWorkingType) that `function` accepts.
 Kernel kernelFor(Elementwise function, const DType &working);
 
 } // namespace ckpt

@@ -11,7 +11,7 @@ class LookupData final : public OperationOf<LookupData> {
 public:
   static const Operator definition;
 
-  /// The index is of int64. `shape` is the index's, and then that of a row of the table.
+  /// `index` holds int64. `shape` is the shape of `index`, followed by that of one row of `table`.
   LookupData(const Operation *table, const Operation *index, ArrayRef<int64_t> shape);
 
   ArrayRef<const Data *> inputs() const override { return operands; }

@@ -5,21 +5,22 @@
 
 namespace ckpt {
 
-/// Matrices in row-major order, whose elements lie at multiples of their size.
+/// The product of a `rows` x `length` matrix and a `length` x `columns` matrix. All matrices are in
+/// row-major order, and their elements must be aligned.
 struct Multiplication {
   bool isDouble;
-  /// Whether the product is added to the output, or replaces it.
+  /// If true, the product is added to the output. Otherwise it replaces the output.
   bool adds;
   uint64_t rows, length, columns;
   const char *left, *right;
-  /// The elements from one row to the next. The output has no gaps.
+  /// The row strides of the inputs, in elements. The output is contiguous.
   uint64_t leftPitch, rightPitch;
   char *output;
 };
 
 void multiply(const Multiplication &job);
 
-/// The same, only for processors with AVX2 and FMA.
+/// Like `multiply`, but requires a processor with AVX2 and FMA.
 void multiplyWithAvx2(const Multiplication &job);
 
 } // namespace ckpt

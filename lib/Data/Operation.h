@@ -19,7 +19,8 @@ struct Attribute {
   bool isList = false;
 };
 
-/// An operation as a text states it, not checked yet. Its arrays must outlive the operation.
+/// An operation as parsed from the text form, not yet checked. The arrays must outlive the
+/// operation that is made from it.
 struct Recipe {
   /// The attribute of that name, or null.
   const Attribute *find(StringRef name) const;
@@ -32,7 +33,7 @@ struct Recipe {
   ArrayRef<Attribute> attributes;
 };
 
-/// How a kind of operation is spelled, and made from what a text says.
+/// A kind of operation: its name in the text form, and how to make one from a Recipe.
 struct Operator {
   using Made = Expected<std::unique_ptr<Operation>>;
 
@@ -42,10 +43,11 @@ struct Operator {
   Made make(const Recipe &recipe) const;
 
   StringRef name;
-  /// The part of `make` that is this operator's own.
+  /// The operator-specific part of `make`.
   Made (*build)(const Recipe &recipe);
   ArrayRef<StringRef> attributeNames;
-  /// If not, the type of the result follows from the rest.
+  /// Whether the text form states the type of the result. If not, the type follows from the inputs
+  /// and attributes.
   bool statesType = true;
 };
 
@@ -61,28 +63,32 @@ public:
   virtual ArrayRef<const Data *> inputs() const = 0;
   virtual SmallVector<Attribute, 2> attributes() const { return {}; }
 
-  /// Fills `tile` with the result's bytes from `offset` on. Both are whole elements.
+  /// Fills `tile` with the result's bytes from `offset` on. The offset and the size of the tile are
+  /// multiples of the element size.
   virtual Error compute(TileEvaluator &evaluator, uint64_t offset,
                         MutableArrayRef<char> tile) const = 0;
 
   using Need = function_ref<void(const Data &input, ByteRange range)>;
-  /// Names ranges of the inputs that hold all which these whole elements of the result depend on.
+  /// Calls `need` with ranges of the inputs that cover everything that `range` of the result
+  /// depends on. `range` consists of whole elements.
   virtual void trace(ByteRange range, Need need) const = 0;
 
-  /// If the result is a stretch of the first input as it lies there, the byte at which that starts.
+  /// If the result is an unchanged, contiguous part of the first input, returns the byte offset of
+  /// that part.
   virtual std::optional<uint64_t> runStart() const { return std::nullopt; }
   /// Whether some elements of an input have no bearing on the result.
   virtual bool leavesOut() const { return false; }
 
-  /// About how many steps one element of the result takes, once the inputs are there.
+  /// Roughly how many steps one element of the result costs, not counting the inputs.
   virtual uint64_t effort() const { return 1; }
 
   ArrayRef<int64_t> shape;
-  /// Whether a small tile of it reads only small stretches of its sources.
+  /// Whether computing a small tile reads only small ranges of the sources.
   bool readsInOrder = true;
-  /// Whether there is arithmetic in it or under it, and not only moving and casting.
+  /// Whether this operation or one below it does arithmetic, as opposed to moving and casting.
   bool computes = false;
-  /// Whether any part of it takes a long pass over an input, so that it is computed once and kept.
+  /// Whether the evaluator computes the whole result once and caches it, because even a small part
+  /// takes a long pass over an input.
   bool isKept = false;
   /// Whether it is a DeferredData.
   bool isDeferred = false;
@@ -91,7 +97,7 @@ protected:
   Operation(const DType &dtype, ArrayRef<int64_t> shape, ArrayRef<const Data *> inputs);
 };
 
-/// Gives a class of operations, which has a static member `definition`, its `kind` and `classof`.
+/// Implements `kind` and `classof` for `Derived`, which must have a static member `definition`.
 template <typename Derived>
 class OperationOf : public Operation {
 public:
@@ -116,14 +122,15 @@ uint64_t effortOf(ArrayRef<const Data *> roots);
 /// Visits each operation and source under `roots` once. A null root is passed over.
 void forEachData(ArrayRef<const Data *> roots, function_ref<void(const Data &)> visit);
 
-/// The parts of one source that are needed: in order, and apart.
+/// The needed ranges of one source, sorted and disjoint.
 struct SourceRanges {
   const SourceData *source;
   std::vector<ByteRange> ranges;
 };
 
-/// What the bytes of `data` in `range` are computed from. A gap of less than a page between the
-/// elements of a view may be included. Checking a CRC, or inflating, takes the whole of a source.
+/// The source ranges that the bytes of `data` in `range` are computed from. They may include gaps
+/// of less than a page between the elements of a view. Checking a CRC or inflating still reads the
+/// whole source.
 std::vector<SourceRanges> rangesNeeded(const Data &data, ByteRange range);
 
 /// Sorts ranges, and joins those that touch or overlap.

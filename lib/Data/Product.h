@@ -11,14 +11,14 @@ class ProductData final : public OperationOf<ProductData> {
 public:
   static const Operator definition;
 
-  /// Both are of float32, or both of float64, and the axis that they share has elements.
+  /// Both inputs are float32 or both are float64, and their shared dimension is not empty.
   ProductData(const Operation *left, const Operation *right);
 
   ArrayRef<const Data *> inputs() const override { return operands; }
   Error compute(TileEvaluator &evaluator, uint64_t offset,
                 MutableArrayRef<char> tile) const override;
   void trace(ByteRange range, Need need) const override;
-  /// A step of the processor multiplies and adds about so many numbers.
+  /// One step of the processor multiplies and adds about 16 numbers.
   uint64_t effort() const override { return 1 + length() / 16; }
 
   const Operation &left() const { return *cast<Operation>(operands[0]); }

@@ -1,4 +1,4 @@
-// Remembers what evaluation has found out about data, which cannot hold that itself.
+// Records verified CRCs and overflows. Data is immutable, so it cannot record them itself.
 #pragma once
 
 #include "Data/Data.h"
@@ -9,7 +9,7 @@
 
 namespace ckpt {
 
-/// Any number of threads may share one. The data and its bytes must outlive it.
+/// Any number of threads may share a log. The data and its bytes must outlive the log.
 class ReadLog {
 public:
   /// Whether the source has a CRC that is not known to be right.
@@ -20,12 +20,13 @@ public:
   bool hasOverflowed(const Data &operation) const;
   void noteOverflow(const Data &operation);
 
-  /// It takes less to check so few bytes again than to remember them, so that is not done.
+  /// Sources up to this size are not recorded, since checking them again is cheaper.
   static constexpr uint64_t forgottenBytes = 512;
 
 private:
   mutable std::mutex mutex;
-  /// The start of the stored bytes, their size and their CRC, which copies of a source share.
+  /// Keyed by the address, size and CRC of the bytes, so that copies of a SourceData share an
+  /// entry.
   llvm::DenseSet<std::tuple<const char *, uint64_t, uint32_t>> checked;
   llvm::DenseSet<const Data *> overflowed;
 };

@@ -9,7 +9,8 @@ namespace ckpt {
 
 enum class Reduction : uint8_t { Sum, SumOfSquares, Minimum, Maximum };
 
-/// The input has a working type. The result is of float64, or of int64 for an input of that.
+/// The input has a working type (see isWorkingType). The result is int64 if the input is, and
+/// otherwise float64.
 class ReductionData final : public Operation {
 public:
   /// In the order of `Reduction`.
@@ -27,7 +28,7 @@ public:
 
   Reduction function;
   const Data *input;
-  /// The extents of the axis that goes, and of the one after it.
+  /// The sizes of the reduced axis and of the axis after it.
   uint64_t length, inner;
 
 private:

@@ -9,7 +9,8 @@ class SwapData final : public OperationOf<SwapData> {
 public:
   static const Operator definition;
 
-  /// The result is a row of unsigned integers of 2, 4 or 8 bytes, which must fill the input.
+  /// The result is a one-dimensional array of unsigned integers of `wordSize` bytes: 2, 4 or 8. The
+  /// size of the input must be a multiple of `wordSize`.
   SwapData(const Data *input, int64_t wordSize);
 
   ArrayRef<const Data *> inputs() const override { return input; }

@@ -1,4 +1,5 @@
-// Computes any tile of an expression, which is a run of its elements, from the tiles of its inputs.
+// Computes a tile of an expression from the tiles of its inputs. A tile is a contiguous range of
+// elements.
 #pragma once
 
 #include "Data/Deferred.h"
@@ -7,7 +8,8 @@
 
 namespace ckpt {
 
-/// Each thread has one of its own. Those of one `run` share what has been checked and kept.
+/// Each thread has its own evaluator. The evaluators of one `run` share their CRC checks and their
+/// cached results.
 class TileEvaluator {
 public:
   /// Runs `work`, and then fails if a source that it has read from is damaged.
@@ -15,16 +17,17 @@ public:
 
   /// Fills `tile` with the bytes of `data` from `offset` on.
   Error read(const Data &data, uint64_t offset, MutableArrayRef<char> tile);
-  /// Shows `use` a bounded range of `data`, without a copy if it lies in a source.
+  /// Passes `range` of `data` to `use`, without a copy if the bytes lie in a source. The range
+  /// should be small, since it may have to be computed into a buffer.
   Error borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use);
-  /// All the bytes of `data` until the run ends. Many of them lie in a mapped file, and the caller
-  /// says when it is `doneReading` those.
+  /// Returns all the bytes of `data`, which stay valid until the run ends. Large results lie in a
+  /// mapped file, so the caller should call doneReading on the parts that it has read.
   Expected<StringRef> whole(const Data &data);
-  /// Computes tiles on every core, and gives them to `consume` one at a time, in order. Their
-  /// bounds do not depend on the number of threads.
+  /// Computes tiles on every core, and passes them to `consume` one at a time, in order. The tile
+  /// boundaries do not depend on the number of threads.
   Error forEachTile(const Data &data, function_ref<void(StringRef)> consume);
 
-  /// What `data` stands for, until the run ends.
+  /// The result of `data.expand()`, cached until the run ends.
   Expected<const Data *> expanded(const DeferredData &data);
 
   ReadLog &log;
@@ -39,17 +42,18 @@ private:
   Expected<StringRef> kept(const Data &data);
 
   Shared &shared;
-  /// A buffer for each `borrow` that is under way.
+  /// Spare buffers for `borrow`. Each nested call takes one, and puts it back when it returns.
   std::vector<SmallVector<char, 0>> buffers;
 };
 
 /// The size of tile in which `data` is best computed.
 uint64_t tileBytesOf(const Data &data);
 
-/// The data that holds the bytes of `data` as they are, and the byte at which they start there.
+/// Looks through operations that only select a contiguous part of their input. Returns the
+/// underlying data, and the offset at which the bytes of `data` start in it.
 std::pair<const Data *, uint64_t> originOf(const Data &data);
 
-/// Fails unless `crc` is the one that the source should have, if any.
+/// Fails if `source` has a recorded CRC that differs from `crc`. Otherwise logs it as checked.
 Error confirmCrc(const SourceData &source, uint32_t crc, ReadLog &log);
 
 } // namespace ckpt

@@ -5,12 +5,12 @@
 
 namespace ckpt {
 
-/// One dimension of a copy. Both strides are in bytes.
+/// One dimension of a copy. `input` and `output` are strides, in bytes.
 struct Axis {
   int64_t extent, input, output;
 };
 
-/// Copies elements of 1, 2, 4, 8 or 16 bytes. In the output, those of a row lie side by side.
+/// Copies elements of 1, 2, 4, 8 or 16 bytes. Each row of the output must be contiguous.
 void copyMatrix(unsigned elementSize, Axis rows, Axis columns, const char *input, char *output);
 
 /// Writes `count` copies of an element of 1, 2, 4 or 8 bytes.

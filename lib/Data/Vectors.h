@@ -1,4 +1,4 @@
-// What the kernels share, which run with the vector instructions that the processor has.
+// Helpers for kernels that use the processor's vector instructions.
 #pragma once
 
 #include <bit>
@@ -39,7 +39,8 @@ template <auto Kernel, typename... Arguments>
 }
 #endif
 
-/// Runs a kernel that is always inlined. It is compiled for any processor, and once more for AVX2.
+/// Runs `Kernel`, which must be always_inline. It is compiled twice, for any processor and for
+/// AVX2, and the version is chosen at run time.
 template <auto Kernel, typename... Arguments>
 std::invoke_result_t<decltype(Kernel), Arguments...> runVectorised(Arguments... arguments) {
 #ifdef __x86_64__
@@ -49,7 +50,7 @@ std::invoke_result_t<decltype(Kernel), Arguments...> runVectorised(Arguments... 
   return Kernel(arguments...);
 }
 
-/// The top bit is set if the exponent is all ones.
+/// Returns a word whose top bit is set if `value` is infinite or NaN.
 template <typename Bits, typename T>
 [[gnu::always_inline]] inline Bits markIfNotFinite(T value) {
   constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<T>::infinity());

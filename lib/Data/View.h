@@ -9,7 +9,7 @@ class ViewData final : public OperationOf<ViewData> {
 public:
   static const Operator definition;
 
-  /// No strides stand for those of row-major order. The view must lie within its input.
+  /// Empty `strides` mean row-major order. The view must lie within its input.
   ViewData(const Data *input, const DType &dtype, int64_t offset, ArrayRef<int64_t> shape,
            ArrayRef<int64_t> strides = {});
 
@@ -23,7 +23,7 @@ public:
 
   const Data *input;
   int64_t offset; ///< In elements, as the strides are.
-  /// Empty if the elements lie side by side in the input, and in order.
+  /// Empty if the view is contiguous and in row-major order.
   ArrayRef<int64_t> strides;
 };
 

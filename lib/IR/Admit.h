@@ -5,24 +5,25 @@
 
 namespace ckpt {
 
-/// For a device or the key of a storage, which is copied and hashed wherever it is used.
+/// Admits a device name or a storage key. Its length is limited because it is copied and hashed
+/// wherever it is used.
 Error admitName(Graph &graph, StringRef name);
 
 Error admitGlobal(Graph &graph, StringRef module, StringRef name);
 
-/// Gives a class the source that a file embeds for it.
+/// Attaches to a class the source code that the file embeds for it.
 Error admitSource(Graph &graph, Global &owner, String &file, String &text);
 
-/// For the bytes of a storage, which only pass through.
+/// Charges for the bytes of a storage, at a low rate because they are only streamed through.
 Error admitStorage(Graph &graph, const SourceData &data);
 
-/// For bytes that a text has computed, or repeats.
+/// Charges for data that a `.ckir` file computes or repeats.
 Error admitComputed(Graph &graph, const Data &data);
 
-/// For any other record of an archive.
+/// Charges for an archive record that is not a storage.
 Error admitRecord(Graph &graph, const SourceData &data);
 
-/// For data that a rule evaluates while it runs.
+/// Charges for data that a rule evaluates while it runs.
 Error admitEvaluation(Graph &graph, ArrayRef<const Data *> roots);
 
 } // namespace ckpt

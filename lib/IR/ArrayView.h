@@ -9,7 +9,7 @@ namespace ckpt {
 struct ArrayView {
   static std::optional<ArrayView> of(Value *value);
 
-  /// What `numpy.dtype("f4")` and its state say.
+  /// The element type, from the call `numpy.dtype("f4")` and its state.
   struct ElementType {
     /// Null if torch has no such type.
     const DType *dtype() const;

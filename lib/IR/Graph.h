@@ -28,12 +28,12 @@ public:
   Graph &operator=(const Graph &) = delete;
   ~Graph();
 
-  /// A graph of its own nodes, with the same ids. It borrows the strings, the data and the files of
-  /// this one, which must outlive it.
+  /// Copies every node, keeping its id. The copy shares strings, tensor data and files with this
+  /// graph, which must outlive it.
   std::unique_ptr<Graph> copy() const;
 
-  /// Copies what the saves of another graph reach into this one, which keeps it for its strings and
-  /// data. Each of `wanted` becomes its copy.
+  /// Copies into this graph the nodes that the saves of `other` reach, and keeps `other` alive for
+  /// its strings and data. Each element of `wanted` is replaced by its copy.
   void adopt(std::unique_ptr<Graph> other, MutableArrayRef<Value *> wanted);
 
   /// The saves of the file, in order. Nearly always one.
@@ -42,48 +42,51 @@ public:
   const MappedFile *input = nullptr;
   /// The other files of a checkpoint that has many.
   std::vector<const MappedFile *> shards;
-  /// For one that was joined from the files of several ranks: the name of their format.
+  /// If the checkpoint was joined from the files of several ranks, the name of their format.
   StringRef joinedFrom;
-  /// Whether names are Python 2 strings, as new ones then are too.
+  /// Whether the file's names are Python 2 strings. New names are then made as Python 2 strings
+  /// too.
   bool python2 = false;
-  /// Whether a pickle may call a class on a value that is no tuple, as TorchScript does an enum.
+  /// Whether the pickle may call a class with an argument that is not wrapped in a tuple, as
+  /// TorchScript does for an enum.
   bool takesBareArguments = false;
-  /// False only if no two edges of what was read lead to one node.
+  /// If false, no node that was read has more than one edge leading to it.
   bool sharesNodes = false;
-  /// The highest protocol, and all the opcodes, of the pickles that were read.
+  /// The highest protocol among the pickles that were read, and the set of opcodes that they use.
   unsigned protocol = 0;
   std::bitset<256> opcodes;
   /// Grows with each input file that is kept.
   Budget budget;
   Shapes shapes{*this};
-  /// How many classes and functions it may name.
+  /// The limit on the number of distinct classes and functions.
   uint64_t globalsAllowed = limits::globals;
-  /// What reading its tensor data has shown so far.
+  /// The CRC checks and overflows seen so far in reading this graph's tensor data.
   ReadLog reads;
 
-  /// A part of the input that no output has a place for.
+  /// A part of the input that the output cannot hold.
   struct Unkept {
     StringRef loss; ///< One of `losses`.
     std::string what;
   };
   std::vector<Unkept> unkept;
-  /// Why the input may not be the whole checkpoint. Each is refused unless its name is accepted.
+  /// Reasons to suspect that the input is only part of a checkpoint. Each is refused unless the
+  /// user accepts its `loss`.
   std::vector<Unkept> doubts;
 
   /// `input`, if there is one, then `shards`, and then the inputs of adopted graphs.
   SmallVector<const MappedFile *> inputs() const;
-  /// The size of them all, and of those of adopted graphs alone.
+  /// The total size of inputs(), and the part of that total which belongs to adopted graphs.
   uint64_t inputBytes() const;
   uint64_t adoptedBytes() const;
   /// The paths of all the files that it was read from, a text form included.
   std::vector<std::string> pathsRead() const;
 
-  /// Every node ever made, the unreachable included, oldest first; but not those that were
-  /// immediates.
+  /// Every node ever made, oldest first, including unreachable ones. Nodes made from immediates
+  /// (see Node::immediateTable) are not included.
   ArrayRef<Node *> nodes() const { return allNodes; }
-  /// Makes nodes of all immediates, and gives those that were one.
+  /// Turns every remaining immediate into a node, and returns all nodes made from immediates.
   ArrayRef<Node *> formerImmediates() const;
-  /// Every storage, save and name, likewise.
+  /// Every Storage, Archive and Global ever made, oldest first, including unreachable ones.
   ArrayRef<Storage *> storages() const { return allStorages; }
   ArrayRef<Archive *> archives() const { return allArchives; }
   ArrayRef<Global *> allGlobals() const { return globals; }
@@ -92,17 +95,17 @@ public:
   /// Whether any string was made that is not text.
   bool hasBinaryStrings() const { return binaryStrings; }
 
-  /// Its objects and dicts, by what they are. The index is made anew once edits have outdated it,
-  /// and stays as it is for whoever holds the old one.
+  /// An index of the graph's objects and dicts by kind. The index is rebuilt if edits have made it
+  /// stale. A caller that holds the old index sees no change in it.
   std::shared_ptr<const Subjects> subjects();
-  /// The same with its lists of tensors, storages and saves up to date, which many more edits
-  /// outdate.
+  /// Like subjects(), but the lists of tensors, storages and saves are up to date too. Many more
+  /// edits make those lists stale.
   std::shared_ptr<const Subjects> subjectsAndTensors() {
     isIndexStale |= mayHaveOtherTensors;
     return subjects();
   }
 
-  /// Hears, while it lives, when values are about to be replaced throughout the graph.
+  /// While a Watcher exists, it is notified before values are replaced throughout the graph.
   class Watcher {
   public:
     explicit Watcher(Graph &graph) : graph(graph), outer(std::exchange(graph.watcher, this)) {}
@@ -141,9 +144,9 @@ public:
     binaryStrings |= kind != Kind::Text;
     return make<String>(kind, bytes);
   }
-  /// Text in the file's own kind of string, for one place.
+  /// A new, unshared string. In a Python 2 file it is a `str` where possible.
   String *newText(StringRef characters);
-  /// The same, shared by all who ask for it.
+  /// Like newText, but calls with equal characters return the same String.
   String *text(StringRef characters);
   Global *global(StringRef module, StringRef name);
   /// Splits the name at its last dot.
@@ -165,14 +168,15 @@ public:
   Object *orderedDict() { return call(orderedDictClass(), {}); }
   Archive *archive(Container container, Value *root);
 
-  /// Big-endian elements, as the little-endian ones that every storage holds.
+  /// Wraps big-endian `data` so that it reads as little-endian, which is what every storage holds.
   const Data *fromBigEndian(const Data *data, const DType &dtype);
 
   Storage *storage(const DType &dtype, uint64_t count, StringRef device, const Data *data);
   /// A storage that holds a copy of `bytes`.
   Storage *storage(const DType &dtype, StringRef bytes, StringRef device);
   Expected<Storage *> window(Storage &base, int64_t offset, int64_t count);
-  /// A tensor in the newest encoding of its type. It is laid over the base of a window.
+  /// A tensor in the newest encoding for its dtype. If `storage` is a window on another storage,
+  /// the tensor uses that base storage, with an adjusted offset.
   Tensor *tensor(Storage *storage, const DType &dtype, int64_t offset, ArrayRef<int64_t> shape,
                  ArrayRef<int64_t> strides);
   /// A contiguous tensor over the whole of `storage`.
@@ -187,7 +191,7 @@ public:
     return copy;
   }
 
-  /// The same for a node of any class.
+  /// Like `clone`, for a node whose class is known only at run time.
   Node *copyOf(const Node &node);
 
   template <typename T>
@@ -198,8 +202,9 @@ public:
     return made;
   }
 
-  /// Takes back a tuple, list, call or persistent id that is empty, and that nothing leads to. The
-  /// next one of its size is made of it, so reading and writing a tensor leave nothing behind.
+  /// Offers an unreferenced node for reuse. Only a tuple, list, call or persistent id with an empty
+  /// row is taken. The next node of that kind and operand count reuses it, so reading or writing a
+  /// tensor leaves no garbage behind.
   void recycle(Node &node) {
     if (isa<Tuple, List, Object, PersistentId>(node) && node.isEmpty() &&
         node.operands.size() < spares[0].size()) {
@@ -208,7 +213,8 @@ public:
       spares[spareKind(node.kind)][node.operands.size()].push_back(&node);
     }
   }
-  /// Passes tell new nodes by their ids, so a reader or writer ends with this.
+  /// Forgets the recycled nodes. Every reader and writer calls this when it is done, because passes
+  /// recognize new nodes by their ids, and a recycled node has an old id.
   void stopRecycling();
 
   /// Allocates a value or a piece of data.
@@ -241,14 +247,14 @@ public:
   ArrayRef<SourceData> keepAll(std::vector<SourceData> sources) {
     return keptSources.emplace_back(std::move(sources));
   }
-  /// Keeps what `produce` writes, at most `size` bytes: in a temporary file, once memory would
-  /// grow.
+  /// Keeps the output of `produce`, which is at most `size` bytes. Large outputs go to a temporary
+  /// file once the graph holds a few megabytes of such output in memory.
   Expected<StringRef> keep(uint64_t size, function_ref<Error(raw_ostream &)> produce);
 
 private:
   using Arena = llvm::BumpPtrAllocatorImpl<Pages &, 32 << 10>;
 
-  /// Values of a kind lie together, so a walk reads memory in a few straight runs.
+  /// Each common kind of value has its own arena, so a walk reads memory in a few sequential runs.
   template <typename T>
   Arena &arenaOf() {
     constexpr std::array kinds{
@@ -299,20 +305,22 @@ private:
   Row *growRow(Row &row, size_t capacity);
 
   Row emptyRow{shapes.run(Fill::Append)};
-  /// These lie on the heap, where they can grow in place.
+  /// Large rows are allocated with malloc, so that realloc can grow them in place.
   llvm::DenseSet<Row *> largeRows;
   std::array<std::array<SmallVector<Node *, 0>, 9>, 4> spares;
   std::shared_ptr<const Subjects> index;
-  /// The nodes below this id were there when the index was made.
+  /// Nodes with a lower id existed when `index` was built.
   uint32_t watchedIds = 0;
   bool isIndexStale = true, mayHaveOtherTensors = false;
-  /// The tables that have gained or lost a tensor since, which can make or end a state dict.
+  /// The tables that have gained or lost a tensor since `index` was built. Such an edit can change
+  /// whether a table is a state dict.
   SmallVector<Node *, 0> tablesWithNewTensors;
   Watcher *watcher = nullptr;
   Pages pages;
   std::array<Arena, 9> arenas{pages, pages, pages, pages, pages, pages, pages, pages, pages};
   SmallVector<Node *, 0> allNodes, madeImmediates;
-  /// A node that was an immediate is as old as its file, so ids are set aside for those.
+  /// A node made from an immediate must not look new to a pass, so ids are reserved for such nodes
+  /// when the file is read.
   uint32_t immediatesWithoutId = 0;
   SmallVector<std::pair<uint32_t, uint32_t>, 1> idsSetAside;
   std::vector<Storage *> allStorages;

@@ -1,4 +1,4 @@
-// The names under which `--accept` takes a loss or a risk that is no pass's doing.
+// The names that `--accept` takes for losses and risks that do not come from a pass.
 #pragma once
 
 #include "Support/LLVM.h"

@@ -20,14 +20,14 @@ struct Row {
   RowShape *shape;
   uint32_t size = 0;
   uint32_t capacity : 31 = 0;
-  /// Whether a node or a name has ever been among its values or keys.
+  /// Whether a Node or a Global has ever been among the row's values or keys.
   bool hasLinks : 1 = false;
 };
 
 /// A value that is constructed from operands, and then filled with a row of values.
 ///
-/// Each edit of a row goes through here, and tells the graph. Views.h has the usual ways to read
-/// and edit one.
+/// Every edit of a row goes through this class, which notifies the graph. Views.h has the usual
+/// ways to read and edit a row.
 struct Node : Value {
   using Value::Value;
   static bool classof(const Value *value) { return value->kind >= Kind::Tuple; }
@@ -50,14 +50,16 @@ struct Node : Value {
     return slots();
   }
 
-  /// Stands in a dict for an empty OrderedDict that nothing else refers to, as a module's dozen
-  /// hook tables are. Only `slots` shows it. Any other way of reading makes a node of it first.
+  /// An immediate: a marker that stands in a dict for an empty OrderedDict to which nothing else
+  /// refers, such as each of a module's dozen hook tables. Only slots() returns the marker. Every
+  /// other accessor first replaces it with a real node.
   static inline Value immediateTable{Kind::None};
   ArrayRef<Value *> slots() const {
     rowShape();
     return {row->values(), row->size};
   }
-  /// Turns the values that can be immediates into them. The pickle's memo must know all sharing.
+  /// Replaces each unshared empty OrderedDict in this dict with `immediateTable`. Every shared
+  /// value must already have `isKept` set, as the pickle's memo ensures.
   void dissolveBlanks();
 
   /// Starts to fetch the first values into the cache.
@@ -68,19 +70,20 @@ struct Node : Value {
   /// False only if its row holds nothing but numbers, strings and None.
   bool hasLinks() const { return row->hasLinks; }
 
-  /// Whether any value got there in this way, and whether all did.
+  /// Whether any value, or every value, of the row was added by `fill`.
   bool has(Fill fill) const;
   bool hasOnly(Fill fill) const;
   SmallVector<Value *> valuesBy(Fill fill) const;
   /// What Python's `for` yields: the keys, and the values that were appended or added.
   SmallVector<Value *> members() const;
   size_t memberCount() const;
-  /// Whether a pickle uses it between two steps of one kind.
+  /// Whether the pickle refers to this node between two filling steps of the same kind, and so may
+  /// see it unfinished.
   bool isUsedUnfinished() const;
 
   /// Whether its first value has a key.
   bool startsWithItem() const { return !isEmpty() && row->shape->keyAt(0); }
-  /// The state that it is given after all its items and elements, or null.
+  /// The state that BUILD gives the node after all its items and elements, or null.
   Value *finalState() const {
     for (size_t at = row->size; at-- > 0;)
       if (Fill fill = row->shape->stepAt(at).fill; fill != Fill::Effect)
@@ -95,16 +98,16 @@ struct Node : Value {
   void dropAt(size_t position);
   void dropAll(Fill fill);
   void setOperand(size_t position, Value *value);
-  /// Takes over the row of `model`.
+  /// Replaces this node's row with a copy of the row of `model`.
   void fillLike(const Node &model);
   void appendRowOf(const Node &other);
 
   /// Where an edge stands in its node.
   enum class Role : uint8_t { Operand, Key, Member, Value };
-  /// Points each edge at what `change` gives for it, in the order of evaluation.
+  /// Replaces each edge with the result of `change`, in the order in which a pickle evaluates them.
   void rewire(function_ref<Value *(Value *edge, Role, size_t position)> change);
 
-  // The level of the pickle.
+  // Access to the row as the steps of a pickle.
   Mutation mutationAt(size_t position) const {
     const RowShape &shape = rowShape();
     RowShape::Step step = shape.stepAt(position);
@@ -112,10 +115,10 @@ struct Node : Value {
   }
   SmallVector<Mutation> mutations() const;
   void apply(const Mutation &mutation) { insert(row->size, mutation); }
-  /// For SetItem, keys and values alternate. `barrier` is for the first.
+  /// For SetItem, keys and values alternate. `barrier` applies only to the first step.
   void applyAll(Fill fill, ArrayRef<Value *> values, bool barrier = false);
 
-  /// Raised nodes leave the operands that they lack null.
+  /// In a raised node, such as a Tensor, an absent operand is null.
   MutableArrayRef<Value *> operands;
 
 private:
@@ -125,7 +128,7 @@ private:
 
   void makeImmediates() const;
   Value *makeImmediate(size_t position) const;
-  /// These three count holes among the positions.
+  /// The positions of valueAt and `find` count holes (see RowShape::holes).
   Value *valueAt(size_t position) const {
     Value *value = row->values()[position];
     return value == &immediateTable ? makeImmediate(position) : value;
@@ -173,9 +176,9 @@ struct Object : OfKind<Kind::Object, Node> {
   Form form = Form::Call;
 };
 
-/// Evaluates its operands in order, and yields the last, which its own row then fills. This
-/// keeps the order of a pickle that discards values or returns to a finished one, as CPython's do
-/// when a tuple or a call's arguments lie on a cycle.
+/// Evaluates its operands in order and yields the last one. The Sequence's own row is then applied
+/// to that result. This preserves the order of a pickle that discards values or goes back to change
+/// a finished one, as CPython's pickles do when a tuple or a call's arguments lie on a cycle.
 struct Sequence : OfKind<Kind::Sequence, Node> {
   Value *result() const { return operands.back(); }
 };

@@ -5,7 +5,7 @@
 
 namespace ckpt {
 
-/// A step to a child: its key or attribute name, or else its position, or else nothing.
+/// A step from a node to a child. It has a key or attribute name, or a position, or neither.
 struct Step {
   Value *key = nullptr;
   int64_t position = -1;
@@ -15,31 +15,34 @@ struct Step {
   std::string str() const;
 };
 
-/// A last step, and the path before it. Whoever makes paths keeps the outer ones in place.
+/// A path as a linked list: its last step, and a pointer to the path before that step. The creator
+/// must keep the outer paths alive and at the same address.
 struct Path {
-  /// The named steps, with dots between them. Beyond `longest` bytes, only the end is given.
+  /// Joins the named steps with dots. A path of more than `longest` bytes is shortened to its end.
   std::string str(size_t longest = SIZE_MAX) const;
-  /// The paths that end in each of those steps.
+  /// The prefixes of this path that end in a named step, shortest first.
   SmallVector<const Path *> fromRoot() const;
 
   const Path *outer = nullptr;
   Step step;
-  /// Where the step starts, if that is known.
+  /// The node that `step` starts from, if that is known.
   Node *owner = nullptr;
 };
 
-/// Visits what a user would call the parts of `node`. A module's parameters, buffers and children
-/// come straight after it, without their tables.
+/// Visits the children of `node` as a user would name them. A module's parameters, buffers and
+/// submodules count as its direct children: the path is `fc.weight`, not
+/// `_modules.fc._parameters.weight`.
 void forEachChild(Node &node, function_ref<void(Step, Value *)> visit);
 
 /// The shortest path to each node of a graph as it is now.
 class Paths {
 public:
-  /// Given `wanted`, it searches only until it has found those values, and knows no others.
+  /// If `wanted` is not empty, the search stops once it has found those values. Other values may
+  /// then have no path.
   explicit Paths(Graph &graph, ArrayRef<Value *> wanted = {});
   /// Null for a node that cannot be reached.
   const Path *of(Value *value) { return paths[value].owner ? &paths[value] : nullptr; }
-  /// The same as text for a message, which is empty for the root.
+  /// The path as text for a message. The root's path is the empty string.
   std::optional<std::string> to(Value *value) {
     return of(value) ? std::optional(of(value)->str(/*longest=*/1 << 10)) : std::nullopt;
   }
@@ -48,14 +51,15 @@ private:
   SideTable<Path> paths;
 };
 
-/// Visits each named step of the graph, with the shortest path to its owner before it. Fails where
-/// depth makes the paths too long for the file's budget.
+/// Visits each value that has a key or a position, with its owner's shortest path followed by that
+/// step. Fails if the graph is so deep that the paths exceed the file's budget.
 Error forEachPath(Graph &graph, function_ref<void(StringRef path, Value *value)> visit);
 
 /// Joins two paths, either of which may be empty.
 std::string joinPath(StringRef outer, StringRef inner);
 
-/// A key's module path, which may be empty, and its last segment.
+/// Splits a key at its last dot: "a.b.weight" gives "a.b" and "weight". The first part may be
+/// empty.
 std::pair<StringRef, StringRef> splitKey(StringRef key);
 
 /// A short rendering for messages: plain data as Python would write it, anything else by its type.

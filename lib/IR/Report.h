@@ -30,9 +30,11 @@ struct Finding {
   std::string rule; ///< The file and line of that pass's statement, if any.
   std::string help;
   uint64_t count = 0;
-  /// For a change: the file means the same without it, if the release loads it at all.
+  /// For a change: whether the file would mean the same without it, provided that the release can
+  /// load the file at all.
   bool neutral = false;
-  /// A refusal that `--accept` overrides, or has overridden, with the name in `pass`.
+  /// Whether this is a refusal that `--accept` can override, or has overridden. `pass` then holds
+  /// the name to accept.
   bool acceptable = false;
 
   Value *subject = nullptr; ///< The first place.
@@ -42,22 +44,22 @@ struct Finding {
   std::string type;
 };
 
-/// A tensor that a pass has cast. What that costs shows only once the elements are read.
+/// A tensor that a pass has cast. What the cast loses is known only once the elements are read.
 struct CastTensor {
   const Tensor *original;
   const CastData *data;
   std::string pass, path;
 };
 
-/// The work has stopped for a cause that is in the report already. Its text is the first such
-/// cause.
+/// The error for work that has stopped because of errors that are already in the Report. Its
+/// message is the first of those errors.
 class Refusal : public llvm::ErrorInfo<Refusal, llvm::StringError> {
 public:
   explicit Refusal(const Twine &cause) : ErrorInfo(cause, llvm::inconvertibleErrorCode()) {}
   static inline char ID = 0; // NOLINT(readability-identifier-naming): LLVM looks for this name.
 };
 
-/// For a caller that goes on after a Refusal, and reads the report instead.
+/// Drops a Refusal and returns any other error, for a caller that goes on and reads the report.
 inline Error unlessRefusal(Error error) {
   return llvm::handleErrors(std::move(error), [](const Refusal &) {});
 }
@@ -66,7 +68,8 @@ class Report {
 public:
   static constexpr StringRef acceptedLabel = "accepted: ";
 
-  /// Counts one more place for a message. The result is for adding details.
+  /// Adds a finding, or counts one more occurrence of an identical one. The caller may add details
+  /// to the result.
   Finding &add(Severity severity, const Twine &message, Value *subject, StringRef pass = {});
   Finding &error(const Twine &message, Value *subject = nullptr) {
     return add(Severity::Error, message, subject);
@@ -87,7 +90,7 @@ public:
   /// Adds to the help of the last error.
   void addHelp(const Twine &text);
 
-  /// A Refusal if there is an error. This is how a report stops the work.
+  /// Returns a Refusal if the report holds an error, and otherwise success.
   Error outcome() const;
   /// The message of the first error, or "".
   std::string firstError() const;
@@ -99,14 +102,15 @@ public:
 
   /// The passes and losses whose refusals become warnings.
   llvm::StringSet<> accepted;
-  /// After a refusal: the names to accept, if that is all that the conversion needs.
+  /// After a refusal, the names that `--accept` needs, if accepting them makes the conversion
+  /// succeed.
   std::vector<std::string> toAccept;
   std::vector<CastTensor> casts;
-  /// The pass that has made each other operation whose result can overflow.
+  /// Maps each operation that can overflow, other than those in `casts`, to the pass that made it.
   llvm::DenseMap<const Data *, StringRef> arithmetic;
-  /// Lists those under the storages that a pass has made.
+  /// Adds to `arithmetic` the operations behind the storages that `pass` has made.
   void noteArithmetic(ArrayRef<Storage *> made, StringRef pass);
-  /// The optimizers whose state has followed an edit of their parameters.
+  /// The optimizers whose state has been updated to match an edit of their parameters.
   llvm::DenseSet<Value *> portedOptimizers;
 
 private:
@@ -115,8 +119,8 @@ private:
   llvm::DenseSet<Value *> refused;
 };
 
-/// While one lives, the report's findings get the paths of their subjects: just before those may
-/// leave the graph, and otherwise at its end.
+/// Fills in the paths of the report's findings. It does so just before values are replaced, since a
+/// subject may then leave the graph, and again in its destructor.
 class Locator final : public Graph::Watcher {
 public:
   Locator(Graph &graph, Report &report) : Watcher(graph), report(report) {}

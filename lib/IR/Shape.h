@@ -22,12 +22,12 @@ enum class Fill : uint8_t {
   Effect, ///< Evaluates the value and discards it, as cloudpickle's state setters do.
 };
 
-/// Nodes that are filled alike share one shape, which never changes: all plain lists do, and all
-/// small dicts with the same names in the same order. An edit moves a node to another shape. A
-/// large or unusual node has a shape to itself, which changes with it.
+/// Nodes that are filled in the same way share one immutable shape. For example, all plain lists
+/// share one, as do all small dicts with the same keys in the same order. Editing such a node moves
+/// it to another shape. A large or unusual node has its own shape, which is edited in place.
 struct RowShape {
   static constexpr uint32_t absent = UINT32_MAX;
-  /// The most keys of a shared shape, and the longest.
+  /// The limits for a shared shape: the number of keys, and the bytes in one key.
   static constexpr size_t mostShared = 64, longestShared = 64;
 
   struct Step {
@@ -40,7 +40,8 @@ struct RowShape {
   struct Index {
     TextMap<uint32_t> texts;
     std::unordered_map<int64_t, uint32_t> integers;
-    /// Otherwise a key may stand twice, or a float may equal an integer, and the index is no use.
+    /// False if a key occurs twice, or if a float or bool key could equal an integer. The index
+    /// cannot be used then.
     bool isExact = true;
   };
 
@@ -51,7 +52,8 @@ struct RowShape {
   /// How every value got there, if `steps` is empty.
   Fill fill;
   bool isShared;
-  /// Empty if no value has a key. Otherwise it is null for those without one.
+  /// Empty if no value has a key. Otherwise it has one entry for each value, null where there is no
+  /// key.
   SmallVector<Value *, 0> keys;
   SmallVector<Step, 0> steps;
   /// Whether an item or an element has ever come after a state or an effect.
@@ -61,16 +63,18 @@ struct RowShape {
   SmallVector<uint16_t, 0> tags;
   /// Where a module keeps its parameters, buffers and children.
   std::array<uint32_t, 3> moduleTables{absent, absent, absent};
-  /// The shapes that dropping each key, and adding the key that was added last, lead to.
+  /// Cached transitions: the shape without the key at each position, and the shape with the key
+  /// that was most recently added to this one.
   SmallVector<RowShape *, 0> without;
   RowShape *extended = nullptr;
 
-  // Only for a shape of one node.
-  /// How many entries are dropped, and still take a place in the row, with a null value.
+  // Only for a shape that belongs to one node.
+  /// The number of holes. A hole is a dropped entry that still takes a place in the row, with a
+  /// null value.
   uint32_t holes = 0;
   unsigned searches = 0;
   std::unique_ptr<Index> index;
-  /// Hashes of the names that end its keys, once someone has asked.
+  /// Hashes of the last dotted component of each key. Table::mayHaveEnding builds them on demand.
   std::unique_ptr<std::bitset<4096>> endings;
 };
 
@@ -82,19 +86,20 @@ class Shapes {
 public:
   explicit Shapes(Graph &graph);
 
-  /// For values without keys that all got there in one way.
+  /// The shared shape of a row without keys whose values were all added by `fill`.
   RowShape *run(Fill fill) { return &all[static_cast<size_t>(fill)]; }
-  /// Null unless the keys are few and short texts.
+  /// The shared shape with these keys, or null if they cannot be shared. Keys must be few, short
+  /// strings.
   RowShape *shared(ArrayRef<Value *> keys);
-  /// The same for one key more or less.
+  /// Like `shared`, for the keys of `shape` with one key added or removed.
   RowShape *with(RowShape &shape, Value *key);
   RowShape *without(RowShape &shape, size_t position);
-  /// A copy for one node, which may be of another graph.
+  /// An unshared copy of `shape`, which may belong to another graph.
   RowShape *ownCopy(const RowShape &shape);
   /// Takes back a shape that its node no longer has.
   void release(RowShape &shape);
 
-  /// For a key that a node with a shape to itself gains.
+  /// Records a key that is added to an unshared shape.
   void noteKey(Value *key) {
     tags.set(key->tag);
     ownTags.set(key->tag);
@@ -102,9 +107,9 @@ public:
   }
   /// False only if no node has ever had this key.
   bool mayHaveKey(StringRef key) const { return tags[String::tagOf(key)]; }
-  /// False only if this key has stood nowhere but among the attributes of modules.
+  /// False only if this key has never occurred outside the `__dict__` of a module.
   bool mayHaveEntry(const Value *key) const { return entryTags[key->tag]; }
-  /// As `mayHaveKey`, more slowly and more often false.
+  /// Like mayHaveKey, but slower and with fewer false positives.
   bool mayHaveExactKey(StringRef key) const;
 
 private:

@@ -19,9 +19,9 @@ struct Subjects {
 
   llvm::MapVector<Global *, Instances> byClass;
   std::vector<Node *> optimizers;
-  /// Without the dicts that are parts of modules, optimizers and other objects.
+  /// These exclude dicts that are parts of modules, optimizers and other objects.
   std::vector<Node *> dicts, stateDicts;
-  /// Of any layout, and parameters too. See Graph::subjectsAndTensors.
+  /// Tensors of any layout, and parameters. May be stale: see Graph::subjectsAndTensors.
   std::vector<Node *> tensors;
   std::vector<Storage *> storages;
   std::vector<Archive *> saves;

@@ -25,14 +25,14 @@ struct Archive : OfKind<Kind::Archive, Node> {
   Container container = Container::Zip;
   unsigned zipVersion = 3;
   ArrayRef<Record> extraRecords;
-  /// What follows a stream or a pickle, and is no save itself; or null.
+  /// The bytes after a stream or a pickle that are not another save, or null.
   const Data *trailer = nullptr;
   /// The `__metadata__` of a safetensors file.
   ArrayRef<std::pair<StringRef, StringRef>> metadata;
 };
 
 struct Storage : OfKind<Kind::Storage, Node> {
-  /// How a plain pickle holds it; containers use a persistent id.
+  /// How a plain pickle holds the storage. The other containers use a persistent id instead.
   enum class Encoding : uint8_t { Nested, List };
 
   /// Through 0.4.0, a storage could be a window on another, and then has no data of its own.
@@ -71,15 +71,17 @@ struct Tensor : OfKind<Kind::Tensor, Node> {
   /// Saturates where the product overflows.
   uint64_t elementCount() const;
   bool isContiguous() const;
-  /// From the first byte of its storage that it reads to its last; not for an empty tensor.
+  /// The range of storage bytes from the tensor's first element through its last. The tensor must
+  /// not be empty.
   ByteRange reach() const;
-  /// Copies the flags, hooks and class of the tensor that this is an edited form of.
+  /// Copies the flags, hooks and subclass of `model`, the tensor that this one was derived from.
   void takeTraitsOf(const Tensor &model);
   /// The elements in row-major order, lazily.
   const Operation *elements(Graph &graph) const;
   /// Whether the encoding dates from when a tensor of no dimensions was empty, not a scalar.
   bool predatesScalars() const { return encoding < Encoding::V2; }
-  /// Takes on such an encoding, for a tensor that was read from it.
+  /// Sets an encoding that predates scalars, for a tensor that was read in it. A tensor of no
+  /// dimensions gets the shape [0].
   void adoptOldEncoding(Encoding old);
   /// How many dimensions the encoding writes.
   size_t storedRank() const { return predatesScalars() && elementCount() == 0 ? 0 : shape.size(); }
@@ -95,7 +97,7 @@ struct Tensor : OfKind<Kind::Tensor, Node> {
 struct Variable : OfKind<Kind::Variable, Node> {
   enum class Encoding : uint8_t {
     Fields,  ///< Through 0.1.8: made empty, then given five fields.
-    State,   ///< Through 0.3: the class called on the data, then given three.
+    State,   ///< Through 0.3: the class called on the data, then given three fields.
     Call,    ///< 0.4: the class called on the data and `requires_grad`.
     Rebuild, ///< `_rebuild_parameter`, or `_rebuild_parameter_with_state`.
   };
@@ -105,14 +107,14 @@ struct Variable : OfKind<Kind::Variable, Node> {
   Value *&hooks() const { return operands[1]; }
   /// The Python attributes of a parameter that has any.
   Value *&attributes() const { return operands[2]; }
-  /// Saved by the encoding Fields alone.
+  /// Only Encoding::Fields saves the gradient.
   Value *&gradient() const { return operands[3]; }
 
   Encoding encoding = Encoding::Rebuild;
   bool isParameter = true, requiresGrad = true, isVolatile = false;
 };
 
-/// The function of `torch._utils` that an encoding from V1 on calls.
+/// The name of the `torch._utils` function that `encoding` calls. It must be V1 or later.
 StringRef rebuilderOf(Tensor::Encoding encoding);
 
 /// The dense tensor that `value` is or wraps, or null.
@@ -121,12 +123,12 @@ inline Tensor *tensorOf(Value *value) {
   return dyn_cast_if_present<Tensor>(variable ? variable->data() : value);
 }
 
-/// All the bytes of `data`, as one row of elements.
+/// Views all the bytes of `data` as a one-dimensional array of `dtype`.
 const Operation *rowOf(Graph &graph, const Data &data, const DType &dtype);
 
 SmallVector<int64_t> contiguousStrides(ArrayRef<int64_t> shape);
 
-/// As in `tensor<64x3xf32>`, without the brackets.
+/// The text between the brackets of `tensor<64x3xf32>`.
 std::string typeName(ArrayRef<int64_t> shape, const DType &dtype);
 
 /// The names that the text form, profiles and messages use for an enumeration, in its order.

@@ -38,9 +38,10 @@ struct Value {
   explicit constexpr Value(Kind kind) noexcept : kind(kind) {}
 
   Kind kind;
-  /// A pickle's memo has it, or the graph's table of texts, so more edges may come to lead here.
+  /// The value is in a pickle's memo or the graph's table of strings, so it may gain more
+  /// references.
   bool isKept : 1 = false;
-  /// It has been put into a node that the index of subjects knows.
+  /// The value has been stored in a node that the Subjects index covers.
   bool isAttached : 1 = false;
   /// Its row may hold `Node::immediateTable`.
   mutable bool hasImmediates : 1 = false;
@@ -79,9 +80,9 @@ struct String : Value {
     return value->kind >= Kind::Text && value->kind <= Kind::Str2;
   }
 
-  /// A hash that tells most names apart without reading them again. It takes in only the length and
-  /// the ends, so that numbered keys share few tags, and leaves payloads unread. A key that ends in
-  /// a digit never has the tag of one that does not.
+  /// A cheap hash that tells most names apart without comparing their bytes. It uses only the
+  /// length and the first and last byte, so numbered keys produce few distinct tags and large
+  /// payloads are not read. A key that ends in a digit never has the same tag as one that does not.
   static constexpr uint16_t tagOf(StringRef bytes) {
     if (bytes.empty() || bytes.size() > UINT8_MAX)
       return 1;
@@ -92,7 +93,7 @@ struct String : Value {
   const StringRef value;
 };
 
-/// A class or function, by name. A graph has one of each.
+/// A class or function, by name. A graph has one Global for each name.
 struct Global : OfKind<Kind::Global> {
   Global(StringRef module, StringRef name)
       : module(module), name(name),
@@ -110,7 +111,7 @@ struct Global : OfKind<Kind::Global> {
 
   const StringRef module, name;
   const bool isDictClass, isOrderedDict, isTorchs;
-  /// What files before 1.6 embed for each module class; otherwise null.
+  /// The file name and source code that files before 1.6 embed for each module class, or null.
   String *sourceFile = nullptr, *sourceText = nullptr;
 };
 

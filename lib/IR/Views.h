@@ -10,11 +10,11 @@ struct Entry {
   Value *key, *value;
 };
 
-/// The entries of a dict, or of any object that is filled by setting items. May be null, and is
-/// then empty.
+/// The entries of a dict, or of any object that is filled by setting items. A Table may be null,
+/// and then has no entries.
 class Table {
 public:
-  /// Setting a key that is there leaves it valid. Adding or dropping one does not.
+  /// Assigning to an existing key keeps iterators valid. Adding or dropping a key invalidates them.
   class Iterator : public llvm::iterator_facade_base<Iterator, std::bidirectional_iterator_tag,
                                                      Entry, ptrdiff_t, Entry *, Entry> {
   public:
@@ -81,7 +81,7 @@ public:
   /// Adds the key, or gives it a new value.
   void set(Value *key, Value *value) const;
   void erase(Value *key) const;
-  /// Keeps the position of an entry that is there.
+  /// Renames an existing entry, keeping its position.
   void rename(Value *key, Value *newKey) const;
   /// Replaces all the entries.
   void assign(ArrayRef<std::pair<Value *, Value *>> replacements) const;
@@ -123,8 +123,9 @@ struct OptimizerView {
   SmallVector<Table> groups;
 };
 
-/// A tensor that stays a call of one of torch's `_rebuild_` functions, on raised parts: a sparse or
-/// nested one, a wrapper such as DTensor, or one of another back end.
+/// A tensor that is not raised, and remains a call of one of torch's `_rebuild_` functions with
+/// raised arguments. Examples are sparse and nested tensors, wrappers such as DTensor, and tensors
+/// of other back ends.
 struct CompositeView {
   static std::optional<CompositeView> of(Value *value);
 
@@ -132,11 +133,11 @@ struct CompositeView {
   /// The function that makes the tensor, and its arguments.
   Value *&function;
   MutableArrayRef<Value *> arguments;
-  /// Null, unless `_rebuild_from_type` then gives it this class and these attributes.
+  /// The class and attributes that `_rebuild_from_type` gives the tensor. Null if it is not used.
   Value *type = nullptr, *attributes = nullptr;
 };
 
-/// A sparse tensor, whose parts are dense ones and its size.
+/// A sparse tensor, which consists of dense tensors and a size.
 struct SparseView {
   static std::optional<SparseView> of(const CompositeView &composite);
 
@@ -157,7 +158,7 @@ inline bool isTensorLike(Value *value) {
          (rebuilder && rebuilder->isTorchs && rebuilder->name.starts_with("_rebuild_"));
 }
 
-/// The elements of an object's state, if it is filled with such a tuple and nothing else.
+/// If the object's row holds only a state, and that state is a tuple, returns the tuple's elements.
 ArrayRef<Value *> stateOf(Object &object);
 
 /// What a Sequence yields; any other value is itself.

@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// A T for each value, zero until it is set. It costs memory only near the values that it is
-/// asked about, and references into it stay valid.
+/// Maps each Value to a T, which is zero until it is set. Memory is allocated in pages, only for
+/// the ids that are used. References into the table stay valid.
 template <typename T>
 class SideTable {
 public:
@@ -24,8 +24,9 @@ public:
 
 private:
   static constexpr size_t pageSize = 1024;
-  /// A directory grows with the graph, and some files have a small pickle for each tensor. So a
-  /// table of a few pages lists there only the low ones, and searches for the others.
+  /// `directory` grows with the highest id, which is too costly for files that have a small pickle
+  /// for each tensor. So a table with at most `fewPages` pages lists only those numbered below
+  /// `lowPages`, and finds the others by linear search.
   static constexpr size_t fewPages = 8, lowPages = 64;
 
   T *pageOf(const Value *value) const {
@@ -68,8 +69,8 @@ void forEachEdge(const Node &node, Visit visit) {
   }
 }
 
-/// The same for the edges that lead to a node or a name, and perhaps a few more. It may leave
-/// immediates out.
+/// Like forEachEdge, but guarantees only the edges that lead to a Node or a Global. It may visit
+/// other edges too, and may skip immediates.
 template <typename Visit>
 void forEachLink(const Node &node, Visit visit) {
   if (node.hasLinks() && !node.hasSharedShape())
@@ -82,7 +83,7 @@ void forEachLink(const Node &node, Visit visit) {
       visit(value);
 }
 
-/// Points each edge of `node` at what `change` gives for it.
+/// Replaces each edge of `node` with `change(edge)`.
 template <typename Change>
 void rewire(Node &node, Change change) {
   node.rewire([&](Value *edge, Node::Role, size_t) -> Value * { return change(edge); });
@@ -91,9 +92,10 @@ void rewire(Node &node, Change change) {
 /// Visits once each node that `root` reaches, parents first. A node's edges are followed after it
 /// has been visited, so `visit` may change them.
 void walk(Value *root, function_ref<void(Node &)> visit);
-/// A walk that has no use for empty OrderedDicts need not have nodes made of them.
+/// Whether a walk visits immediates (see Node::immediateTable). Skipping them avoids making a node
+/// for each empty OrderedDict.
 enum class Immediates : uint8_t { Visit, Skip };
-/// The same over all the saves of a graph.
+/// Walks all the saves of `graph`, visiting each node once, parents first.
 void walk(Graph &graph, function_ref<void(Node &)> visit,
           Immediates immediates = Immediates::Visit);
 
@@ -114,16 +116,19 @@ std::vector<T *> collect(Graph &graph) {
 /// The reachable storages, tensors and parameters, parents first, each with the save that holds it.
 std::vector<std::pair<Node *, Archive *>> collectRaised(Graph &graph);
 
-/// Counts the edges that lead to each string, name, node and large integer from `root`, up to two.
+/// Counts the references to each string, global, node and large integer that `root` reaches. A
+/// count stops at two.
 void countUses(Value *root, SideTable<uint8_t> &uses);
 
-/// Points every edge that leads to a value with a replacement at the replacement, in unreachable
-/// nodes too.
+/// Redirects every edge to a value in `replacements` to that value's replacement, even in
+/// unreachable nodes.
 void replaceAll(Graph &graph, const SideTable<Value *> &replacements);
-/// The same for the nodes that the saves reach, which is quicker where most are left over.
+/// Like replaceAll, but only in nodes that the saves reach. This is faster when most nodes are
+/// unreachable.
 void replaceReachable(Graph &graph, const SideTable<Value *> &replacements);
 
-/// A walk in which `edit` replaces the edges of each node by rules of its own.
+/// Notifies the graph's watchers, and then walks the graph so that `edit` can replace each node's
+/// edges.
 void rewireReachable(Graph &graph, function_ref<void(Node &)> edit);
 
 } // namespace ckpt

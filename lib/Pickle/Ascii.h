@@ -1,4 +1,4 @@
-// Tells quickly that a short text is ASCII, as most of a pickle's are.
+// A fast test for ASCII. Most strings in a pickle are short and pass it.
 #pragma once
 
 #include "Support/LLVM.h"

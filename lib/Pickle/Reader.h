@@ -9,8 +9,8 @@ namespace ckpt {
 /// Gives the value that a persistent id stands for.
 using PersistentLoad = function_ref<Expected<Value *>(Value *id)>;
 
-/// Gives the node that a call stands for, or null. It is asked only about
-/// calls that nothing else refers to, and may recycle such of their arguments as are not kept.
+/// Returns the node that replaces `call`, or null to keep the call. The reader offers only calls
+/// that nothing else refers to. The raiser may recycle arguments whose `isKept` is false.
 using CallRaiser = function_ref<Value *(Object &call)>;
 
 /// Reads one pickle, and leaves `cursor` after it. Strings point into the cursor's bytes. Without

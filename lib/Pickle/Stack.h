@@ -10,8 +10,8 @@
 
 namespace ckpt {
 
-/// A node is filled directly only while it is in the slot where it was made. Anything else
-/// that has an effect is kept in a Sequence, so writing the graph replays the pickle's own order.
+/// A node is filled directly only while it is in the stack slot where it was created. Every other
+/// effect is recorded in a Sequence, so that writing the graph replays the pickle's own order.
 class PickleStack {
 public:
   /// Popped values, which are valid until the next push.
@@ -25,14 +25,15 @@ public:
     settleDiscarded();
     pushPlainly(discarded.empty() ? value : afterDiscarded(value));
   }
-  /// Whether something was popped that the next value has to stand for too.
+  /// Whether there are discarded values that the next pushed value must carry in a Sequence.
   bool hasDiscarded() const { return !discarded.empty(); }
-  /// `push` for when nothing is.
+  /// A faster `push`, for when hasDiscarded() is false.
   [[gnu::always_inline]] void pushPlainly(Value *value) {
     slots.push_back(value);
     fresh.push_back(true);
   }
-  /// Pushes a call that may be raised, if it leaves the stack as it is now.
+  /// Pushes a call that is offered to the CallRaiser when it is popped, unless it has been filled
+  /// or shared by then.
   void pushRaisable(Object *call) {
     raisable.push_back(slots.size());
     push(call);
@@ -57,11 +58,11 @@ public:
     return resultOf(slots.back());
   }
 
-  /// The top value, if it is a name and nothing has been discarded since.
+  /// The top value if it is a Global and no discarded value is pending, and otherwise null.
   Global *nameOnTop() const {
     return slots.size() > floor && discarded.empty() ? dyn_cast<Global>(slots.back()) : nullptr;
   }
-  /// Puts a value that has just been made in the place of that name.
+  /// Replaces the Global from nameOnTop() with a value that has just been made.
   void replaceTop(Value *value) {
     slots.back() = value;
     fresh.back() = true;
@@ -73,7 +74,7 @@ public:
   /// The value that STOP returns.
   Expected<Value *> finish();
 
-  /// Does a put, if it is one that nothing will fetch.
+  /// The fast path of `put`, for a slot that is never fetched. Returns false if it does not apply.
   [[gnu::always_inline]] bool skipPut(uint64_t index) {
     if (fetches.includes(index) || slots.size() == floor)
       return false;
@@ -82,7 +83,7 @@ public:
   }
   Error put(uint64_t index) { return skipPut(index) ? Error::success() : keep(index); }
   Error memoize() { return put(memoSize); }
-  /// Does a get, if it is a plain one.
+  /// The fast path of `get`. Returns false if it does not apply.
   [[gnu::always_inline]] bool tryGet(uint64_t index) {
     Value *value = index < denseMemo.size() ? denseMemo[index] : nullptr;
     if (!value || !discarded.empty())
@@ -94,7 +95,7 @@ public:
   }
   Error get(uint64_t index) { return tryGet(index) ? Error::success() : getSlowly(index); }
 
-  /// Applies one batch to the top value; for SetItem, keys and values alternate.
+  /// Fills the top value with the `values` of one opcode. For SetItem, keys and values alternate.
   Error mutate(Fill fill, ArrayRef<Value *> values);
 
 private:
@@ -116,7 +117,7 @@ private:
   void raiseFrom(size_t slot);
   void drop(size_t count);
   Value *afterDiscarded(Value *value);
-  /// Makes what was popped an effect on the value below it, if there is one.
+  /// Attaches the discarded values to the top value as Fill::Effect steps, if there is a top value.
   void settleDiscarded() {
     if (!discarded.empty() && slots.size() > floor)
       attachDiscarded();
@@ -135,7 +136,8 @@ private:
   /// The position of the last mark, and those of the marks below it.
   size_t floor = 0;
   SmallVector<size_t> marks;
-  /// Popped values whose evaluation has yet to be given a place in the graph, the oldest last.
+  /// Values that POP or POP_MARK has discarded, and that the graph does not record yet. The oldest
+  /// is last.
   SmallVector<Value *> discarded;
   SideTable<bool> fetched;
 

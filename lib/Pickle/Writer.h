@@ -9,15 +9,15 @@ namespace ckpt {
 struct PickleHooks {
   /// The persistent id of a global or a raised node, or null to write it as usual.
   function_ref<Value *(Value *)> persistentId;
-  /// The call that rebuilds a raised node without a persistent id. The nodes that it makes for that
-  /// are recycled once they are written.
+  /// Returns the call that rebuilds a raised node which has no persistent id. The writer recycles
+  /// the nodes made for that call after writing them.
   function_ref<Expected<Node *>(Node &)> lower;
   /// Writes the content of a nested archive, which the pickle holds as bytes.
   function_ref<Error(raw_ostream &, Archive &)> writeNested;
 };
 
-/// Writes one pickle, which constructs and mutates each node in the graph's order.
-/// What the graph's saves reach stays as it is.
+/// Writes one pickle, which constructs and fills each node in the order that the graph records.
+/// Nodes that are reachable from the graph's saves are not changed.
 Error writePickle(raw_ostream &out, Graph &graph, Value *root, const PickleHooks &hooks = {});
 
 } // namespace ckpt

@@ -7,15 +7,15 @@
 
 namespace ckpt {
 
-/// Deflate and sharing let a few bytes stand for any number of values. A unit is about the work and
-/// the memory of one scalar.
+/// Compression and shared references let a few bytes expand to any number of values, so readers
+/// charge a budget for what they build. One unit is roughly the time and memory of one scalar.
 class Budget {
 public:
   Budget();
 
   void admitInput(uint64_t bytes);
 
-  /// `what` names the units, as in "its opcodes".
+  /// Fails once the budget is exceeded. `what` names the cause in the message, as in "its opcodes".
   Error spend(uint64_t units, const char *what) {
     spent = llvm::SaturatingAdd(spent, units);
     return spent <= allowed ? Error::success() : exceeded(what);

@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// Verification lacks what it needs, so nothing is known of the files.
+/// Verification could not run because something that it needs is missing. This says nothing about
+/// whether the files are correct.
 class CannotCheck : public llvm::ErrorInfo<CannotCheck, llvm::StringError> {
 public:
   explicit CannotCheck(const Twine &message) : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}

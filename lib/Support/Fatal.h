@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// From now on, an interrupt removes the unfinished output. So does a lack of memory, or a mapped
-/// file that shrinks, and each of those ends the process with a message and exit status 1.
+/// Installs handlers that remove unfinished output on an interrupt, when memory runs out, or when a
+/// mapped file shrinks. The last two end the process with a message and exit status 1.
 void handleFatalEvents();
 
 /// Removes unfinished output, and ends the process with status 1. Safe in a signal handler.

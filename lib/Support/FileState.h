@@ -1,4 +1,4 @@
-// What is at a path at one time, to tell later whether it is still there.
+// Describes the file at a path, so that a later comparison shows whether it has changed.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -8,10 +8,10 @@
 
 namespace ckpt {
 
-/// The size and time of a file, as text; nothing if there is no file.
+/// The size and modification time of a file, as text. Returns nothing if there is no file.
 std::optional<std::string> versionOfFile(const Twine &path);
 
-/// The version, and which file it is. Empty if there is none.
+/// Like versionOfFile, with the device and inode numbers added. Empty if there is no file.
 std::string stateOfFile(const Twine &path);
 
 } // namespace ckpt

@@ -10,27 +10,27 @@
 
 namespace ckpt {
 
-/// A file takes one buffered write at a time, so one thread that does nothing else is as fast as
-/// any number. The thread starts only if the output is large.
+/// The kernel serializes buffered writes to a file, so one dedicated thread is as fast as several.
+/// The thread starts only if the output is large.
 class FileStream : public raw_ostream {
 public:
-  /// Pieces that may be on their way at once.
+  /// How many pieces can be in flight at once.
   static constexpr size_t depth = 3;
 
   explicit FileStream(int descriptor);
   ~FileStream() override;
 
-  /// Has the kernel copy `bytes` from where they are. They must stay until `depth` more pieces have
-  /// been given, or `wait` has returned.
+  /// Queues `bytes` without copying them. They must stay valid until `depth` more pieces have been
+  /// queued, or until `wait` has returned.
   void lend(StringRef bytes);
-  /// Has the kernel copy `bytes` on this thread, after all that came before.
+  /// Waits for all earlier output, and then writes `bytes` on the calling thread.
   void writeNow(StringRef bytes);
   /// Writes the `size` bytes that `fill` puts into a buffer of the stream's.
   Error compose(size_t size, function_ref<Error(MutableArrayRef<char>)> fill);
-  /// Returns once all has been written, with the first error.
+  /// Waits until everything has been written, and returns the first error.
   std::error_code wait();
 
-  /// If it is set, advances by the bytes of each piece.
+  /// If not null, this progress bar advances by the size of each piece.
   Progress *progress = nullptr;
 
 private:

@@ -1,4 +1,4 @@
-// Lists folders, and keeps a name that comes from a file within one.
+// Lists folders, and checks that a path read from a file stays inside its folder.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -9,7 +9,7 @@
 
 namespace ckpt {
 
-/// The name of a folder, though not of a link to one, ends in a slash.
+/// The name of a subfolder ends in a slash. The name of a symbolic link to a folder does not.
 using FolderNames = std::set<std::string, std::less<>>;
 Expected<FolderNames> listFolder(StringRef folder);
 
@@ -18,11 +18,13 @@ std::string pathIn(StringRef folder, const Twine &name);
 /// The folder that holds a file, which is "." for a bare name.
 StringRef folderOf(StringRef path);
 
-/// Whether `name` can only be that of a file in the folder itself.
+/// Whether `name` is a plain file name: not empty, "." or "..", and without a slash, backslash or
+/// NUL.
 bool isFileName(StringRef name);
 
-/// The path that `name` has from `folder`, with no `..` of its own, or nothing if it leads outside.
-/// Only the text is judged: a symbolic link is the choice of the folder's owner.
+/// Resolves `name` against `folder`, removing any `..` in `name`. Returns nothing if the result
+/// lies outside `folder`. Symbolic links are not followed: they are the choice of the folder's
+/// owner.
 std::optional<std::string> pathWithin(StringRef folder, StringRef name);
 
 } // namespace ckpt

@@ -1,7 +1,7 @@
 // Reads JSON from an untrusted file, one level at a time.
 //
-// llvm::json alone recurses as deep as its input, forgets the order of members, and lets a key be
-// given twice.
+// Plain llvm::json is not enough: its recursion is unbounded, it loses the order of members, and it
+// accepts duplicate keys.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -13,13 +13,13 @@ namespace ckpt {
 
 struct JsonMember {
   std::string key;
-  StringRef value; ///< Still text, and not checked.
+  StringRef value; ///< Unparsed JSON text, not yet checked.
 };
 
-/// The members of the object that is the whole of `text`, in order.
+/// Parses `text` as one JSON object, and returns its members in order.
 Expected<std::vector<JsonMember>> parseJsonObject(StringRef text);
 
-/// The same for the elements of an array.
+/// Parses `text` as one JSON array, and returns the unparsed text of each element.
 Expected<std::vector<StringRef>> parseJsonArray(StringRef text);
 
 Expected<std::string> parseJsonString(StringRef text);

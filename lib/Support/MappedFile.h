@@ -10,7 +10,7 @@ namespace ckpt {
 
 class MappedFile {
 public:
-  /// `partName` is what messages call a file that is one of many in a checkpoint.
+  /// If the file is one of several in a checkpoint, `partName` is its name in messages.
   static Expected<std::unique_ptr<MappedFile>> open(StringRef path, StringRef partName = "");
 
   /// Maps what `produce` writes, through a temporary file that has no name.
@@ -36,15 +36,15 @@ private:
   StringRef mapping;
 };
 
-/// Says that `range` has been read. If it lies in a mapped file its pages are soon given back;
-/// they stay valid, and come in again on the next access.
+/// Declares that `range` has been read. If it lies in a mapped file, its pages are soon released.
+/// The range stays valid: the next access reads the pages in again.
 void doneReading(StringRef range);
 
 /// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);
 
-/// " at byte N" if `range` starts in a file that was opened, and otherwise "". The name of a part
-/// follows.
+/// Returns " at byte N" if `range` starts in an opened file, and otherwise "". If the file has a
+/// `partName`, the text is ` at byte N of "partName"`.
 std::string atByte(StringRef range);
 
 /// Fails if a file that is still mapped has been written to or cut since it was opened.

@@ -1,24 +1,26 @@
 // Reads files that lie in a store which only the Python package reaches.
 //
-// The package makes an empty file of the right size for each, and fills in the ranges that it is
-// asked for. No page can be read before it has been filled: touching one asks for it.
+// For each remote file, the package creates a sparse local copy of the right size, and fills in
+// ranges on request. A page cannot be read before it is filled: touching it sends a request.
 #pragma once
 
 #include "Support/LLVM.h"
 
 namespace ckpt {
 
-/// The files below `folder` are such copies. A request on `socket` is lines of an offset, a size
-/// and a path in hexadecimal, and then an empty line. One byte answers it.
+/// Treats the files below `folder` as sparse copies, and sends requests on `socket`. A request has
+/// a line "offset size path" for each range, with the path in hexadecimal, and ends with an empty
+/// line. The reply is one byte.
 void useMirror(StringRef folder, int socket);
 bool usesMirror();
 bool isMirrored(StringRef path);
 
-/// For the mapping of such a file, which starts without any access.
+/// Registers the mapping of a sparse copy, which must start out as PROT_NONE.
 void watchMapping(StringRef path, StringRef mapping);
 void forgetMapping(StringRef mapping);
 
-/// Asks for many ranges at once. The kernel cannot ask, so this must come before it reads any.
+/// Fetches many ranges in one request. Call this before passing a range to a system call, since an
+/// access by the kernel does not trigger a request.
 void fetchFromMirror(ArrayRef<StringRef> ranges);
 
 } // namespace ckpt

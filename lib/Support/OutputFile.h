@@ -15,31 +15,33 @@ struct UnfinishedPath {
 };
 
 using Producer = function_ref<Error(raw_ostream &)>;
-/// Is shown finished output under a temporary path, and can still keep it from appearing.
+/// Checks the finished output while it is under a temporary path. An error discards the output.
 using Inspector = function_ref<Error(StringRef path)>;
 
-/// The terms on which output may appear.
+/// The conditions under which an output appears at its final path.
 struct OutputTerms {
   Readers readers;
-  /// What stateOfFile said of the path when the work began. By default, that is now.
+  /// The result of stateOfFile for the output path when the work began. If unset, writeFile takes
+  /// the state when it is called.
   std::optional<std::string> replaced;
   Inspector inspect;
   /// Runs last, when only a rename is left to do. If it fails, no output appears.
   function_ref<Error()> announce;
 };
 
-/// Puts what `produce` writes at `path`. A file that is there already is replaced only if it is
-/// writable and has not changed meanwhile, and only by one that has been synced. A symbolic link is
-/// followed. "-" is the standard output.
+/// Writes the output of `produce` to `path`. An existing file is replaced only if it is writable
+/// and has not changed meanwhile, and only after the new file has been synced. A symbolic link is
+/// followed. "-" means the standard output.
 Error writeFile(StringRef path, Producer produce, const OutputTerms &terms = {});
 
-/// Whether writeFile would write straight into `path`, from where nothing can be taken back.
+/// Whether writeFile would write directly to `path`, as for a pipe or a device. Such a write cannot
+/// be undone.
 bool isWrittenDirectly(StringRef path);
 
 /// Whether the file at `path` holds just what `produce` writes.
 Expected<bool> holdsAlready(StringRef path, Producer produce);
 
-/// Fails if the standard output is closed, or is known to take nothing.
+/// Fails if the standard output is closed, or rejects even an empty write.
 Error checkStandardOutput();
 
 /// A folder that is filled under a hidden name, and removed unless it is committed.
@@ -54,7 +56,8 @@ public:
   Error create(StringRef path);
   /// The name may lead through subfolders.
   Error add(StringRef name, Producer produce);
-  /// Onto a mount point, the files are moved one by one, in the order in which they were added.
+  /// Renames the hidden folder to the target. If the target cannot be replaced, as a mount point
+  /// cannot, moves the files into it one by one, in the order in which they were added.
   Error commit();
 
 private:

@@ -1,4 +1,4 @@
-// Supplies the memory of arenas, which all live equally long.
+// Supplies memory to a group of arenas that are all freed together.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -7,8 +7,8 @@
 
 namespace ckpt {
 
-/// Beyond its first megabytes, another thread faults in each block before it is needed. That takes
-/// a good part of the time that building a graph in it does.
+/// After the first few megabytes, a second thread faults in each block before it is needed. Page
+/// faults would otherwise be a large part of the time that building a graph takes.
 class Pages {
 public:
   Pages() = default;

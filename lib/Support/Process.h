@@ -1,4 +1,4 @@
-// Runs another program for one line of text.
+// Runs another program, and returns the last line that it prints.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -9,11 +9,11 @@ namespace ckpt {
 
 struct Answer {
   bool succeeded;
-  /// Of its standard output if it succeeded, and otherwise of its standard error.
+  /// From the standard output if the program succeeded, and otherwise from the standard error.
   std::string lastLine;
 };
 
-/// The first word is the program's path.
+/// `command[0]` is the path of the program.
 Expected<Answer> ask(ArrayRef<StringRef> command);
 
 } // namespace ckpt

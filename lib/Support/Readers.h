@@ -14,18 +14,19 @@ class Readers {
 public:
   /// Anyone.
   Readers() = default;
-  /// Those who can read all of `inputs`. An input that `output` replaces has its say by that.
+  /// Allows only the users who can read all of `inputs`. An input that `output` replaces is skipped
+  /// here, because `admit` copies the permissions of the replaced file.
   Readers(ArrayRef<std::string> inputs, StringRef output);
 
-  /// Creates a file with this mode, so that nobody can open it too early.
+  /// The mode to create a file with, so that nobody can open it before `admit` has run.
   mode_t firstMode() const { return anyone ? 0666 : 0600; }
-  /// Gives a finished file its permissions. They are those of the file at `replaced`, if there is
-  /// one, as far as the inputs allow.
+  /// Sets the permissions of a finished file. If a file exists at `replaced`, its permissions are
+  /// copied, as far as the inputs allow.
   bool admit(int descriptor, const char *replaced) const;
 
 private:
   bool anyone = true;
-  /// If not anyone may: the one group that may.
+  /// When `anyone` is false, the one group that may read the output, if any.
   std::optional<gid_t> group;
 };
 

@@ -10,9 +10,10 @@ namespace ckpt {
 
 class ScratchFile {
 public:
-  /// It holds a checkpoint's bytes in a folder that all users share, so only its owner can read it.
+  /// Creates the file, readable only by its owner: it will hold a checkpoint's bytes in a folder
+  /// that all users share.
   Error create();
-  /// Opens such a file, which has lost its name already.
+  /// Creates a scratch file, opens it and unlinks it. Returns the descriptor.
   static Expected<int> openNameless();
 
   /// Empty until it has been created.

@@ -1,4 +1,4 @@
-// Makes a file of the standard input, since a checkpoint is read out of order and more than once.
+// Copies the standard input to a file, since a checkpoint is read out of order and more than once.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -7,7 +7,8 @@
 
 namespace ckpt {
 
-/// The first call reads all of it. The path is valid until the process ends, and then gone.
+/// The first call reads the whole standard input. The returned path is valid until the process
+/// ends, when the file disappears.
 Expected<std::string> keepStandardInput();
 
 } // namespace ckpt

@@ -17,7 +17,7 @@ void writeLittle(raw_ostream &out, std::type_identity_t<T> value) {
   llvm::support::endian::write(out, value, llvm::endianness::little);
 }
 
-/// A stream that hands its bytes to a function. What is still buffered goes on destruction.
+/// A stream that passes its bytes to a function. The destructor flushes it.
 class CallbackStream : public raw_ostream {
 public:
   explicit CallbackStream(std::function<void(StringRef)> consume) : consume(std::move(consume)) {}
@@ -41,7 +41,7 @@ Expected<uint64_t> measure(function_ref<Error(raw_ostream &)> produce);
 /// order, while it is being written.
 void writeMapped(raw_ostream &out, StringRef bytes, function_ref<void(StringRef)> visit = nullptr);
 
-/// Writes bytes from the calling thread, in whose cache they are.
+/// Writes `bytes` on the calling thread, which is faster when they are still in its cache.
 void writeAtOnce(raw_ostream &out, StringRef bytes);
 
 /// Writes the `size` bytes that `fill` puts into a buffer.
@@ -53,7 +53,7 @@ Error writeWithProgress(raw_ostream &out, Progress &progress,
 
 /// Decompresses raw deflate data, which must come to exactly `size` bytes.
 Error inflateTo(raw_ostream &out, StringRef compressed, uint64_t size);
-/// Decompresses Zstandard frames, which may come to `most` bytes.
+/// Decompresses Zstandard frames. Fails if the result exceeds `most` bytes.
 Error decompressZstd(raw_ostream &out, StringRef compressed, uint64_t most);
 
 } // namespace ckpt

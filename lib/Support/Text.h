@@ -7,22 +7,22 @@
 
 namespace ckpt {
 
-/// Writes `text` for use between double quotes. Control characters and invalid UTF-8 become
-/// `\xNN`, one a byte; so does all that is not ASCII, if `binary`.
+/// Writes `text` for use between double quotes. Each byte of a control character or of invalid
+/// UTF-8 becomes `\xNN`. If `binary` is set, so does every byte that is not ASCII.
 void writeEscaped(raw_ostream &out, StringRef text, bool binary = false);
 
-/// Undoes Python's string escapes, and so writeEscaped.
+/// Decodes Python's string escapes, which include those that writeEscaped produces.
 Expected<std::string> unescape(StringRef text);
 
-/// `text` with stars for the password of each URL. `quote` and `printable` do this too.
+/// Replaces the password of each URL in `text` with asterisks. `quote` and `printable` do this too.
 std::string withoutPasswords(StringRef text);
 /// `text` in double quotes, escaped, and cut short if it is very long.
 std::string quote(StringRef text);
 
-/// `text` with whatever could steer a terminal escaped.
+/// Escapes the characters of `text` that could control a terminal.
 std::string printable(StringRef text);
 
-/// JSON text with the same meaning, and nothing that could steer a terminal.
+/// Returns equivalent JSON text without characters that could control a terminal.
 std::string printableJson(StringRef json);
 
 /// `text` as one word of a POSIX shell.

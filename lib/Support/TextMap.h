@@ -14,13 +14,14 @@ struct HashedText : llvm::CachedHashStringRef {
   HashedText(StringRef text) : CachedHashStringRef(text, hashOf(text)) {}
   HashedText(CachedHashStringRef key) : CachedHashStringRef(key) {}
 
-  /// Numbered keys get neighbouring hashes, so ten of them share a few cache lines.
+  /// Keys that differ only in their last character, such as "w0" to "w9", get consecutive hashes,
+  /// so their entries share a few cache lines.
   static uint32_t hashOf(StringRef text) {
     return text.empty() ? 0 : llvm::xxh3_64bits(text.drop_back()) + text.back();
   }
 };
 
-/// For keys below 4 GiB.
+/// Each key must be shorter than 4 GiB.
 template <typename T>
 using TextMap = llvm::DenseMap<HashedText, T, llvm::DenseMapInfo<llvm::CachedHashStringRef>>;
 

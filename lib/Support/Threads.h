@@ -11,11 +11,11 @@ namespace ckpt {
 /// Runs `work` on another core. The thread is not joinable if none could be started.
 std::thread startBeside(std::function<void()> work);
 
-/// Has such a thread fault in memory that is about to be written. The memory may be freed
-/// meanwhile.
+/// Starts a thread that faults in memory which is about to be written. It is safe to free the
+/// memory while the thread runs.
 std::thread faultInBeside(void *start, size_t size);
 
-/// How many threads are worth starting for so many tasks, the caller's included.
+/// How many threads are worth using for `tasks` tasks, counting the calling thread.
 size_t threadsFor(uint64_t tasks);
 
 /// Each thread takes the next task and prepares it, and then waits for its turn to finish it. So
@@ -24,7 +24,8 @@ Error runInTurns(uint64_t tasks, size_t threads,
                  function_ref<Error(size_t thread, uint64_t task)> prepare,
                  function_ref<void(size_t thread)> finish);
 
-/// Does many small pieces of `work`, in stretches that the cores share. It gives the first error.
+/// Splits the indices below `count` into ranges, and runs `work` on them in parallel. Returns the
+/// first error.
 Error runInStretches(size_t count, function_ref<Error(size_t begin, size_t end)> work);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Tells the text that Python can unpickle from other bytes.
+// Checks whether Python can unpickle a byte string as text.
 #pragma once
 
 #include "Support/LLVM.h"

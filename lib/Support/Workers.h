@@ -1,4 +1,4 @@
-// Runs tasks in processes of their own, so that one which dies takes no other with it.
+// Runs each task in its own process, so that a crash in one does not stop the others.
 #pragma once
 
 #include "Support/LLVM.h"
@@ -15,8 +15,8 @@ struct TaskResult {
   int signal;
 };
 
-/// Calls `perform` for each number below `count` in a forked child, `width` at a time, and `ended`
-/// in the caller after each.
+/// Calls `perform(i)` for each i below `count`, each in a forked child, with at most `width`
+/// children at a time. Calls `ended` in the parent whenever a child has ended.
 Expected<std::vector<TaskResult>> runInChildren(size_t count, unsigned width,
                                                 function_ref<void(size_t)> perform,
                                                 function_ref<void()> ended);

@@ -5,18 +5,20 @@
 
 namespace ckpt {
 
-/// Whether a module is the user's or a library's, so that no profile says what is in it.
+/// Whether a Python module belongs to the user or to a third-party library. No profile describes
+/// such a module.
 bool isOthersCode(StringRef module);
 
-/// Reports as errors the torch names that `target` lacks, and the instances that lack what it needs
-/// or hold what only later releases understand. What of torch cannot be checked is refused as
-/// losses::uncheckedClass. `source` is the release that wrote the file, if that is known.
+/// Reports an error for each torch global that `target` lacks, and for each instance that lacks an
+/// attribute which `target` needs or has one which only later releases understand. A torch class
+/// that cannot be checked is refused as losses::uncheckedClass. `source` is the release that wrote
+/// the file, if that is known.
 void checkLegality(Graph &graph, const Release &target, const Profiles &profiles, Report &report,
                    std::optional<Version> source = std::nullopt);
 
-/// The part of that check which a file must pass untouched to load at all: a release takes what it
-/// does not know in silence, and supplies some options by itself. What cannot be checked is a
-/// warning.
+/// The subset of checkLegality that an unconverted file must pass to load at all. It allows unknown
+/// attributes, which a release silently ignores, and missing optimizer options that the release
+/// fills in. A class that cannot be checked gets only a warning.
 void checkLoadable(Graph &graph, const Release &target, const Profiles &profiles, Report &report,
                    std::optional<Version> source = std::nullopt);
 

@@ -11,7 +11,7 @@ namespace ckpt {
 
 using Names = flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>;
 
-/// The entry of a profile that has what every module has.
+/// The profile entry that lists the attributes common to all modules.
 constexpr const char *moduleClass = "torch.nn.modules.module.Module";
 
 /// Whether a sorted list holds `name`.
@@ -41,11 +41,13 @@ public:
   bool hasGlobal(StringRef module, StringRef name) const;
   /// Whether all of torch was measured, and not only some of its modules.
   bool isComplete() const { return facts->scope()->empty(); }
-  /// Whether the profile would list this module's names, had the release any.
+  /// Whether `module` is within the part of torch that was measured, whether or not the release has
+  /// it.
   bool covers(StringRef module) const;
   /// Why the module could not be measured although the release has it, or "".
   StringRef whyUnimported(StringRef module) const;
-  /// For a named tuple, or a function that rebuilds a value.
+  /// How many arguments a named tuple or a rebuild function accepts, or null if that is not
+  /// recorded.
   const fb::ArgumentCount *argumentCount(const std::string &fullName) const {
     return facts->arguments()->LookupByKey(fullName.c_str());
   }
@@ -53,14 +55,15 @@ public:
   const fb::Operator *findOperator(const std::string &name) const {
     return facts->operators()->LookupByKey(name.c_str());
   }
-  /// The highest TorchScript file version that it reads; 0 where it has no TorchScript.
+  /// The highest TorchScript file version that the release reads, or 0 if it has no TorchScript.
   unsigned scriptVersion() const { return facts->script_version(); }
 
   /// The class that this release pickles under that name.
   const fb::Class *findClass(const std::string &fullName) const {
     return facts->classes()->LookupByKey(fullName.c_str());
   }
-  /// The class that a pickle finds under that name, which may be one from before a move.
+  /// The class that unpickling `fullName` finds. Unlike findClass, this also accepts the old name
+  /// of a class that has moved.
   const fb::Class *classAt(const std::string &fullName) const;
   const auto &classes() const { return *facts->classes(); }
   const auto &optimizers() const { return *facts->optimizers(); }
@@ -86,7 +89,7 @@ public:
   ArrayRef<Profile> all() const { return profiles; }
   /// The class with this full or public name, in the newest release that covers it.
   const fb::Class *classNamed(StringRef name) const;
-  /// A covered class that satisfies `wanted`.
+  /// A class from any profile that satisfies `wanted`, or null.
   const fb::Class *findClass(function_ref<bool(const fb::Class &)> wanted) const;
 
 private:

@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// Reports as errors what stops `target` from rebuilding the file's tensors and strings. `python`
-/// is the version that loads it, if that is known.
+/// Reports an error for everything that stops `target` from rebuilding the file's tensors and
+/// strings. `python` is the version of Python that loads the file, if that is known.
 void checkReadable(Graph &graph, const Release &target, std::optional<Version> python,
                    Report &report);
 

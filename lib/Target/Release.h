@@ -9,7 +9,8 @@ namespace ckpt {
 struct Release {
   Version version;
   const Profile *profile;
-  /// The release that was asked for, if it is newer than every profile and the newest stands in.
+  /// Set to the requested release if that is newer than every profile. The newest profile is then
+  /// used in its place.
   std::optional<Version> unmeasured = std::nullopt;
 
   std::string name() const { return "torch " + version.getAsString(); }

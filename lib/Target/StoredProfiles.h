@@ -37,7 +37,7 @@ struct Profile {
   std::optional<Loader> restricted;
 };
 
-/// Gives each profile whole, with its base applied, oldest first.
+/// Calls `visit` on each profile, oldest first, after merging in the profile that it is based on.
 Error forEachProfile(ArrayRef<std::string> paths, function_ref<void(const Profile &)> visit);
 
 } // namespace ckpt::stored

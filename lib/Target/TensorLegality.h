@@ -1,4 +1,4 @@
-// Which storages and tensors a release has, however they are encoded.
+// Checks that a release supports the devices, types and features of storages and tensors.
 #pragma once
 
 #include "Target/Release.h"
@@ -7,13 +7,13 @@ namespace ckpt {
 
 class TensorLegality {
 public:
-  /// A message says that the release cannot "load" a result, or "read" a file as it is.
+  /// `verb` goes into the messages: "load" for a converted result, "read" for an unconverted file.
   TensorLegality(const Release &target, Report &report, StringRef verb);
 
   void checkDevice(Storage &storage);
-  /// For a storage that no tensor is laid over.
+  /// For a storage that no tensor uses.
   void checkType(Storage &storage);
-  /// Returns whether the release has it.
+  /// Returns whether the release has the tensor's dtype.
   bool checkType(Tensor &tensor);
   void checkRebuilder(Tensor &tensor, Tensor::Encoding encoding);
   void checkMarks(Tensor &tensor);

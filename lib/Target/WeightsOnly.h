@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// Reports as errors all that `loader` would turn away. Encodings must have been chosen.
-/// The names in `spelledOut` pass, since the loader will not see them.
+/// Reports an error for everything that `loader` would reject. Encodings must have been chosen. The
+/// globals in `spelledOut` are allowed, since the loader will not see them.
 void checkWeightsOnly(Graph &graph, const fb::RestrictedLoader &loader, Report &report,
                       const llvm::StringSet<> &spelledOut = {});
 
