@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// The largest errors. Two NaNs are equal; a NaN is infinitely far from a number.
+/// The largest absolute and relative error. Two NaNs count as equal, and a NaN is infinitely far
+/// from any number.
 struct Distance {
   void take(const Distance &other) {
     absolute = std::max(absolute, other.absolute);
@@ -15,13 +16,13 @@ struct Distance {
   double absolute = 0, relative = 0;
 };
 
-/// The error of each element. Both are wide, and of one shape.
+/// The absolute error of each element. Both arrays must be of wideType() and have the same shape.
 Array errorsBetween(const Array &expected, const Array &found);
 
-/// NaN if either is a failure.
+/// The errors are NaN if either array is a failure.
 Distance distanceBetween(const Array &expected, const Array &found);
 
-/// The largest finite magnitude among the elements, of which there must be one.
+/// The largest magnitude among the finite elements. The array must not be empty.
 double magnitudeOf(const Array &numbers);
 
 } // namespace ckpt

@@ -35,8 +35,9 @@ struct Argument : wire::Item {
   }
 };
 
-/// A value in the engine, nearly always a tensor; or null. Operators are queued and never fail: a
-/// failure passes through all that uses it, and shows when a value is read.
+/// A handle to a value in the engine, nearly always a tensor. It may be null. Operators are queued
+/// and report no errors. Instead, a failed operator's result is a failure, which propagates to
+/// every value computed from it, and shows when a value is read.
 class Array {
 public:
   Array() = default;
@@ -54,7 +55,7 @@ public:
   int64_t extent(int64_t axis) const;
   /// The one element; NaN if the value is a failure.
   double item() const;
-  /// Empty if there was none.
+  /// The error message if the value is a failure, and otherwise "".
   std::string failure() const;
   Engine &engine() const { return slot->engine; }
 
@@ -77,22 +78,23 @@ public:
   Engine &operator=(const Engine &) = delete;
   ~Engine();
 
-  /// Waits until the device is known to work. Afterwards, tells whether the process still lives.
+  /// The first call waits until the device is known to work. Later calls fail if the process has
+  /// died.
   Error check();
 
   Array call(StringRef operation, ArrayRef<Argument> arguments);
-  /// Waits for these values. Of a tensor, it gives the shape.
+  /// Waits for these values and returns them. For a tensor, only the shape is returned.
   std::vector<wire::Item> read(ArrayRef<Array> arrays);
 
-  /// Does `work` with at most so many more bytes of tensors. False if it needed more, after which
-  /// all its results were failures.
+  /// Runs `work`, allowing it at most `bytes` of additional tensor memory. Returns false if it
+  /// needed more; every result from that point on is a failure.
   bool within(uint64_t bytes, function_ref<void()> work);
 
   /// Standard normal numbers, the same on every device.
   Array noise(const Shape &shape);
   Array zeros(const Shape &shape);
 
-  /// "cpu" or "cuda"; and, after check, the card's name and PyTorch's release.
+  /// `device` is "cpu" or "cuda". check() fills in the name of the card and the release of PyTorch.
   std::string device, deviceName, release;
 
 private:
@@ -115,7 +117,7 @@ Array Array::operator()(StringRef operation, const Rest &...rest) const {
   return engine().call(operation, {*this, Argument(rest)...});
 }
 
-/// The type in which layers run and errors are measured.
+/// float64, the type in which layers run and errors are measured. To widen is to convert to it.
 const DType &wideType();
 
 Array concatenate(const Arrays &parts, int64_t axis);

@@ -1,5 +1,5 @@
-// Rebuilds a graph's tensors in the engine, from the raw bytes of their files. ATen replays each
-// slice, permutation, cast and sum, so nothing here goes through the writer's evaluation of them.
+// Rebuilds a graph's tensors in the engine from the raw bytes of their files. ATen repeats each
+// slice, permutation, cast and sum, so the result is independent of the writer's evaluator.
 #pragma once
 
 #include "Aten/Engine.h"
@@ -18,20 +18,22 @@ public:
   /// The bytes of `count` elements from `first` on, in row-major order, without any conjugate or
   /// negative bit applied.
   Array bytes(const Tensor &tensor, uint64_t first, uint64_t count);
-  /// The same elements of a real tensor, widened. Of a quantized one, it gives the integers.
+  /// The same range of a real tensor, converted to wideType(). For a quantized tensor, these are
+  /// the stored integers.
   Array numbers(const Tensor &tensor, uint64_t first, uint64_t count);
-  /// As they were before any cast rounded them.
+  /// Like `numbers`, but with the values from before any cast rounded them.
   Array unrounded(const Tensor &tensor, uint64_t first, uint64_t count);
 
-  /// Why a record that was read since the last call is damaged, or nothing.
+  /// Returns and clears the message about a damaged record read since the last call. It is empty if
+  /// there was none.
   std::string takeDamage() { return std::exchange(damage, ""); }
 
   Engine &engine;
   Graph &graph;
 
 private:
-  /// How data is taken apart: into rows of `size` bytes; or, given a type, into rows of one widened
-  /// number, for which casts are skipped.
+  /// The unit in which data is read. Without `type`, a row is `size` raw bytes. With `type`, a row
+  /// is one number, converted to wideType(), and casts are skipped.
   struct RowType {
     uint64_t size;
     const DType *type = nullptr;
@@ -56,18 +58,19 @@ private:
   Array replay(const Operation &data, uint64_t first, uint64_t count);
   Array product(const ProductData &data, uint64_t first, uint64_t count);
   Array reduction(const ReductionData &data, uint64_t first, uint64_t count);
-  /// Forgets the results that belong to another tensor.
+  /// Drops the cached results if they belong to other data than that of `tensor`.
   void turnTo(const Tensor &tensor);
   /// Null if it is damaged.
   const Data *expanded(const DeferredData &data);
-  /// Checked and inflated. Nothing if damage has left no bytes to show.
+  /// The bytes of `data`, checked and inflated. Returns nothing if damage has left no bytes to
+  /// read.
   std::optional<StringRef> contentOf(const SourceData &data);
 
   struct Result {
     uint64_t first = 0, count = 0;
     Array elements;
   };
-  /// What was computed last of each operation under one storage.
+  /// The most recent result of each operation under the current storage, `resultsFor`.
   llvm::DenseMap<const Data *, Result> results;
   llvm::DenseMap<const Data *, std::shared_ptr<const Data>> expansions;
   const Data *resultsFor = nullptr;
@@ -82,14 +85,15 @@ private:
 /// Whether a cast or arithmetic lies anywhere between the tensor and its file.
 bool isRounded(const Tensor &tensor);
 
-/// How far two right ways of computing a tensor can differ before it is rounded, as a share of its
-/// largest element. Zero if there is no arithmetic on floats.
+/// How far two correct ways of computing the tensor can differ before the final rounding, as a
+/// fraction of its largest element. Zero if it involves no floating-point arithmetic.
 double slackOf(const Tensor &tensor);
 
 /// The distance from 1 to the next number of a float type.
 double epsilonOf(const DType &type);
 
-/// A new tensor, since viewing bytes as a wider type needs them dense and aligned.
+/// Views `bytes` as elements of `type`. It copies them first, since such a view needs contiguous,
+/// aligned bytes.
 Array reinterpret(const Array &bytes, const DType &type);
 
 } // namespace ckpt

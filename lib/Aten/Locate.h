@@ -7,8 +7,9 @@
 
 namespace ckpt {
 
-/// The program that CKPT_ATEN names; or the one beside ours, as in a build tree; or else the one
-/// that its build.py gives for the Python beside us or on the path. Fails with CannotCheck.
+/// Returns the first of: the program that CKPT_ATEN names; a ckpt-aten beside this executable, as
+/// in a build tree; the program that build.py provides. build.py runs under the python3 beside this
+/// executable, or else the one on PATH. Fails with CannotCheck.
 Expected<std::string> locateEngine();
 
 /// How to get an engine that has CUDA.

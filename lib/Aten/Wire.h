@@ -1,9 +1,10 @@
-// What ckpt-verify and ckpt-aten say to each other. It needs only the standard library, so that
-// ckpt-aten builds wherever there is a PyTorch.
+// The protocol between ckpt-verify and ckpt-aten. It needs only the standard library, so that
+// ckpt-aten builds wherever PyTorch is installed.
 //
-// A request is the list [slot, operation, arguments], and stores its result in the slot. Only the
-// operation "read" is answered. A failure is a result too, and passes through all that uses it.
-// One that is not the fault of the arguments, such as a lack of memory, ends the engine.
+// A request is the list [slot, operation, arguments], and its result is stored in the slot. Only
+// the operation "read" gets a reply. A failure is stored like a result, and propagates to every
+// request that uses it. A failure that the arguments did not cause, such as running out of memory,
+// ends the engine.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,8 @@ namespace ckpt::wire {
 /// The engine's first answer states this, so that a stale build is noticed.
 constexpr int64_t version = 3;
 
-/// A tag, then eight bytes: the number, or the size of the text or list that follows.
+/// An item is sent as its tag and eight bytes. Those hold the number, or the size of the text or
+/// list that follows.
 struct Item {
   enum class Tag : char {
     None = 'n',
@@ -51,7 +53,7 @@ inline void append(std::string &out, const Item &item) {
     append(out, part);
 }
 
-/// False once the other side has gone.
+/// Returns false once the other process has closed the connection.
 inline bool read(FILE *in, Item &item) {
   item = {};
   if (std::fread(&item.tag, 1, 1, in) != 1)

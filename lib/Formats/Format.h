@@ -15,7 +15,7 @@ struct Input {
   StringRef path;
   /// Empty for a folder.
   StringRef bytes;
-  /// The file of those bytes, which the graph keeps; or null.
+  /// The file that `bytes` lie in, which the graph keeps alive. May be null.
   const MappedFile *file = nullptr;
   /// Only the state dict is wanted, so a format that also holds code can be read.
   bool forWeights = false;
@@ -25,8 +25,8 @@ struct Input {
 
 /// Where a graph is written to.
 struct Output {
-  /// Called for each file. A format of one file gives it no name. `shard` is what the file holds,
-  /// if no other file depends on its bytes; and otherwise null.
+  /// Called to write each file. A single-file format passes an empty name. `shard` is the save that
+  /// the file holds, provided that no other file depends on the file's bytes. Otherwise it is null.
   function_ref<Error(StringRef name, Producer, Archive *shard)> addFile;
   Report &report;
   /// In bytes of tensors, for a format of many files.
@@ -34,7 +34,8 @@ struct Output {
   /// For a sharded set: how its files are named, and whether one shard still gets an index.
   const WeightsName *names = nullptr;
   bool indexesOneShard = true;
-  /// For a format with a pickle of its own: the release that is to load it, and its history.
+  /// For a format that writes a pickle of its own: the release that is to load that pickle, and a
+  /// function that converts the pickle's graph for that release.
   std::optional<Version> target;
   function_ref<Error(Graph &)> convertForTarget;
 };
@@ -42,11 +43,11 @@ struct Output {
 /// To add a format, define it in a file of its own and list it in Formats.cpp.
 class Format {
 public:
-  /// Goes by the content of a file, never by its name; and by the names in a folder.
+  /// Recognizes a file by its content, never by its name. Recognizes a folder by the names in it.
   virtual bool recognizes(const Input &input) const = 0;
   /// Fills an empty graph, and raises it.
   virtual Error read(Graph &graph, const Input &input, Report &report) const = 0;
-  /// Fails, for a format that is only read.
+  /// The default implementation fails, which suits a read-only format.
   virtual Error write(Graph &graph, const Output &output) const;
 
   /// For a format of one file.
@@ -72,23 +73,25 @@ protected:
 class SaveFormat : public Format {
 public:
   struct Traits {
-    /// What `--target` calls it. Empty for torch's own, whose targets are releases.
+    /// The format's name for `--target`. Empty for torch's own format, whose targets are releases.
     StringRef name;
-    /// The ending by which loaders tell it, and which a file of another format must not have.
+    /// The file suffix by which loaders recognize the format. A file of another format must not
+    /// have it.
     StringRef suffix;
-    /// As transformers names a sharded set.
+    /// The stem and suffix that transformers uses for the files of a sharded set.
     StringRef shardStem, shardSuffix;
-    /// It holds the elements of each tensor by themselves, and no storages, ties or classes.
+    /// Whether the format stores only the elements of each tensor, without storages, ties or
+    /// classes.
     bool holdsBareTensors = false;
   };
 
   explicit constexpr SaveFormat(Traits traits) : traits(traits) {}
 
   virtual bool owns(Container container) const = 0;
-  /// Leaves them unraised.
+  /// Reads the saves without raising them.
   virtual Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) const = 0;
   virtual Error writeSave(raw_ostream &out, Graph &graph, Archive &save) const = 0;
-  /// Makes the graph into one that this format holds, and reports what is lost or refused.
+  /// Edits the graph so that this format can hold it, and reports what is lost or refused.
   virtual void fit(Graph &, Report &) const {}
   /// Reports what a save of this format loses by becoming a checkpoint of torch's own.
   virtual void leave(Archive &, Report &) const {}

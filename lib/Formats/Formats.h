@@ -12,7 +12,7 @@ const SaveFormat &safetensorsFormat();
 const Format &shardedFormat();
 /// TorchScript, of which only the weights are read.
 const Format &scriptFormat();
-/// The same for a program from `torch.export`.
+/// A program from `torch.export`, of which only the weights are read.
 const Format &exportedFormat();
 /// The `.ckir` text form.
 const Format &textFormat();
@@ -25,15 +25,16 @@ const JoinedFormat &rankFilesFormat();
 /// DeepSpeed's ZeRO.
 const JoinedFormat &zeroFormat();
 
-/// Null for a folder that stands for one of its files, or for none.
+/// The format of a folder that several ranks have written, or null for any other folder.
 const JoinedFormat *joinedFormatOf(const FolderNames &names);
-/// What no other format recognizes is taken for a checkpoint, since a pickle has no signature.
+/// A file that no other format recognizes is treated as a checkpoint, since a pickle has no
+/// signature.
 const Format &formatOf(const Input &input);
 const SaveFormat &saveFormatOf(const Input &input);
 /// The format that a graph is written in, unless it is fitted to another.
 const SaveFormat &formatOf(const Graph &graph);
 
-/// These give null for torch's own checkpoints, which have neither.
+/// These return null for torch's own checkpoints, which have no target name or suffix of their own.
 const SaveFormat *formatByName(StringRef target);
 const SaveFormat *formatBySuffix(StringRef path);
 

@@ -9,7 +9,8 @@ namespace ckpt {
 constexpr StringRef checkpointSuffixes[] = {
     ".pth.tar", ".pt.tar", ".pth", ".pt", ".bin", ".ckpt", ".pkl", ".safetensors", ".index.json"};
 
-/// Which of those a name ends in, as it spells it; or "". That of an index can name a variant.
+/// The checkpoint suffix that `name` ends in, in the case in which `name` has it, or "". The suffix
+/// of an index may include a variant, as in `.index.fp16.json`.
 inline StringRef checkpointSuffixOf(StringRef name) {
   const StringRef *found = llvm::find_if(
       checkpointSuffixes, [&](StringRef suffix) { return name.ends_with_insensitive(suffix); });

@@ -15,13 +15,14 @@ Error openGraph(Graph &graph, StringRef path, Report &report, bool forWeights = 
 /// Whether it is a TorchScript archive. False if it cannot be read.
 bool isScriptFile(StringRef path);
 
-/// The same as openGraph, for the text form in memory.
+/// Like openGraph, for `.ckir` text in memory.
 Error openText(Graph &graph, StringRef text);
 
-/// A whole text for the text form of one value, or of a whole file already.
+/// Wraps the `.ckir` text of one value so that it is a complete file. A complete file is returned
+/// unchanged.
 std::string textOfValue(StringRef text);
 
-/// Fails if `output` is one of `paths`, which the command reads as `role`.
+/// Fails if `output` is one of the input files `paths`. `role` describes those in the message.
 Error checkNotReplaced(StringRef output, ArrayRef<std::string> paths, StringRef role);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Holds a conversion to account for the tensor bytes of its input.
+// Checks the CRCs of the input's tensor data, and limits how much that data may grow.
 #pragma once
 
 #include "IR/Graph.h"
@@ -7,20 +7,22 @@ namespace ckpt {
 
 class InputPayloads {
 public:
-  /// Takes stock of a graph that no pass has changed.
+  /// Lists the data of `graph`. No pass may have changed the graph yet.
   explicit InputPayloads(Graph &graph);
 
   /// Refuses a result that views, broadcasts or edits make far larger than the input.
   Error checkGrowth(Graph &graph) const;
 
-  /// Checks the CRCs if there is little to read, and names the tensor that a damaged record holds.
+  /// If the input is small, checks all its CRCs now. The error for a damaged record names its
+  /// tensor.
   Error checkIfSmall(Graph &graph) const;
 
-  /// Gives up the CRC of each record that what is left of the graph needs little or nothing of,
-  /// since checking it would take reading all the rest.
+  /// Skips the CRC check of each record of which the graph now needs little or nothing, since the
+  /// check would read the whole record.
   void forgoUnneeded(Graph &graph);
 
-  /// After writing: checks the CRCs that neither that nor checkIfSmall has checked.
+  /// Call this after writing. It checks the CRCs that neither the writer nor checkIfSmall has
+  /// checked.
   Error checkUnread(Graph &graph) const;
 
 private:

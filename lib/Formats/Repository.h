@@ -12,26 +12,27 @@ bool isRepository(const FolderNames &names);
 
 /// All names are relative to the folder, and may lead through subfolders.
 struct Repository {
-  /// A lender gives only what describes one model: no weights, and no state of its training.
+  /// A Lender is a folder from which only the files that describe one model are taken, and no
+  /// weights or training state.
   enum class Role : uint8_t { Input, Lender };
   static Expected<Repository> at(StringRef folder, Role role);
 
   struct Weights {
-    /// Empty, or with its slash.
+    /// Empty, or ending in a slash.
     std::string subfolder;
     WeightsName set;
-    /// Its one file or its index.
+    /// The name of the single file of weights, or of the index.
     std::string name;
   };
 
   std::string folder;
-  /// In each subfolder, those without a variant come first.
+  /// Within each subfolder, the sets without a variant come first.
   std::vector<Weights> weights;
-  /// Every file of those, and of the same weights in another format.
+  /// Every file of the sets in `weights`, and of the same weights in other formats.
   std::vector<std::string> weightFiles;
-  /// These are copied.
+  /// The files that are copied unchanged.
   std::vector<std::string> others;
-  /// Those of `others` that may hold tensors, and those that are links to somewhere else.
+  /// Two subsets of `others`: files that may hold tensors, and links that lead outside the folder.
   std::vector<std::string> checkpoints, outsideLinks;
   /// Weights for other frameworks, and the checkpoints of earlier steps of training.
   std::vector<std::string> leftOut;

@@ -17,7 +17,7 @@ bool isShardIndex(StringRef bytes);
 Expected<WeightMap> readShardIndex(StringRef bytes);
 /// The files that it lists; none if it cannot be read.
 std::set<std::string> shardsListedIn(StringRef bytes);
-/// The names of the fields of an index that say more than its shards do.
+/// The fields of an index whose information cannot be recovered from the shards.
 Expected<std::vector<std::string>> notesInShardIndex(StringRef bytes);
 
 void writeShardIndex(raw_ostream &out, const WeightMap &weights, uint64_t totalSize);

@@ -11,7 +11,8 @@ Error openShards(Graph &graph, Report &report);
 /// Refuses a file that is anything but one state dict.
 void checkShardable(Graph &graph, Report &report);
 
-/// Cuts a graph that has passed that check, and writes each shard and then the index.
+/// Splits the state dict into shards, and writes each shard and then the index. The graph must have
+/// passed checkShardable.
 Error writeShards(Graph &graph, const Output &output);
 
 } // namespace ckpt

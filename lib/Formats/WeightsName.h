@@ -9,9 +9,10 @@ namespace ckpt {
 
 /// As in `diffusion_pytorch_model.fp16.safetensors`, or the index of its shards.
 struct WeightsName {
-  /// Nothing for any other name, and for that of a shard.
+  /// Parses the name of a file of weights or of an index. Returns nothing for any other name,
+  /// including a shard's.
   static std::optional<WeightsName> parse(StringRef name);
-  /// The set that a file belongs to: as its one file, its index or a shard.
+  /// Like `parse`, but also accepts the name of a shard.
   static std::optional<WeightsName> ofPart(StringRef name);
 
   std::string file(const SaveFormat &format) const;
@@ -35,7 +36,8 @@ StringRef indexSuffixOf(StringRef name);
 /// For each set of weights in a folder, the file that its library would read.
 std::map<WeightsName, std::string> weightsIn(const FolderNames &names);
 
-/// The path of the one file or index that a folder stands for. Among several, `preferredStem` wins.
+/// The path of the file of weights, or of the index, to read when the user names `folder`. If there
+/// are several, the one with `preferredStem` is chosen.
 Expected<std::string> findWeights(StringRef folder, std::optional<StringRef> preferredStem = {});
 
 } // namespace ckpt

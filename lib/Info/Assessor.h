@@ -14,8 +14,9 @@ public:
   /// `graph` is not changed: the rules run on copies of it.
   Assessor(const Registry &registry, Graph &graph) : registry(registry), graph(graph) {}
 
-  /// Reports the reasons against the plan's target as errors: with `firstOnly`, no more than it
-  /// takes to know. What cannot be told is a warning, and the first of those is the result.
+  /// Reports as errors the reasons why the file does not work in the plan's target. With
+  /// `firstOnly`, it stops once it has a reason. Anything that cannot be decided is reported as a
+  /// warning. Returns the message of the first such warning, or "".
   std::string assess(Plan plan, Report &report, bool firstOnly);
 
 private:

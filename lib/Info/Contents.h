@@ -9,7 +9,8 @@ namespace ckpt {
 
 struct Import {
   std::string module, name;
-  /// What it can do when the file is loaded, if that is known to be dangerous.
+  /// The harm that this import can do when the file is loaded. Empty unless it is known to be
+  /// dangerous.
   StringRef hazard;
 };
 
@@ -22,7 +23,8 @@ struct Contents {
   /// The class of a model, or the keys of a checkpoint.
   std::string detail;
   uint64_t tensors = 0, bytes = 0;
-  /// The elements of parameters, or where there are none of state dicts; tied ones count once.
+  /// The number of elements in parameters, or in state dicts if there are no parameters. Tied
+  /// tensors count once.
   uint64_t parameters = 0;
   std::set<std::string> dtypes, devices;
   std::vector<Import> imports;

@@ -1,15 +1,15 @@
-// Fits the commands of an explanation to a file, by trying them on it.
+// Adapts the commands in an explanation's cure to one file, by trying them on that file.
 #pragma once
 
 #include "Driver/Request.h"
 
 namespace ckpt {
 
-/// The cure with `FILE` for the file.
+/// Returns `cure` with `FILE` in place of the placeholder `{file}`.
 std::string cureForAnyFile(StringRef cure);
 
-/// The cure with only commands that work on the file; in the place of any other stands the reason
-/// why it does not. `given` holds the user's own options.
+/// Returns `cure` with its commands filled in for `path`. A command that does not work on the file
+/// is replaced by the reason why. `given` holds the user's own options.
 std::string cureForFile(StringRef cure, StringRef path, const Request &given,
                         const Registry &registry);
 

@@ -20,7 +20,7 @@ struct Verdict {
 
   const Profile *release = nullptr;
   Answer answer = Answer::Yes;
-  /// The first thing that stands in the way, or that cannot be told.
+  /// The first obstacle, or the first thing that could not be decided.
   std::string reason;
 };
 
@@ -43,9 +43,9 @@ public:
   std::vector<Verdict> timeline(Plan plan);
   /// Why the newest release's restricted loader turns the file away, or "".
   std::string restrictedObstacle();
-  /// A conversion for the plan's target that has been tried, short of writing. `flags` are the
-  /// user's own, which it repeats. Unless it is `needed`, there is one only where it would let the
-  /// target's default loader take the file.
+  /// Finds a command that converts the file for the plan's target, and tries it without writing.
+  /// The command repeats the user's own `flags`. If `needed` is false, a command is offered only if
+  /// it would let the target's default loader accept the file.
   Fix fix(Plan plan, StringRef flags, bool needed);
   bool isDcp() const { return !index.saves.empty(); }
   /// For the folder of several ranks: the command that makes one file of it.
@@ -54,7 +54,7 @@ public:
   bool isOffCpu() const { return !contents.accelerators().empty(); }
   /// Warns of what the file asks of the code that loads it, in any release.
   void warnOfExpectations(const Plan &plan, Report &report);
-  /// What the file names that is not PyTorch's, so that no answer speaks for it.
+  /// The names in the file that are not PyTorch's. No verdict covers them.
   std::vector<std::string> unchecked() const;
 
   std::string path;

@@ -9,8 +9,9 @@ struct Explanation {
   std::string cause, cure;
 };
 
-/// Takes a message or a whole traceback. The `explain` declaration that fits the most of it wins.
-/// With a file in the request, the commands of the cure are for the first, and have been tried.
+/// `message` is an error message or a whole traceback. The `explain` declaration that matches the
+/// most of it wins. If the request has files, the commands in the cure are for the first file, and
+/// have been tried on it.
 std::optional<Explanation> explain(const Registry &registry, StringRef message,
                                    const InfoRequest &request);
 

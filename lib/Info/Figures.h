@@ -10,8 +10,8 @@
 
 namespace ckpt {
 
-/// The dense tensors of a file by their paths, in its order, and null for any other tensor. It
-/// fails if they repeat their elements beyond the limit.
+/// The tensors of a file by path, in the file's order. A tensor that is not dense maps to null.
+/// tensorsByPath fails if the tensors repeat their elements beyond the growth limit.
 using NamedTensors = llvm::MapVector<std::string, Tensor *, std::map<std::string, unsigned>>;
 Expected<NamedTensors> tensorsByPath(Graph &graph);
 
@@ -34,8 +34,8 @@ struct Movement {
                                     const Tensor &to);
 
   uint64_t changed = 0;
-  /// The largest difference, and the norm of all of them as a share of the first tensor's norm.
-  /// Both are infinite where an element has become, or has stopped being, NaN or infinite.
+  /// The largest difference, and the norm of the differences divided by the norm of `from`. Both
+  /// are infinite if an element has become, or has stopped being, NaN or infinite.
   double largest = 0, relative = 0;
 };
 

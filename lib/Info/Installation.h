@@ -1,4 +1,4 @@
-// Whether the place where a file is to be loaded has the devices and packages that it names.
+// Checks whether the environment that is to load a file has the devices and packages that it needs.
 #pragma once
 
 #include "Info/Contents.h"
@@ -9,7 +9,7 @@ namespace ckpt {
 
 class Installation {
 public:
-  /// `interpreter` is the value of `--env`. Without one, nothing is known to be there.
+  /// `interpreter` is the value of `--env`. If it is empty, no device or package is known to exist.
   explicit Installation(StringRef interpreter) : interpreter(interpreter) {}
 
   /// Why the file may not load here, whatever the release.
@@ -18,7 +18,8 @@ public:
 private:
   using Words = std::optional<llvm::StringSet<>>;
 
-  /// Whether `script` prints `word`. It runs once, and never sees anything of a file.
+  /// Whether the output of `script` contains `word`. The script runs only once, with its output
+  /// cached in `printed`, and is given nothing from the checkpoint.
   Expected<bool> finds(StringRef script, Words &printed, StringRef word);
 
   std::string interpreter;

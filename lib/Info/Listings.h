@@ -6,7 +6,7 @@
 namespace ckpt {
 
 using TextRow = SmallVector<std::string, 0>;
-/// Aligns the cells of the rows, none of which is longer than the first.
+/// Prints the rows with their columns aligned. No row may have more cells than the first.
 void printTable(raw_ostream &out, ArrayRef<TextRow> rows);
 
 /// Each model saved whole, as an indented tree; failing that, the tree that state dicts' keys

@@ -18,14 +18,14 @@ struct FileSummary {
   std::optional<Release> target;
   Verdict verdict;
   Report report;
-  /// For that release, or else for the newest. Empty if nothing is wrong there.
+  /// The fix for `target`, or else for the newest release. Empty if the file works there.
   Fix fix;
 };
 
 /// What several files have in common.
 struct Consensus {
   std::vector<const Profile *> releases;
-  /// Where there are none: a release that all can be brought to, and how.
+  /// If `releases` is empty: a release that all the files can be converted for, and the commands.
   const Profile *meetingPoint = nullptr;
   std::vector<std::string> commands;
 };

@@ -7,7 +7,7 @@
 namespace ckpt {
 
 struct Writers {
-  /// Oldest first. None, if the file mixes releases, as a converted one can.
+  /// Oldest first. Empty if the file mixes features of several releases, as a converted file can.
   std::vector<const Profile *> releases;
   /// Empty for a file that no pickler wrote.
   std::string python;

@@ -8,7 +8,7 @@
 
 namespace ckpt {
 
-/// What the calls of one operator pass between them.
+/// A summary of all the calls of one operator: the highest argument count, and every keyword.
 struct OperatorUse {
   size_t mostArguments = 0;
   std::set<std::string> keywords;
@@ -24,12 +24,13 @@ struct ScriptFacts {
   unsigned version = 0;
   /// What the code calls. Those outside `aten::` and `prim::` may come from a library.
   ScriptOperators operators;
-  /// The feature that a profile has if `torch.jit.load` reads this layout. None does for an
-  /// exported program.
+  /// The profile feature which says that `torch.jit.load` reads this layout. Empty for an exported
+  /// program.
   StringRef feature;
 };
 
-/// `torch.relu` is printed for aten::relu, and `ops.space.name` for any other. Otherwise "".
+/// The operator that a callee in TorchScript code means: aten::relu for `torch.relu`, and
+/// space::name for `ops.space.name`. Returns "" for any other callee.
 std::string operatorNamed(StringRef callee);
 
 /// Whether this is an archive for readScriptWeights.
@@ -38,10 +39,11 @@ bool isMobileFlatbuffer(StringRef bytes);
 /// Whether it is a `.pt2` of torch.export, which holds a graph instead of code.
 bool isExportedProgram(StringRef bytes);
 
-/// Nothing if the file is none of those.
+/// Returns nothing if the file is not one of the kinds in ScriptFacts::kind.
 Expected<std::optional<ScriptFacts>> inspectScript(StringRef bytes);
 
-/// Gives the state dict of a module whose class is known to have one of its own, or else None.
+/// Returns the state dict of a module whose class is known to build its state dict in its own way.
+/// Returns None for any other module.
 using EntriesOf = function_ref<Expected<Value *>(Value *module)>;
 
 /// A save of what the module's `state_dict()` gives, not yet raised.

@@ -20,7 +20,7 @@ struct ScriptArchive {
   Expected<unsigned> version(Graph &graph) const;
   std::vector<StringRef> codeRecords() const;
   Error checkCodeSize() const;
-  /// One of those, parsed.
+  /// Parses one of the codeRecords().
   Expected<syntax::Block> code(Graph &graph, StringRef name) const;
 
   /// "TorchScript archive" or "mobile archive".

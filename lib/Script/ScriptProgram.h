@@ -14,7 +14,7 @@ namespace ckpt {
 struct ScriptClass;
 
 struct ScriptFunction {
-  /// A method has only its own name, and a function its full one.
+  /// `name` is the bare name of a method, or the full name of a function.
   std::string name, record;
   const ScriptClass *owner = nullptr;
   syntax::Statement definition;
@@ -62,11 +62,12 @@ struct ScriptProgram {
   std::map<std::string, ScriptClass, std::less<>> classes;
   std::map<std::string, ScriptFunction, std::less<>> functions;
   Value *root = nullptr;
-  /// What the code calls `CONSTANTS.c0` and so on. One that is null cannot be read.
+  /// The values that the code calls `CONSTANTS.c0` and so on. An entry is null if it cannot be
+  /// read.
   std::vector<Value *> constants;
-  /// Whether any of those is a tensor that the module does not hold too.
+  /// Whether any constant is a tensor that the module does not also hold.
   bool hasTensorConstants = false;
-  /// Whether a release before 1.12 is known to have written it. The version does not say that.
+  /// Whether a release before 1.12 is known to have written the archive. `version` does not tell.
   bool isOld = false;
   /// The files that were saved beside the module.
   std::vector<std::pair<StringRef, const SourceData *>> extras;
@@ -76,7 +77,8 @@ struct ScriptProgram {
 Value *withoutTypeTag(Value *value);
 /// Whether it is an instance of a class that is written in C++, as packed weights are.
 bool isPackedObject(Value *value);
-/// A copy that does or does not require a gradient, whichever form the tensor has.
+/// Copies a tensor, whether or not it has been raised. The copy has `requires_grad` cleared unless
+/// `keepsRequiresGrad` is set.
 Expected<Value *> copyOfTensor(Graph &graph, Value *tensor, bool keepsRequiresGrad);
 
 } // namespace ckpt

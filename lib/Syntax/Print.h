@@ -1,11 +1,11 @@
-// Prints a tree as Python. Text in the tree comes out as text, whatever it holds.
+// Prints a tree as Python. Strings are always printed as string literals, whatever they contain.
 #pragma once
 
 #include "Syntax/Tree.h"
 
 namespace ckpt::syntax {
 
-/// Says how a global is written inside a function, which is null outside any.
+/// Returns how to write `global` inside `function`. Outside any function, `function` is null.
 using Spelling = function_ref<std::string(StringRef global, const Statement *function)>;
 
 /// Long lines are broken at brackets. Without `spelling`, a global is written as its text.

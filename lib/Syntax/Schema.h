@@ -11,9 +11,9 @@ struct Schema {
   struct Argument {
     std::string name;
     TypeRef type;
-    /// Null if it has none, or if the release does not say which.
+    /// The default value. Null if there is none, or if the release does not say what it is.
     ExprRef fallback;
-    /// For `int[2]`, which also takes one number.
+    /// The 2 of `int[2]`. Such an argument also accepts a single number.
     unsigned length = 0;
     bool isOptional = false, isKeywordOnly = false, isWritten = false;
   };

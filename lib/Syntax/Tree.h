@@ -33,7 +33,7 @@ struct Expr {
     Unary,
     Binary,
     Conditional, ///< The condition, and then the two values.
-    // These are made when types are checked, and are gone again in Python.
+    // The type checker makes these, and lowering to Python removes them.
     Operator, ///< With an argument for each parameter of its schema.
     Invoke,   ///< A method's call. The object comes first.
     Apply,    ///< The call of a function or a class of the archive.
@@ -57,8 +57,8 @@ struct Expr {
   int64_t integer = 0;
   double real = 0;
   const Schema *schema = nullptr;
-  /// It does not matter when it is read, as for an attribute that no code assigns. In a simulation
-  /// it marks a tensor whose sizes are its parts.
+  /// Whether the value is the same whenever it is read, as for an attribute that no code assigns.
+  /// In a Simulation, this instead marks a tensor whose `parts` are its sizes.
   bool isStable = false;
   /// Roughly how many columns it takes.
   uint64_t width = 0;
@@ -97,7 +97,8 @@ bool areSame(const Expr &left, const Expr &right);
 void visit(const Expr &expr, function_ref<void(const Expr &)> visitor);
 /// Changes the parts before the whole.
 ExprRef rewrite(const ExprRef &expr, function_ref<ExprRef(const ExprRef &)> change);
-/// Whether Python takes it as the name of a variable or an attribute, and leaves it as it is.
+/// Whether `text` is a Python identifier that is not a keyword and does not start with two
+/// underscores, which Python could mangle.
 bool isPlainName(StringRef text);
 
 struct Parameter {
@@ -123,7 +124,7 @@ struct Statement {
     With,
     Def,
     Class, ///< Its value is the tuple of its bases.
-    Rule,  ///< Its annotation is the condition. One without a name has a pattern as its target.
+    Rule,  ///< `annotation` is the condition. A rule without a name has a pattern in `target`.
   };
 
   bool is(Kind other) const { return kind == other; }

@@ -16,13 +16,14 @@ public:
   Error print(const Data &data, const DType &dtype);
 
 private:
-  /// Whether the result is printed in the place of the operation. A text that stands alone must not
-  /// hold the elements that an edit has removed.
+  /// Whether the operation's result is printed instead of the operation. A self-contained text must
+  /// not hold the elements that an edit has removed.
   bool isComputed(const Operation &operation) const {
     return inputs.empty() && operation.leavesOut();
   }
 
-  /// False, having printed nothing, if the elements are many or a number would lose a bit.
+  /// Prints the elements as a list of numbers. Returns false, having printed nothing, if there are
+  /// too many or if a number would not read back exactly.
   Expected<bool> list(const Data &data, const DType &dtype);
   Error operand(const Data &data, const DType &dtype);
   Error operation(const Operation &operation);

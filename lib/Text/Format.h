@@ -16,8 +16,8 @@ Error printGraph(raw_ostream &out, Graph &graph, Payloads payloads);
 
 bool isTextForm(StringRef bytes);
 
-/// Fills an empty graph. `path` is the text's own, or empty if it is no file. An error starts with
-/// its line and column.
+/// Fills an empty graph. `path` is the file that the text came from, or empty. An error message
+/// starts with the line and column.
 Error parseGraph(Graph &graph, StringRef text, StringRef path);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Counts the bytes of the files that a text refers to: offsets run on from each into the next.
+// Numbers the bytes of the files that a text refers to, as if the files were concatenated.
 #pragma once
 
 #include "Support/MappedFile.h"

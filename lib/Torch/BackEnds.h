@@ -11,7 +11,7 @@ inline constexpr StringRef numpyRebuilders[] = {"_rebuild_device_tensor_from_num
                                                 "_rebuild_xla_tensor", "_rebuild_mlc_tensor"};
 
 bool isNumPyRebuilder(Value *function);
-/// Whether it is one of those, or the one that takes a tensor.
+/// Whether `function` is one of `numpyRebuilders`, or the rebuilder that takes a CPU tensor.
 bool isBackEndRebuilder(Value *function);
 
 /// Replaces each such tensor with an ordinary one on the CPU.

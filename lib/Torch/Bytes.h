@@ -10,7 +10,7 @@ bool isBytes(Value *value);
 /// False only if no value of the graph is bytes.
 bool mayHoldBytes(const Graph &graph);
 
-/// Up to `most` first bytes of such a value.
+/// The first `most` bytes, or fewer, of a value for which isBytes is true.
 Expected<StringRef> bytesOf(Graph &graph, Value *value, uint64_t most = UINT64_MAX);
 
 } // namespace ckpt

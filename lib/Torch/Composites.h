@@ -17,8 +17,8 @@ const DType *statedType(Object &call);
 /// tuple that later releases take; false if `call` is anything else.
 bool packQuantizer(Graph &graph, Object &call, Report &report);
 
-/// Chooses the `function` with which `target` gives a tensor its `type` and `state`. If there is
-/// none, reports the loss and returns false.
+/// Sets `function` to the function with which `target` gives a tensor its `type` and `state`. If
+/// the target has none, reports the loss and returns false.
 bool keepsSubclass(Graph &graph, Node &tensor, Value *&function, Value *type, Value *state,
                    const Release &target, Report &report);
 

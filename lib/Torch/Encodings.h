@@ -6,7 +6,8 @@
 
 namespace ckpt {
 
-/// Chooses those that `target` writes itself, and reports what they cannot hold.
+/// Chooses the container and encodings that `target` itself writes, and reports what they cannot
+/// hold.
 Error encodeFor(Graph &graph, const Release &target, Report &report);
 
 /// Remembers the encodings of a file as it was read, to give them to the tensors that passes add.

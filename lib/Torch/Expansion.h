@@ -7,12 +7,12 @@
 
 namespace ckpt {
 
-/// For what the constructors of PyTorch, NumPy and Python's containers copy. Goes before raising,
-/// which copies the same.
+/// Charges for the arguments that the constructors of PyTorch, NumPy and Python's containers copy.
+/// Call this before raising, which makes the same copies.
 Error chargeArguments(Graph &graph, ArrayRef<Object *> calls);
 
-/// For the keys that are hashed, and the tables that objects take as their own, in the nodes from
-/// `first` on.
+/// Charges for the keys that loading hashes, and for the tables that objects copy into themselves.
+/// Covers `graph.nodes()` from index `first` on.
 Error chargeTables(Graph &graph, size_t first);
 
 } // namespace ckpt

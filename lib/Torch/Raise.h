@@ -5,8 +5,8 @@
 
 namespace ckpt {
 
-/// Also gives one form to what Pythons and protocols spell differently: ordered dicts, sets and
-/// instances. A call with a field that is not understood stays as it is.
+/// Besides raising, this normalizes ordered dicts, sets and instances, which Python versions and
+/// protocols pickle differently. A call with a field that is not understood is left as it is.
 Error raise(Graph &graph);
 
 /// Opens the checkpoints that are stored as plain bytes values, so that passes reach into them.

@@ -1,4 +1,4 @@
-// Makes one tensor of the blocks that several ranks hold of it.
+// Assembles one tensor from the blocks that several ranks hold.
 #pragma once
 
 #include "Data/Operation.h"
@@ -7,26 +7,27 @@
 namespace ckpt {
 
 struct TensorBlock {
-  /// Where its first element lies in the whole.
+  /// The index of the block's first element in the whole tensor.
   ArrayRef<int64_t> offsets;
-  /// They have the block's shape.
+  /// The block's elements, in the block's shape.
   const Operation *elements;
   /// The name of the file that it lies in.
   StringRef file;
 };
 
-/// No block holds some of the elements.
+/// The error for a tensor with elements that no block holds.
 class Hole : public llvm::ErrorInfo<Hole, llvm::StringError> {
 public:
   explicit Hole(const Twine &message) : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
   static inline char ID = 0; // NOLINT(readability-identifier-naming): LLVM looks for this name.
 };
 
-/// The blocks must cover the tensor, and agree where they overlap. Only those parts are read.
+/// The blocks must cover the tensor, and agree where they overlap. Only the overlaps are read.
 Expected<Tensor *> assembleTensor(Graph &graph, const DType &dtype, ArrayRef<int64_t> shape,
                                   ArrayRef<TensorBlock> blocks);
 
-/// Ends the message of a Hole with the file that would fill it, unless that is "".
+/// If `assembled` is a Hole, adds to its message that the file `missing` is absent. Does nothing if
+/// `missing` is empty.
 Expected<Tensor *> blamingFile(StringRef missing, Expected<Tensor *> assembled);
 
 /// The box of `whole` that starts at `offsets`.
@@ -36,7 +37,8 @@ const Operation *boxOf(Graph &graph, const Operation &whole, ArrayRef<int64_t> o
 /// A tensor on the CPU with a storage of its own.
 Tensor *tensorOver(Graph &graph, const Operation &elements);
 
-/// Large records with one CRC count as the same, and are not read.
+/// Compares the elements of `a` and `b`. Large records with equal CRCs count as equal without being
+/// read.
 Expected<bool> holdSameElements(Graph &graph, const Operation &a, const Operation &b);
 
 } // namespace ckpt

@@ -7,9 +7,10 @@ namespace ckpt {
 
 Error readDcp(Graph &graph, const Input &input, Report &report);
 
-/// Makes the graph into what reading its folder would give, and reports what is lost or refused.
+/// Edits the graph into what writing it as a DCP folder and reading that back would give, and
+/// reports what is lost or refused.
 Error fitToDcp(Graph &graph, Version target, Report &report);
-/// For a graph that has been fitted.
+/// fitToDcp must have run on the graph.
 Error writeDcp(Graph &graph, const Output &output);
 
 } // namespace ckpt

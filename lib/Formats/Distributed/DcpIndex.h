@@ -18,7 +18,7 @@ struct DcpChunk {
 
 struct DcpItem {
   StringRef key;
-  /// The keys and positions that lead to it. A key is text, and a position an integer.
+  /// The dict keys (strings) and list positions (integers) that lead to the value.
   ArrayRef<Value *> path;
   /// Null for a value that is no tensor.
   const DType *dtype = nullptr;
@@ -30,10 +30,11 @@ struct DcpItem {
 /// missing.
 Expected<std::vector<std::string>> findDcpIndex(const FolderNames &names);
 
-/// All that the result refers to lies in the folder's graph.
+/// The strings, arrays and values in the result belong to `folder.graph`.
 Expected<std::vector<DcpItem>> readDcpIndex(RankFolder &folder, StringRef name);
 
-/// Makes it the one save of an empty graph, in the form that all releases from 2.3 on read.
+/// Builds the index of `items` as the only save of the empty `graph`, in a form that all releases
+/// from 2.3 on read.
 Error buildDcpIndex(Graph &graph, ArrayRef<DcpItem> items);
 
 } // namespace ckpt

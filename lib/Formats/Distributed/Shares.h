@@ -1,4 +1,4 @@
-// What the ranks hold of one DTensor or ShardedTensor, and the whole that it makes.
+// Collects each rank's share of one DTensor or ShardedTensor, and joins the shares.
 #pragma once
 
 #include "Formats/Distributed/Assembly.h"
@@ -25,10 +25,12 @@ private:
 
   const DType *dtype = nullptr;
   SmallVector<int64_t> shape;
-  /// How the terms are combined, and how many there must be.
+  /// For a Partial placement, the tensor is a reduction, such as a sum, of several terms. These say
+  /// which reduction, and how many terms there must be.
   std::string reduction;
   int64_t termCount = 1;
-  /// One for each rank of a Partial placement, and otherwise one.
+  /// The blocks of each term. A Partial placement has a term for each of its ranks, and any other
+  /// has one term.
   std::map<int64_t, std::vector<TensorBlock>> terms;
 };
 

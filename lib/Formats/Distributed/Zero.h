@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// What one of its files holds in the place of whole weights; or "" for any other value.
+/// If `root` is that of a ZeRO file, describes what it holds instead of whole weights. Otherwise
+/// returns "".
 StringRef describeZeroPart(Value *root);
 
 } // namespace ckpt
