@@ -5,9 +5,9 @@
 
 namespace ckpt {
 
-/// A module of that class, with the entries below `prefix` as its weights. Its sizes are theirs,
-/// and its other options the constructor's defaults. It joins `graph`, where nothing leads to it.
-/// Null if there is no such entry.
+/// Builds a module of class `type` whose weights are the entries below `prefix`. Its sizes come
+/// from those weights, and its other options are the constructor's defaults. The module is
+/// allocated in `graph`, but nothing refers to it. Returns null if there is no such entry.
 Value *buildAssumedLayer(Graph &graph, std::optional<Version> release, const StateDictView &state,
                          StringRef prefix, StringRef type);
 

@@ -1,4 +1,4 @@
-// What each class of torch.nn takes and computes, a family to a file.
+// The inputs and the forward pass of each class of torch.nn. Each family has its own file.
 #pragma once
 
 #include "Layers/Layer.h"
@@ -33,8 +33,8 @@ const Definition *definitionOf(StringRef kind, Quantization quantization = Quant
 /// Runs the hooks with which torch.nn.utils computes a weight, and gives up on any other.
 void applyHooks(Layer &layer);
 
-/// Fails the run unless all of `values` lie from `low` to `high`. ATen checks such ranges on a GPU
-/// with assertions, after which the device is lost.
+/// Fails the run unless all of `values` lie from `low` to `high`. On a GPU, ATen checks such ranges
+/// with assertions, and a failed assertion makes the device unusable.
 inline bool requireRange(Layer &m, const Array &values, int64_t low, int64_t high, StringRef what) {
   if (values("ge.Scalar", low)("logical_and", values("le.Scalar", high))("all").item() == 0)
     m.run.fail(formatted("{0} is not between {1} and {2}", what, low, high));

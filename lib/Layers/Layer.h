@@ -21,11 +21,11 @@ struct Since : Version {
       : Version(major, minor, patch) {}
 };
 
-/// What the calls of one layer or optimizer of one file share.
+/// The state shared by all the calls of one layer or optimizer from one file.
 struct Run {
-  /// Keeps the first reason.
+  /// Records why the run has failed. Only the first reason is kept.
   void fail(const Twine &why) { problem = problem.empty() ? why.str() : problem; }
-  /// The same, where the layer is sound but holds code that only Python can run.
+  /// Like `fail`, for a layer that is valid but holds code that only Python can run.
   void giveUp(const Twine &why) {
     foreign |= problem.empty();
     fail(why);
@@ -34,7 +34,7 @@ struct Run {
   bool before(Since version) const { return release && *release < version; }
 
   Loader &loader;
-  /// The release whose meaning applies. Without one, each object's structure dates it.
+  /// The release whose semantics apply. If unset, it is inferred from each object's structure.
   std::optional<Version> release;
   /// From a user's class to the full name of the torch class that it runs as.
   const llvm::StringMap<std::string> *assumed = nullptr;
@@ -42,13 +42,14 @@ struct Run {
 
   std::string problem;
   bool foreign = false;
-  /// A layer lies on the CPU, where its release does not run it.
+  /// Whether a layer is on the CPU, although its release runs that layer only on CUDA.
   bool needsCuda = false;
-  /// A hook has evaluated with a stored result, and so is this far from one that computes it.
+  /// Nonzero if a hook has used a stored result instead of computing it: the error that this can
+  /// cause.
   double storedRounding = 0;
   /// The names of the options that were looked for.
   llvm::StringSet<> consulted;
-  /// Copies, which training updates.
+  /// The engine's copy of each tensor. Training updates these copies.
   std::map<const Tensor *, Array> loaded;
   SmallVector<std::pair<const Tensor *, Array>> parameters;
 };
@@ -58,17 +59,20 @@ class Options {
 public:
   Options(Run &run, ArrayRef<Table> tables) : run(run), tables(tables) {}
 
-  /// Null if it is absent, or if the run's release is from before `since` and so ignores it.
+  /// Returns null if the option is absent, or if the run's release is older than `since` and so
+  /// ignores the option.
   Value *find(StringRef name, Since since = {}) const;
   /// Whether it is there, and not None.
   bool has(StringRef name, Since since = {}) const;
 
-  /// An option that is absent takes `fallback`. Without one, or with the wrong type, the run fails.
+  /// An absent option gives `fallback`. The run fails if there is no fallback, or if the option has
+  /// the wrong type.
   double real(StringRef name, std::optional<double> fallback = {}, Since since = {}) const;
   int64_t integer(StringRef name, std::optional<int64_t> fallback = {}, Since since = {}) const;
   StringRef text(StringRef name, std::optional<StringRef> fallback = {}, Since since = {}) const;
   bool flag(StringRef name, bool fallback = false, Since since = {}) const;
-  /// A sequence, or one number repeated `count` times. None among them is `hole`.
+  /// Reads a sequence, or one number repeated `count` times. An element that is None becomes
+  /// `hole`.
   SmallVector<double, 4> reals(StringRef name, size_t count, std::optional<double> hole = {}) const;
   Shape integers(StringRef name, size_t count, std::optional<int64_t> fallback = {}) const;
 
@@ -89,21 +93,21 @@ struct Probe {
   /// A batch of `rank` spatial axes.
   Array images(int64_t channels, size_t rank) const;
   Array noise(const Shape &shape) const { return engine.noise(shape) * scale; }
-  /// Each of `count` labels in turn, from `first` on.
+  /// Labels that cycle through 0 to `count` - 1, starting at `first`.
   Array labels(const Shape &shape, int64_t count, int64_t first = 0) const;
 
   Engine &engine;
   int64_t extent; ///< Of each spatial axis.
   double scale;
-  size_t rank; ///< For a layer that takes any.
+  size_t rank; ///< For a layer that accepts inputs of any rank.
 };
 
 enum class Quantization : uint8_t { None, Static, Dynamic };
 
 class Layer : public Options {
 public:
-  /// `counterpart` is the same layer in the other file, if any. Where that holds a weight in a
-  /// narrower type, this one's is rounded likewise.
+  /// `counterpart` is the same layer in the other file, if any. Where the counterpart holds a
+  /// weight in a narrower type, this layer's weight is rounded to that type too.
   Layer(Run &run, ModuleView view, Value *counterpart = nullptr, unsigned depth = 0);
 
   /// The name of its class, as in "Conv2d"; empty unless that is one of torch's layers.
@@ -111,29 +115,30 @@ public:
   Quantization quantization() const { return quantized; }
   /// The digit of a name such as "Conv2d".
   size_t rank() const;
-  /// Whether it dates from before a release that gave all modules a new table: 0.2, 1.0, 1.6,
-  /// 1.8 or 2.0.
+  /// Whether the layer is older than `landmark`, which must be a release that added an attribute to
+  /// all modules: 0.2, 1.0, 1.6, 1.8 or 2.0.
   bool predates(Since landmark) const;
 
   /// Null if it is absent or None. A quantized tensor gives the numbers that it stands for.
   Array tensor(StringRef member, Since since = {});
-  /// The run fails unless it is there.
+  /// Like `tensor`, but the run fails if the member is absent.
   Array weight(StringRef member);
   Array load(Value *value, Value *counterpart);
   /// Gives a buffer new contents for the rest of the run.
   void update(StringRef member, const Array &contents);
-  /// Stands in for a member during this call, as a hook's result does.
+  /// Values that override members during this call, such as the weight that a hook computes.
   llvm::StringMap<Array> computed;
 
-  /// The run fails if there is none; this layer then stands in, and calls do nothing.
+  /// If there is no such child, fails the run and returns this layer, whose calls then do nothing.
   Layer child(StringRef member) const;
   std::vector<Layer> children() const;
-  /// The elements of all its tensors, and of its children's. Repeats of one element count once.
+  /// The number of elements in the tensors of this layer and its children. An element that a stride
+  /// of zero repeats counts once.
   uint64_t weightCount() const;
 
   /// Empty if the run has failed.
   Arrays inputsFor(const Probe &probe);
-  /// Runs its hooks and then its forward. There is always a result, if only a failure.
+  /// Runs the hooks and then `forward`. It always returns a result, even after a failure.
   Arrays call(const Arrays &inputs);
   Array operator()(const Array &input) { return call({input})[0]; }
 

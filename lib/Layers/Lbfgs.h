@@ -15,7 +15,8 @@ public:
 
   /// How many elements the parameters of `step` have.
   int64_t size() const { return static_cast<int64_t>(count); }
-  /// A line search is not run: the step ends after the first point that it would try.
+  /// Whether the optimizer uses a line search. The search is not run: `step` ends after the first
+  /// point that the search would try.
   bool searches() const { return options.has("line_search_fn"); }
 
   Array step(Array parameters, Closure closure);
@@ -37,7 +38,7 @@ private:
   Options state;
   uint64_t count;
   std::vector<Memory> history;
-  /// For each memory, one over the product of its two vectors.
+  /// For each entry of `history`, 1 / dot(change, move).
   std::vector<double> curvatures;
   double scale = 1;
 };

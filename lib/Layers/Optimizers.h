@@ -5,8 +5,9 @@
 
 namespace ckpt {
 
-/// The classes of one optimizer in two files, as in "Adam"; empty if the evaluator cannot step it.
-/// A state dict names none, and is loaded into whichever class the first file's options suggest.
+/// The class names of one optimizer in two files, as in "Adam". A name is empty if the evaluator
+/// cannot step that class. A state dict does not name its class, so it is loaded into the class
+/// that the first file's options suggest.
 std::pair<StringRef, StringRef> kindsOfOptimizers(Value *a, Value *b, const Run &ofB);
 
 /// The state of each parameter of each group, in order. A parameter without one has a null table.

@@ -5,9 +5,9 @@
 
 namespace ckpt {
 
-/// Whether it is a module, or a quantized convolution, which pickles as a tuple.
+/// Whether `value` is a module, or a quantized convolution, which pickles as a tuple.
 bool isLayer(Value *value);
-/// The module that loading makes of it. That can add a table to `graph`, which nothing leads to.
+/// The module that loading `value` would give. This may allocate an unreferenced table in `graph`.
 std::optional<ModuleView> asLayer(Graph &graph, Value *value);
 
 /// The parts that a `torch.ScriptObject` of packed weights is made from. The run gives up unless
@@ -17,7 +17,7 @@ SmallVector<Value *> unpack(Run &run, Value *packed, size_t count);
 struct PackedLinear {
   /// The bias may be null.
   Array weight, bias;
-  /// Otherwise the weight was rounded to float16.
+  /// False if the weight was rounded to float16 instead of being quantized to integers.
   bool hasIntegers = false;
 };
 

@@ -1,4 +1,4 @@
-// Puts one layer, or one optimizer, of two files through the same work, and compares the results.
+// Runs the same layer or optimizer from two files on the same inputs, and compares the results.
 #pragma once
 
 #include "Aten/Distance.h"
@@ -25,12 +25,13 @@ struct Subject {
   const Run &blank;
 };
 
-/// In eval mode; in train mode, with the gradients; and in eval mode again, on what training left.
+/// Compares the layers in eval mode, then in train mode with their gradients, and then in eval mode
+/// again with the state that training left.
 Trial tryLayers(Subject a, Subject b);
 
-/// Two steps from seeded parameters and gradients, for each parameter that has a state.
-/// If the parameters were edited, `ported` is the first optimizer with its state edited likewise.
-/// That state is then stepped under the first one's own options.
+/// Compares two steps from seeded parameters and gradients, for each parameter that has a state. If
+/// the parameters were edited, `ported` is optimizer `a` with its state edited to match. That state
+/// is then stepped with the options of `a`.
 Trial tryOptimizers(Subject a, Subject b, Value *ported);
 
 /// The learning rates and momenta of the next thousand steps.

@@ -1,14 +1,14 @@
-// Gives back the `and`, `or`, `elif` and early exits that TorchScript has spelled out as branches.
+// Restores the `and`, `or`, `elif` and early exits that TorchScript has expanded into branches.
 #pragma once
 
 #include "Syntax/Tree.h"
 
 namespace ckpt::translate {
 
-/// Whether evaluating it changes nothing, so that it can go if nobody wants its value.
+/// Whether evaluating `expr` has no side effects, so that it can be removed if its value is unused.
 bool isIdle(const syntax::Expr &expr);
 
-/// One round, from the inside out. Another may find more.
+/// Makes one round over `block`, innermost statements first. Another round may find more.
 void tidyBranches(syntax::Block &block);
 
 } // namespace ckpt::translate

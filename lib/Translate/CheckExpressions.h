@@ -9,13 +9,13 @@ class ExpressionChecker {
 public:
   explicit ExpressionChecker(Checker &checker) : checker(checker) {}
 
-  /// The calls that its parts make go into `out` first.
+  /// Type-checks `expr`. Calls among its subexpressions are first appended to `out` as assignments.
   Expected<syntax::ExprRef> value(const syntax::Expr &expr);
-  /// The same, but a call gets a name too.
+  /// Like `value`, but if `expr` itself is a call, it is assigned to a temporary too.
   Expected<syntax::ExprRef> operand(const syntax::Expr &expr);
   syntax::ExprRef named(const syntax::ExprRef &checked);
   Error expect(const syntax::Type &wanted, const syntax::Expr &given, const Twine &what) const;
-  /// The call of a class, for the call of its `__init__`.
+  /// Turns a call of a class's `__init__` into a call of the class.
   Expected<syntax::ExprRef> construct(const ScriptClass &declared, const syntax::Expr &init);
   /// The child that a key picks from a container of modules, seen through an interface.
   Expected<syntax::ExprRef> pickChild(const syntax::Expr &subscript, const syntax::TypeRef &wanted);
@@ -52,7 +52,7 @@ private:
   size_t temporaries = 0;
 };
 
-/// Whether evaluating it does nothing, and gives the same wherever its variables are the same.
+/// Whether evaluating `checked` has no side effects, and its value depends only on its variables.
 bool isOperand(const syntax::Expr &checked);
 
 } // namespace ckpt::translate

@@ -17,8 +17,8 @@ struct Signature {
   syntax::TypeRef result;
 };
 
-/// In a checked body every expression has a type, and each call is a statement's whole value. The
-/// results in between get names that start with `%`.
+/// In a checked body, every expression has a type and calls are never nested: each call is the
+/// whole value of a statement. Intermediate results get names that start with `%`.
 class Checker {
 public:
   Checker(Graph &graph, const ScriptProgram &program, Overloads &overloads, Rulebook &rules);

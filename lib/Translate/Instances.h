@@ -33,7 +33,7 @@ struct Instance {
 
   const ScriptClass *declared = nullptr;
   const Instance *parent = nullptr;
-  /// The name in its parent, and as in a key of the state dict.
+  /// The module's name in its parent, and its dotted path as in a key of the state dict.
   std::string name, path;
   std::vector<Member> members;
   /// What its `__setstate__` is given, if it has one.
@@ -41,7 +41,8 @@ struct Instance {
   bool isTraining = false;
   /// Whether the archive holds it, or a module above it, in more than one place.
   bool isShared = false;
-  /// The call of a class of torch.nn that makes it, in which the name `self.x` is the child x.
+  /// If the module is proven to be a torch.nn layer, the constructor call that makes it. In that
+  /// call, `self.x` means the child x.
   syntax::ExprRef layer;
 };
 

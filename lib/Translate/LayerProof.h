@@ -9,7 +9,8 @@ namespace ckpt::translate {
 /// A way in which other code calls a layer.
 struct LayerCall {
   const ScriptFunction *method;
-  /// After `self`. A literal stands for itself, and anything else for any value of its type.
+  /// The arguments after `self`. A literal stands for itself, and any other expression for every
+  /// value of its type.
   syntax::Exprs arguments;
 };
 
@@ -19,7 +20,8 @@ public:
 
   /// The constant of that name in the reference class, or null.
   syntax::ExprRef constant(StringRef name) const { return constants.lookup(name); }
-  /// The call that makes a real layer which does what `module` does in all of `calls`, or null.
+  /// Returns the constructor call of a torch.nn layer that behaves like `module` in all of `calls`,
+  /// or null if that cannot be proven.
   syntax::ExprRef prove(const Instance &module, ArrayRef<LayerCall> calls);
 
 private:

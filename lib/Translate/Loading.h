@@ -11,9 +11,11 @@ public:
   Loading(Phrases &phrases, Lowering &lowering, Weights &weights)
       : phrases(phrases), lowering(lowering), weights(weights) {}
 
-  /// The value as a constructor can have it, or null if it needs the file of weights.
+  /// An expression for `value` that a constructor can use, or null if the value needs the file of
+  /// weights.
   Expected<syntax::ExprRef> literalFor(Value *value, const syntax::TypeRef &type, bool isShared);
-  /// The value as `load()` can have it, after any statements that this adds.
+  /// An expression for `value` that `load()` can use. It may depend on statements that this call
+  /// adds to `statements`.
   Expected<syntax::ExprRef> restore(Value *value, const syntax::TypeRef &type, StringRef path,
                                     unsigned depth = 0);
 

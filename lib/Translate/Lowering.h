@@ -57,13 +57,14 @@ private:
   const ScriptProgram &program = checker.program;
   const RealLayers &layers;
   Sources &sources;
-  /// A function's is null while it is being lowered.
+  /// A function's entry is null while the function is being lowered.
   llvm::StringMap<syntax::ExprRef> globals;
   Owner current;
   unsigned depth = 0;
 };
 
-/// Python gives `__getstate__` and `__setstate__` of a module other work.
+/// The Python name of a method. A module's `__getstate__` and `__setstate__` are renamed, since
+/// Python uses those names for another purpose.
 std::string methodName(const ScriptClass &owner, StringRef name);
 /// `object.name = value`, for any name.
 syntax::Statement setAttribute(const syntax::ExprRef &object, StringRef name,

@@ -11,7 +11,7 @@ namespace ckpt::translate {
 
 struct BoundCall {
   const syntax::Schema *schema = nullptr;
-  /// One for each of the schema's, and then any more that it takes.
+  /// One for each argument of the schema, followed by any variadic ones.
   syntax::Exprs arguments;
   syntax::TypeRef result;
   /// The type of an argument is unknown, and other overloads fit as well.
@@ -24,7 +24,7 @@ public:
 
   /// The overloads that each release has, the newest first, after any that the rules add.
   std::vector<ArrayRef<syntax::Schema>> of(const std::string &name);
-  /// Asks the newest release that takes these arguments.
+  /// Binds the call using the overloads of the newest release that accepts these arguments.
   std::optional<BoundCall> bind(const std::string &name, const syntax::Exprs &arguments);
   bool isTakenBy(const Profile &release, const std::string &name, const syntax::Exprs &arguments);
 

@@ -14,8 +14,8 @@ struct Package {
   std::vector<std::pair<std::string, const SourceData *>> extras;
 };
 
-/// Makes the file of weights the graph's one save. Unless `device` is empty, it
-/// takes the place of each device that the code names.
+/// Also replaces the graph's saves with one save, the file of weights. If `device` is not empty, it
+/// replaces each device that the code names.
 Expected<Package> translateScript(Graph &graph, StringRef archive, const Release &target,
                                   StringRef device, Report &report);
 

@@ -1,4 +1,4 @@
-// Says each operator in Python, by the rules and for one release.
+// Translates each operator call to Python for one release, using the rules of rules/script.
 #pragma once
 
 #include "Target/Release.h"

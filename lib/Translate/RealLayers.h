@@ -12,7 +12,7 @@ struct RealLayer {
 };
 using RealLayers = llvm::DenseMap<const ScriptClass *, RealLayer>;
 
-/// Gives the classes of which every instance is proven, and sets `layer` in those instances.
+/// Returns the classes for which every instance is proven, and sets `layer` in those instances.
 RealLayers findRealLayers(std::deque<Instance> &instances, Checker &checker, const Release &target);
 
 /// The last part of a class's or a function's full name.

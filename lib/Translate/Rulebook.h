@@ -17,7 +17,7 @@ public:
   const syntax::Block &rulesFor(StringRef name);
   /// The schemas that no profile has.
   ArrayRef<StringRef> schemasOf(StringRef name) const;
-  /// Whether a place such as "torch" or "Tensor" has that overload of an aten operator.
+  /// Whether a namespace such as "torch" or "Tensor" has that overload of an aten operator.
   bool offers(StringRef place, StringRef name, StringRef overload = "") const;
   /// A class, a function or a constant of layers.script, or null.
   const syntax::Statement *layerDefinition(StringRef name);

@@ -6,8 +6,9 @@
 
 namespace ckpt::translate {
 
-/// It runs checked functions of the archive, and the unchecked code of the rules. A value is a
-/// literal, a symbol, or an Operator on values. A branch that only raises is taken not to happen.
+/// Runs both checked functions of the archive and unchecked code of the rules. A value is a
+/// literal, a symbol, or an Operator on values. A branch that only raises is assumed not to be
+/// taken.
 class Simulation {
 public:
   enum class State : uint8_t { Running, Returned, Raised, Stuck };

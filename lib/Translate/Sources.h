@@ -7,7 +7,7 @@
 
 namespace ckpt::translate {
 
-/// No name of the archive becomes a file's name or an import as it stands.
+/// Names from the archive are always sanitized before they become file names or imports.
 class Sources {
 public:
   explicit Sources(Rulebook &rules);
@@ -15,7 +15,8 @@ public:
   /// A global for the class or function of that full name. Each call gives a new one.
   syntax::ExprRef reserve(StringRef fullName);
   void define(const syntax::Expr &reserved, syntax::Statement definition);
-  /// Defines it, unless a mangled copy of that name is written alike. Gives the global.
+  /// Defines the class or function, unless a mangled copy with the same name and the same code is
+  /// already defined. Returns its global.
   syntax::ExprRef defineOnce(StringRef fullName, syntax::Statement definition);
 
   /// Each file's name and text. `load` goes into `__init__.py`.

@@ -10,8 +10,8 @@ Expected<syntax::TypeRef> typeOf(const syntax::Expr &annotation, const ScriptPro
 Expected<syntax::TypeRef> typeOf(const ScriptClass &declared, const ScriptProgram &program);
 bool accepts(const syntax::Type &wanted, const syntax::Type &given, const ScriptProgram &program);
 
-/// Whether code can reach attributes by name through a value of this type. Such a type must never
-/// be claimed for another value, or the archive could walk through Python's own objects.
+/// Whether code can reach attributes by name through a value of this type. A value must never be
+/// given such a type falsely, or the archive's code could reach Python's own objects.
 bool mentionsClass(const syntax::Type &type);
 
 /// A list, a tuple or a dict of these elements, with its type.
@@ -20,8 +20,8 @@ syntax::ExprRef typedDisplay(syntax::Expr::Kind kind, syntax::Exprs elements);
 /// The elements of a pickled list or tuple, or the keys and values of a dict in turn.
 std::optional<SmallVector<Value *>> partsOf(Value *value);
 
-/// A pickled value as a literal, or null if it has over `most` parts. `other` is asked for what is
-/// no plain data, and gives null to give up.
+/// A pickled value as a literal, or null if it has more than `most` parts. `other` converts each
+/// part that is not plain data, and returns null to give up.
 syntax::ExprRef literalOf(Value *value, uint64_t most,
                           function_ref<syntax::ExprRef(Value *)> other);
 

@@ -12,12 +12,12 @@ public:
 
   /// Stores a pickled value under `key`, which must not be taken.
   Error add(StringRef key, Value *value);
-  /// The same under a key that is like `wanted` but free. Gives the key.
+  /// Like `add`, but under a new, unique key derived from `wanted`. Returns that key.
   Expected<std::string> addAside(StringRef wanted, Value *value);
   /// Whether a small literal is, or holds, a list or a dict that the archive has in several places.
   bool isShared(Value *value);
 
-  /// Has the state dict first, and in its order.
+  /// Returns the dict of all the weights. The entries of the state dict come first, in their order.
   Value *finish();
 
 private:
@@ -28,7 +28,7 @@ private:
   std::vector<std::pair<std::string, Value *>> aside;
   SideTable<bool> isParameter;
   SideTable<uint8_t> uses;
-  /// What is one object in the archive stays one.
+  /// Maps each value to its copy, so that values shared in the archive stay shared.
   llvm::DenseMap<Value *, Value *> copies;
 };
 

@@ -29,9 +29,10 @@ struct Alignment {
 
   /// The nodes that correspond, parents first and otherwise in the first file's order.
   std::deque<Pair> pairs;
-  /// Indices of pairs: of dense tensors with one shape, and of other objects of torch.
+  /// Indices into `pairs`, by kind. `tensors` lists dense tensors of equal shape, and `others` the
+  /// remaining torch objects.
   std::vector<uint32_t> tensors, modules, optimizers, schedulers, others;
-  /// Elements, sharing and devices are not looked at.
+  /// Differences in structure only. Elements, sharing and devices are not compared here.
   std::vector<Mismatch> mismatches;
 };
 

@@ -12,11 +12,12 @@ struct BehaviourRequest {
   std::array<std::string, 2> interpreters;
   /// A checkpoint of the model's arguments, and a Python file; one of them may be empty.
   std::string input, code;
-  /// A share of each output's largest magnitude, or of 1 if that is smaller.
+  /// A fraction of each output's largest magnitude, or of 1 if the magnitude is below 1.
   double tolerance = 1e-4;
 };
 
-/// This runs whatever the files name. If the first one does not run, that is CannotCheck.
+/// This executes whatever code the files name. Fails with CannotCheck if the first file does not
+/// run.
 Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
                        const Registry &registry, Engine &engine, Judgement &judgement);
 

@@ -6,8 +6,8 @@
 
 namespace ckpt {
 
-/// `plan` says how the second was made, as far as that is known. CannotCheck means that nothing
-/// could be checked; any other, that a file cannot be read.
+/// `plan` says how the second file was made, as far as that is known. The error CannotCheck means
+/// that nothing could be checked. Any other error means that a file cannot be read.
 Expected<Judgement> compareFiles(StringRef first, StringRef second, const Plan &plan,
                                  const Registry &registry, Engine &engine);
 

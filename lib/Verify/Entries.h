@@ -8,7 +8,7 @@ namespace ckpt {
 
 using Entries = std::vector<Entry>;
 
-/// Those of a dict; none of anything else.
+/// The entries of a dict. Empty for any other value.
 Entries entriesOf(Value *table);
 
 struct Holdings {
@@ -22,12 +22,13 @@ struct Holdings {
   SmallVector<Value *> appended, states;
 };
 
-/// Whether two modules list the parameters, and the children, that both have in the same order; or
-/// two dicts their modules, of which a Sequential may be made. True of anything else.
+/// For two modules, whether their common parameters and their common children are in the same
+/// order. For two dicts, whether the modules in them are, since a Sequential may be built from such
+/// a dict. True for any other values.
 bool sameOrder(Value *a, Value *b);
 
-/// Calls `visit` for each key of either side; the other is null if it lacks the key. Keys that are
-/// objects go by `partners`, or else by their order.
+/// Calls `visit` once for each key in `a` or `b`, with null for a side that lacks the key. Keys
+/// that are objects are paired through `partners`, or else by their order.
 void matchEntries(const Entries &a, const Entries &b, SideTable<Value *> &partners,
                   function_ref<void(const Entry *, const Entry *)> visit);
 

@@ -37,7 +37,7 @@ struct Judgement {
   Report unchecked;
 };
 
-/// The path, with a word for the empty one.
+/// The path of `difference`, or a word that stands for the root if the path is empty.
 std::string placeOf(const Difference &difference);
 /// The message, with the errors if there are any.
 std::string describe(const Difference &difference);

@@ -1,4 +1,5 @@
-// Checks that a release can run the second file: the evaluator forgives what PyTorch would miss.
+// Checks that a release can load the second file. The evaluator tolerates missing attributes that
+// PyTorch would need.
 #pragma once
 
 #include "Passes/Pipeline.h"
@@ -6,8 +7,9 @@
 
 namespace ckpt {
 
-/// It is a difference if the plan's target, or without one some release, finds all that it needs
-/// in `expected`, and the same cannot be said of `found`.
+/// Returns differences if the plan's target finds all that it needs in `expected` but not in
+/// `found`. Without a target, it returns them if some release accepts `expected` and none accepts
+/// `found`.
 std::vector<Difference> compareLoading(Graph &expected, Graph &found, const Plan &plan,
                                        const Profiles &profiles);
 

@@ -8,7 +8,7 @@
 namespace ckpt {
 
 struct Replay {
-  /// Null if there are no edits, and the first file stands for itself.
+  /// The first file after the edits. Null if there are no edits.
   std::unique_ptr<Graph> edited;
   Report report;
   /// The options that were added to the plan.
@@ -20,8 +20,8 @@ struct Replay {
 /// Opens a file as both sides of a comparison are opened. `plan` is empty for the second.
 Error openToCompare(Graph &graph, StringRef path, const Plan &plan, Report &report);
 
-/// Runs `plan` on a copy of `a`, and aligns that with `b`.
-/// If the plan names no target and the two differ in structure, it tries what could have made `b`.
+/// Runs `plan` on a copy of `a`, and aligns the result with `b`. If the plan names no target and
+/// the two differ in structure, it also tries other options that could have produced `b`.
 Expected<Replay> replay(Graph &a, Graph &b, const Plan &plan, const Registry &registry);
 
 } // namespace ckpt

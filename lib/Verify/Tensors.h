@@ -7,7 +7,8 @@
 
 namespace ckpt {
 
-/// Bit for bit; after a cast, each element must be as near the original as ATen's own cast is.
+/// Elements must be equal bit for bit. After a cast, each element must be as near to the original
+/// as the result of ATen's own cast is.
 Error compareElements(const Alignment &alignment, Loader &a, Loader &b, Judgement &judgement);
 
 /// Tensors that overlap in one file must overlap alike in the other, if its format can tie them.

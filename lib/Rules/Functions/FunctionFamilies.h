@@ -1,4 +1,4 @@
-// The built-in functions, a family to a file.
+// The built-in functions. Each family has its own file.
 #pragma once
 
 #include "Rules/Functions/Functions.h"

@@ -9,7 +9,7 @@ namespace ckpt {
 
 class Workspace;
 
-/// Fails for any other value.
+/// The dense tensor that `value` is or wraps. Fails for any other value.
 Expected<Tensor *> denseOf(Value *value);
 
 struct FunctionCall {
@@ -22,7 +22,7 @@ struct FunctionCall {
   Workspace &workspace;
   Graph &graph;
   const RuleSettings &settings;
-  /// Of the types that the function declares.
+  /// Each argument has a type that the function declares.
   ArrayRef<Value *> arguments;
 };
 
@@ -39,13 +39,15 @@ struct Function {
   std::array<TypeSet, 4> parameters;
   TypeSet result;
   Expected<Value *> (*run)(const FunctionCall &);
-  /// What it does with its arguments, where a Trace can follow that or a Transcript must.
+  /// What the function does with its arguments. A Trace uses this to repeat a call, and a
+  /// Transcript to record one.
   enum class Use : uint8_t {
     Anything,
-    /// Of a table, an instance or a plain tensor, it reads only the class, type, shape and device.
+    /// Reads only the class, type, shape and device of a table, an instance or a plain tensor.
     ReadsType,
     CopiesTable,
-    // If these give a tensor, it is in a working type, in that of their input, or in a stated one.
+    // A resulting tensor has a working type (Computes), the type of the input (Moves), or a type
+    // that the rule states (Casts).
     Computes,
     Moves,
     Casts,

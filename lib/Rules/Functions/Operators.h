@@ -17,7 +17,8 @@ SmallVector<Value *> iterate(Value *iterable);
 /// Where each character of UTF-8 text starts, and then where the text ends.
 SmallVector<size_t> characterOffsets(StringRef text);
 
-/// The types that an arithmetic or comparison operator gives; none, if it takes no such operands.
+/// The types that an arithmetic or comparison operator can give. The set is empty if the operator
+/// does not accept such operands.
 TypeSet resultTypes(StringRef op, TypeSet left, TypeSet right);
 Expected<Value *> applyOperator(Graph &graph, StringRef op, Value *left, Value *right);
 Expected<Value *> negate(Graph &graph, Value *value);
@@ -28,7 +29,8 @@ std::pair<int64_t, int64_t> sliceBounds(int64_t size, std::optional<int64_t> low
 Expected<Value *> slice(Graph &graph, Value *whole, std::optional<int64_t> low,
                         std::optional<int64_t> high);
 
-/// Goes before elements are made: of a list, or the `packed` ones of a string or a tensor.
+/// Checks the limits and charges the budget. Call it before making `count` elements. `packed` means
+/// that they belong to a string or a tensor, and so cost less than those of a list.
 Error admitElements(Graph &graph, uint64_t count, bool packed = false);
 Expected<Global *> globalNamed(Graph &graph, StringRef fullName);
 

@@ -12,10 +12,10 @@ namespace ckpt {
 /// The operands are tensors and numbers, and broadcast.
 Expected<Tensor *> combine(Graph &graph, Elementwise function, ArrayRef<Value *> operands);
 
-/// Of matrices and vectors, as `@`.
+/// Multiplies matrices or vectors, as Python's `@` does.
 Expected<Tensor *> multiplyTensors(Graph &graph, Value *left, Value *right);
 
-/// The result is of float64 or int64. The axes that are reduced stay, with one element.
+/// The result is float64 or int64. The reduced axes are kept with size 1, as with `keepdim=True`.
 Expected<Tensor *> reduceTensor(Graph &graph, Tensor &tensor, Reduction function,
                                 ArrayRef<bool> isReduced);
 

@@ -23,8 +23,8 @@ Expected<Tensor *> restrideTensor(Graph &graph, Tensor &tensor, int64_t offset,
 /// The same bytes as elements of another type, whose size changes the last extent.
 Expected<Tensor *> reinterpretTensor(Graph &graph, Tensor &tensor, const DType &dtype);
 
-/// Cuts along the first axis after the arrow, or along the dimension written as a sum. With a
-/// `count` of 0, the tensor says how many parts there are.
+/// Splits along the first axis after the formula's arrow or, without an arrow, along the dimension
+/// that is written as a sum. If `count` is 0, the number of parts follows from the tensor's shape.
 Expected<Tensors> splitTensor(Graph &graph, Tensor &tensor, const Formula &formula, AxisSizes sizes,
                               size_t count);
 
@@ -39,7 +39,8 @@ Expected<Tensor *> sliceTensor(Graph &graph, Tensor &tensor, const Layout &layou
 Expected<const DType *> dtypeNamed(StringRef name);
 Expected<Tensor *> castTensor(Graph &graph, Tensor &tensor, const DType &dtype);
 
-/// It holds the number once, however large its shape. The device may be "meta".
+/// Like `torch.full`, but the number is stored only once, however large the shape. The device may
+/// be "meta".
 Expected<Tensor *> fullTensor(Graph &graph, ArrayRef<int64_t> shape, const DType &dtype,
                               Value *number, StringRef device);
 Expected<Tensor *> fillTensor(Graph &graph, Tensor &tensor, Value *number);

@@ -1,4 +1,4 @@
-// Keeps the casts of one pass or statement from spoiling an optimizer, and records them.
+// Records the casts of one pass or statement, and keeps them from breaking an optimizer.
 #pragma once
 
 #include "IR/Walk.h"
@@ -10,18 +10,20 @@ class Casts {
 public:
   static Expected<Casts> prepare(PassReporter &reporter);
 
-  /// Whether a tensor is an optimizer's state, whose small second moments would become zero.
+  /// Whether `tensor` is optimizer state, which a cast should skip: its small second moments would
+  /// become zero.
   bool spares(const Tensor &tensor) const {
     return tensor.storage() && state.lookup(tensor.storage());
   }
 
-  /// Has the cast of `original` judged once its elements are read. `result` holds them.
+  /// Records that `result` is a cast of `original`, so that the loss is checked when the elements
+  /// are read.
   void record(const Tensor &original, const Tensor &result, StringRef path);
-  /// A recorded copy of `tensor` in another type.
+  /// Casts `tensor` to `dtype`, and records the cast.
   Expected<Tensor *> cast(Tensor &tensor, const DType &dtype, StringRef path);
 
-  /// An optimizer saved whole steps only if its moments have the type of their parameters. They
-  /// follow a cast that rounds nothing, and any other is refused.
+  /// An optimizer that is saved whole can step only if its moments have the dtype of their
+  /// parameters. This casts the moments to match if that rounds nothing, and refuses otherwise.
   Error finish();
 
 private:

@@ -1,4 +1,4 @@
-// Makes planned changes of keys, together with all that must follow them.
+// Applies planned changes of keys, together with the updates that they require elsewhere.
 #pragma once
 
 #include "Rules/Keys/KeySpace.h"

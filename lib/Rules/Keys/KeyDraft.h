@@ -1,4 +1,4 @@
-// The keys of a state dict or model as they will be once the changes that wait are applied.
+// The keys of a state dict or model as they will be once the queued changes are applied.
 #pragma once
 
 #include "Rules/Keys/KeyIndex.h"
@@ -7,21 +7,23 @@
 
 namespace ckpt {
 
-/// New entries go last and old ones stay where they are, so positions hold while changes wait.
+/// New entries are appended and old ones never move, so positions stay valid while changes are
+/// queued.
 class KeyDraft {
 public:
   explicit KeyDraft(KeySpace space);
 
   /// The positions of all the keys, in their order.
   std::vector<size_t> all() const;
-  /// The same for a few keys, among which are all those under `path` that match a pattern. Each
-  /// pattern has its own captures.
+  /// Like all(), but narrowed to candidates that include every key under `path` which matches one
+  /// of `patterns`. `bound[i]` holds the captures of `patterns[i]`.
   std::vector<size_t> select(StringRef path, ArrayRef<KeyPattern> patterns,
                              ArrayRef<Captures> bound);
   /// The value in the graph from which an entry descends.
   Value *originOf(size_t position) const { return space.entries[origins[position]].value; }
 
-  /// Returns false, and is then of no further use, if two entries end with one key.
+  /// Applies `changes` to the draft. Returns false if two entries end up with the same key, and the
+  /// draft is then unusable.
   bool record(ArrayRef<KeyChange> changes);
 
   KeySpace space;

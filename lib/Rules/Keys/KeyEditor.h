@@ -9,7 +9,8 @@ namespace ckpt {
 
 struct KeyStatement;
 
-/// Serves one pass. Its edits may wait, so it must hear of every other statement before that runs.
+/// One KeyEditor serves one pass. It may queue its edits, so call prepareFor before running any
+/// other statement.
 class KeyEditor {
 public:
   KeyEditor(Evaluator &evaluator, PassReporter &reporter);
@@ -21,7 +22,7 @@ public:
   /// Says that a statement matched no key of the graph, and which keys come nearest.
   Expected<std::string> explainNoMatch(const Syntax &syntax, bool reversed);
 
-  /// Finishes the edits if the statement could otherwise tell that they wait.
+  /// Applies the queued edits if `statement` could otherwise notice that they are still pending.
   Error prepareFor(const Term &statement) {
     return queue.isOpen() && queue.conflictsWith(statement) ? finish() : Error::success();
   }

@@ -15,12 +15,13 @@ public:
 
   void add(StringRef key, uint32_t position);
 
-  /// A short list that has every key which starts with the segments `start`, and has those of
-  /// `others` anywhere. It may have more. Null if they rule out nothing.
+  /// A short list of candidates that includes every key which starts with the segments `start` and
+  /// contains the segments of `others`. It may include other keys too. Null if the arguments rule
+  /// out nothing.
   Positions *narrowest(StringRef start, ArrayRef<std::string> others);
 
 private:
-  /// By the hash of a segment, or of all the segments up to one.
+  /// Keyed by the hash of one segment, or of a prefix of whole segments.
   llvm::DenseMap<uint64_t, Positions> lists;
   Positions none;
 };

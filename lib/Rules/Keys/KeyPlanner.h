@@ -7,11 +7,12 @@ namespace ckpt {
 
 class KeyPlanner {
 public:
-  /// No other run of a statement has the number `run`.
+  /// `run` is a number that is unique to this run of the statement.
   KeyPlanner(Evaluator &evaluator, PassReporter &reporter, KeyStatement &statement, Casts *casts,
              unsigned run);
 
-  /// For the keys under `path`. With `byIndex`, it does not try every key.
+  /// Adds the changes for the keys under `path` to `changes`. With `byIndex`, it tries only the
+  /// candidates from the draft's KeyIndex.
   Error plan(KeyDraft &draft, StringRef path, bool byIndex, std::vector<KeyChange> &changes);
   Error checkEditedOnce(const KeySpace &space, ArrayRef<KeyChange> changes, Value *subject);
 
@@ -40,7 +41,7 @@ private:
   StringRef verb;
   unsigned run;
   TensorPlanner tensors;
-  /// For each pattern that it matches: the captures that are variables.
+  /// For each of the statement's `from` patterns, the captures that are already bound as variables.
   SmallVector<Captures> bound;
   /// The path, with its dot, of the module whose keys are being matched.
   std::string prefix;

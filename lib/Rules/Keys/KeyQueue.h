@@ -6,14 +6,15 @@
 
 namespace ckpt {
 
-/// Ties, `_metadata` and optimizers follow a change at the cost of reading all the keys, however
-/// few of them change. So statements are planned on drafts, and their changes wait in rounds. The
-/// changes of a round have one verb and do not depend on each other, so they can be applied as if
-/// one statement had made them.
+/// Updating ties, `_metadata` and optimizers after a change means reading all the keys, however few
+/// of them change. So statements are planned on drafts, and their changes are queued in rounds. The
+/// changes of a round have the same verb and do not depend on each other, so they can be applied as
+/// if one statement had made them.
 class KeyQueue {
 public:
-  /// Where the keys of a subject start. A module inside another is edited as a part of that one, so
-  /// that its ties and its place in an optimizer are seen.
+  /// The draft that holds a subject's keys, and the subject's paths in it. A nested module is
+  /// edited as a part of the outermost one, so that its ties and its place in an optimizer are
+  /// seen.
   struct Scope {
     KeyDraft *draft;
     SmallVector<StringRef, 1> paths;
@@ -34,21 +35,22 @@ public:
   bool isEmpty() const { return rounds.empty(); }
   /// How many keys and modules have been read from the graph so far.
   uint64_t keysRead() const { return keysReadSoFar; }
-  /// Those of a subject, or of the whole file if it is null.
+  /// The scopes of `subject`, or of the whole file if `subject` is null.
   ArrayRef<Scope> scopesOf(Value *subject);
   MutableArrayRef<KeyDraft> drafts() { return all; }
 
-  /// Applies the changes of one statement at once. The queue must be empty, and then be closed.
+  /// Applies the changes of one statement immediately. The queue must be empty, and the caller must
+  /// close it afterwards.
   Error apply(ArrayRef<Edit> edits);
-  /// Makes them wait instead. With `show`, a module's tables have them meanwhile, for other
-  /// statements to read. Returns false if the queue must be closed: it is full, or the changes are
-  /// faulty, and closing it says why.
+  /// Queues the changes of one statement. With `show`, they also appear in a module's tables right
+  /// away, so that other statements can read them. Returns false if the caller must close the
+  /// queue: either it is full, or the changes are faulty and close() will report why.
   bool add(MutableArrayRef<Edit> edits, StringRef verb, bool show);
-  /// Applies all that waits, and drops the drafts.
+  /// Applies all the queued changes, and drops the drafts.
   Error close();
 
-  /// Whether a statement may read what is yet to follow the changes, or edit what the drafts have
-  /// been made from. In doubt, it does.
+  /// Whether `statement` may read something that the queued changes have yet to update, or edit
+  /// something that the drafts were made from. Returns true when in doubt.
   bool conflictsWith(const Term &statement);
 
 private:
@@ -57,8 +59,8 @@ private:
     StringRef verb;
     llvm::DenseMap<Value *, Edit> edits;
   };
-  /// The first rounds in which a change may take a key, give it, or alter which keys the module of
-  /// that name has.
+  /// For one key, the earliest round in which a change may use it as an input (`take`), produce it
+  /// (`give`), or alter which keys the module at that path has (`regroup`).
   struct Turns {
     size_t take = 0, give = 0, regroup = 0;
   };
@@ -86,14 +88,16 @@ private:
   size_t changesWaiting = 0, keysAtOpening = 0;
   /// For each state dict or model with changes, by key.
   llvm::DenseMap<Value *, llvm::StringMap<Turns>> turns;
-  /// The first round for an edit of any tensor on a storage, which a dropped key no longer shares;
-  /// and for one that starts at a certain element, so that two statements never pass for one.
+  /// Both give the earliest round in which a tensor may be edited. `afterDrops` is by storage: an
+  /// edit waits until dropped keys no longer share it. `afterEdits` is by storage and offset: it
+  /// keeps two statements that edit one tensor in separate rounds, so that they are not taken for
+  /// one statement.
   llvm::DenseMap<Storage *, size_t> afterDrops;
   llvm::DenseMap<std::pair<Storage *, int64_t>, size_t> afterEdits;
-  /// The tensors that others have replaced, and the last segments of the keys that were given.
+  /// The tensors that queued changes replace, and the last segment of each key that they produce.
   llvm::DenseSet<Value *> replaced;
   llvm::StringSet<> namesGiven;
-  /// The entries of each table before it showed any change.
+  /// The entries that each table had before `add` showed changes in it.
   std::vector<std::pair<Table, Entries>> originals;
   llvm::DenseSet<Node *> shown;
 };

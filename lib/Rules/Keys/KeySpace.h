@@ -18,15 +18,16 @@ struct KeyEntry {
 struct KeyChange {
   SmallVector<size_t, 3> inputs;
   SmallVector<KeyEntry, 1> outputs;
-  /// The inputs stay, and the outputs follow them.
+  /// Whether the inputs are kept, with the outputs added after them.
   bool adds = false;
-  /// Set where tensors are edited: does the same to others of their shapes.
+  /// Set if the change edits tensors. It applies the same edit to other tensors of the same shapes,
+  /// such as an optimizer's moments.
   std::function<Expected<SmallVector<Tensor *, 3>>(ArrayRef<Tensor *>)> edit;
-  /// The edit changes elements where they are, which leaves an optimizer's moments as they are.
+  /// The edit changes values without moving elements, so an optimizer's moments stay as they are.
   bool keepsLayout = false;
-  /// The moments of the old elements say nothing about the new ones.
+  /// The edit makes an optimizer's moments meaningless for the new elements.
   bool spoilsMoments = false;
-  /// The line of the statement that asks for it, and a number that no other run of one has.
+  /// The line of the statement that asks for the change, and a number unique to that run of it.
   unsigned line = 0, run = 0;
 };
 
@@ -37,7 +38,8 @@ public:
   static Expected<KeySpace> of(Node *owner);
 
   std::optional<size_t> find(StringRef key) const;
-  /// These two edit the listing, and not the graph. `append` is false if the key is there already.
+  /// `forget` and `append` edit this listing only, not the graph. `append` returns false if the key
+  /// is there already.
   void forget(size_t position) { positions.erase(entries[position].key); }
   bool append(const KeyEntry &entry);
   /// Whether it has a model's weights, and does not merely hold a tensor, as a callback's state
@@ -47,8 +49,8 @@ public:
   bool holdsMore() const;
   bool isModule() const { return !modules.empty(); }
 
-  /// Applies all the changes at once, with `_metadata` in step, and returns the keys in their new
-  /// order. Two entries that end with one key are a mistake.
+  /// Applies all the changes at once, updates `_metadata` to match, and returns the keys in their
+  /// new order. Two entries that end up with the same key are reported as a mistake in the rule.
   Expected<std::vector<std::string>> apply(PassReporter &reporter,
                                            MutableArrayRef<KeyChange> changes) const;
 
@@ -61,8 +63,8 @@ private:
   llvm::StringMap<size_t> positions;
 };
 
-/// The state dicts with weights, and the outermost modules. Without any, it is the dicts of
-/// tensors.
+/// The state dicts that have weights, and the outermost modules. If there are none, returns the
+/// innermost dicts that hold tensors.
 Expected<std::vector<Node *>> modelsIn(Graph &graph);
 
 /// The changes that one statement makes in one state dict or module.

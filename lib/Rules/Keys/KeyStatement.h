@@ -27,7 +27,8 @@ struct KeyStatement {
   StringRef over;
   SmallVector<KeyPattern, 0> from, to;
   Formula formula;
-  /// For each key that it has written, in its state dict or model: the subject then.
+  /// For each state dict or model, the keys that the statement has written, each with the subject
+  /// of the match that wrote it.
   std::map<Node *, llvm::StringMap<Value *>> written;
 };
 

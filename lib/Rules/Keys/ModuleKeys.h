@@ -5,9 +5,10 @@
 
 namespace ckpt {
 
-/// Sets the table that is to hold each output, whose name must mean nothing else in its module.
+/// Sets `table` in each output of `change` to the table that will hold it. Fails if the output's
+/// name is already used for something else in that module.
 Error findHomes(const KeySpace &space, KeyChange &change);
-/// Edits the tables alone, for changes whose outputs have their homes.
+/// Edits the module's tables and nothing else. findHomes must have run on each change.
 void editTables(Workspace &workspace, const KeySpace &space, ArrayRef<KeyChange> changes);
 Error sharedModuleMistake(PassReporter &reporter, const KeySpace &space, StringRef key);
 

@@ -1,4 +1,4 @@
-// Finds the keys that a pattern which matches none was most likely meant for.
+// Suggests the keys that a pattern was probably meant for, when it matches none.
 #pragma once
 
 #include "Rules/Language/KeyPattern.h"

@@ -8,10 +8,12 @@ namespace ckpt {
 /// Whether it has `_metadata`, or a tensor that is called a weight or a bias.
 bool namesParameters(const KeySpace &space);
 
-/// Whether it holds scores, or short lists of them among plain values, and nothing says otherwise.
+/// Whether the dict looks like a record of scores: nothing in it names parameters, and every tensor
+/// has one element. If the dict also holds plain values, one-dimensional tensors count too.
 bool mayBeRecords(const KeySpace &space);
 
-/// Whether it also has what no state dict has: a plain value, or a file's name for a key.
+/// Whether mayBeRecords holds, and the dict also has something that no state dict has: a plain
+/// value, or a key that looks like a file name.
 bool isRecords(const KeySpace &space);
 
 } // namespace ckpt

@@ -22,8 +22,9 @@ public:
   /// The captures and `value` must be bound.
   Expected<KeyArguments> evaluateArguments();
 
-  /// The values of the outputs of a change, whose inputs are known; none if there is nothing to do.
-  /// Says in the change how other tensors follow.
+  /// Computes the output values of `change`, whose inputs must be set. The result is empty if there
+  /// is nothing to do. Also sets the fields of `change` that say how related tensors are to be
+  /// edited.
   Expected<SmallVector<Value *>> plan(const KeyDraft &draft, KeyChange &change,
                                       const KeyArguments &arguments);
 

@@ -19,7 +19,7 @@ public:
 
   /// Whether the class's own full or public name fits one of the patterns.
   bool is(Global &name, ArrayRef<std::string> patterns);
-  /// Whether the name of a torch class, or of one of its bases, does.
+  /// Whether the name of a torch class, or of one of its bases, fits one of the patterns.
   bool derives(const fb::Class &facts, ArrayRef<std::string> patterns);
 
 private:

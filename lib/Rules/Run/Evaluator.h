@@ -51,38 +51,42 @@ public:
   /// Nothing, for an expression that is absent.
   Expected<std::optional<int64_t>> integer(const Term &expression);
   Expected<SmallVector<Value *>> elements(const Term &expression);
-  /// A place under one that is missing has no owner.
+  /// Resolves `expression` to a Place. If an outer step is missing, as `a.b` may be in `a.b.c`, the
+  /// place has no owner.
   Expected<Place> place(const Term &expression);
 
   /// True only if `condition` is false for every value of `variable`, since it asks for an
   /// attribute that nothing in the graph has.
   bool cannotHold(const Term &condition, String *variable);
 
-  /// Records the running match in `newTrace`, or in nothing. The names that are bound by now belong
-  /// to the statements around it.
+  /// Starts recording the current match in `newTrace`, or stops recording if that is null. The
+  /// variables that are already bound belong to the enclosing statements.
   void record(Trace *newTrace) {
     trace = newTrace;
     outerVariables = variables.size();
   }
   /// Gives up the trace, unless the step was one that it can repeat.
   void keepTraceIf(bool isRepeatable) { trace = isRepeatable ? trace : nullptr; }
-  /// The value in a place, which the trace then depends on.
+  /// Returns the value in `place`, and records in the trace that the run depends on it.
   Value *read(const Place &place) {
     keepTraceIf(trace && trace->noteRead(place));
     return place.value;
   }
-  /// For a value that is looked into, or put into another.
+  /// Call this on a value that is looked into or stored in another. It gives up the trace if the
+  /// value's contents differ between subjects.
   Value *inspect(Value *value) {
     keepTraceIf(trace && !trace->isOpaque(value));
     return value;
   }
   Trace *trace = nullptr;
-  /// While they do, each statement must run, since it may have to finish them.
+  /// Whether key edits may be queued. If so, every statement must be interpreted and not repeated
+  /// from a trace, since it may have to apply those edits first.
   bool keyEditsWait = false;
 
   /// Whether an instance or a class belongs to a ClassSet. `guess` is set if that rests on a guess.
   Expected<bool> belongs(Value *value, const Syntax &classSet, const fb::Class **guess = nullptr);
-  /// The same for a class, where its name settles it for all its instances.
+  /// Whether all instances of the class `name` belong to `classSet`, or none does. Returns nothing
+  /// if the name alone does not decide that.
   std::optional<bool> classBelongs(Global &name, const Syntax &classSet);
 
 private:
@@ -103,7 +107,8 @@ private:
   Error map(const Term &mapping, unsigned loop, List &results);
   Expected<Value *> charged(Expected<Value *> result, ArrayRef<Value *> inputs,
                             Function::Use use = Function::Use::Anything);
-  /// Names and literals are only counted, and paid for with the next step that is neither.
+  /// Charges the steps counted since the last call. Names and literals only add to the count, and
+  /// are charged with the next expression of another kind.
   Error chargeSteps() {
     if (steps > limits::ruleSteps || depth > 4 * limits::nesting) [[unlikely]]
       return tooManySteps();

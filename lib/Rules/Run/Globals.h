@@ -7,8 +7,9 @@ namespace ckpt {
 
 enum class NameKind : uint8_t { Global, Package };
 
-/// A package takes all below it along. A class's embedded source goes with it only if the class
-/// keeps its own name and stays out of torch, since a loader compares that source with its own.
+/// Renaming a package also renames everything below it. A class keeps its embedded source only if
+/// its own name is unchanged and it does not move into torch, since a loader compares that source
+/// with its own.
 Error renameGlobals(Workspace &workspace, PassReporter &reporter, NameKind kind, StringRef from,
                     StringRef to);
 

@@ -20,7 +20,7 @@ struct PassReporter {
   Error matchedNothing(function_ref<std::string()> message) {
     return optional ? Error::success() : mistake(message(), nullptr);
   }
-  /// Puts an error that is not a Refusal into the report, and ends it.
+  /// Consumes `error`, and adds it to the report unless it is a Refusal.
   void absorb(Error error, Value *subject);
 
   Workspace &workspace;

@@ -10,7 +10,7 @@
 
 namespace ckpt {
 
-/// A key in something. `value` is what is there now, or null.
+/// An attribute, entry or element of `owner`. `value` is what it holds now, or null.
 struct Place {
   Value *owner = nullptr, *key = nullptr, *value = nullptr;
   /// Null for an element of a list or tuple, and for an object that has no attributes yet.
@@ -18,12 +18,14 @@ struct Place {
   bool isAttribute = false;
 };
 
-/// Every edit of a rule goes through here, which remembers what the input had.
+/// Every edit that a rule makes goes through this class, which remembers which places the input had
+/// filled.
 class Places {
 public:
   explicit Places(Graph &graph) : graph(graph) {}
 
-  /// `owner.name` and `owner[key]`. A place in something that has no such places is just empty.
+  /// Resolve `owner.name` and `owner[key]`. If `owner` has no attributes or items, the place is
+  /// empty.
   Place attribute(Value *owner, String *name);
   Place index(Value *owner, Value *key);
 
@@ -41,8 +43,8 @@ public:
   bool wasFilled(const Place &place);
 
 private:
-  /// The tables in which one key was edited, and whether each had it before. Few keys are ever
-  /// asked about, so edits are only listed until then.
+  /// The tables in which one key was edited, and whether each had the key before. Few keys are ever
+  /// queried, so edits are only appended to `edits` until wasFilled needs the map.
   struct History {
     SmallVector<llvm::PointerIntPair<Node *, 1, bool>, 1> edits;
     llvm::DenseMap<Node *, bool> filledAtFirst;
@@ -51,7 +53,7 @@ private:
   Graph &graph;
   std::deque<History> histories;
   TextMap<History *> historyByKey;
-  /// Spares hashing a key that is used again.
+  /// A cache that avoids hashing the same String again.
   SideTable<History *> historyByString;
 };
 

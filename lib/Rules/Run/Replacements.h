@@ -11,14 +11,16 @@ namespace ckpt {
 class Replacements {
 public:
   Error add(Value *old, Value *replacement);
-  /// Makes them, and forgets them. What cannot take its new place is reported.
+  /// Applies the pending replacements and clears them. Reports a replacement that is not valid in
+  /// its place.
   void apply(PassReporter &reporter);
 
 private:
   llvm::MapVector<Value *, Value *> pending;
 };
 
-/// As in "a dict": without the contents, so that the replacements of many values count together.
+/// Describes a value without its contents, as in "a dict", so that the report counts the
+/// replacements of many values as one finding.
 std::string kindOf(Value *value);
 
 /// The classes and functions that stand as values or keys, and not in a call or as a tensor's

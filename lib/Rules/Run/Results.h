@@ -1,4 +1,4 @@
-// Follows the tensors that expressions give, until they are rounded to take the place of others.
+// Tracks the tensors that expressions compute, so that each is rounded when it replaces another.
 #pragma once
 
 #include "Rules/Functions/Functions.h"
@@ -10,14 +10,15 @@ namespace ckpt {
 void noteResult(Workspace &workspace, StringRef name, Function::Use use,
                 ArrayRef<Value *> arguments, Value *result);
 
-/// A tensor of its own with the elements of `result`, and with the device and the traits of `old`.
-/// It has the type of `old` too, unless the rule has stated one.
+/// A new tensor with the elements of `result`, and with the device, flags, hooks and class of
+/// `old`. It also has the dtype of `old`, unless the rule has stated one.
 Expected<Tensor *> roundLike(Workspace &workspace, Tensor &old, Value *result);
 
 /// `tensor` as a parameter if `model` is one.
 Value *wrapLike(Graph &graph, Value *model, Tensor *tensor);
 
-/// What is stored where `old` was: `value` itself, unless arithmetic has left it to be rounded.
+/// The value to store in place of `old`. That is `value` itself, unless it is the result of
+/// arithmetic, which is first rounded to the dtype of `old`.
 Expected<Value *> inPlaceOf(Workspace &workspace, Value *old, Value *value);
 
 } // namespace ckpt

@@ -7,7 +7,8 @@ namespace ckpt {
 
 struct PassReporter;
 
-/// Reports a `replace` in place of the rule, and returns what to put there, or null for nothing.
+/// A hook that reports a `replace` on behalf of the rule. It returns the value to put in place of
+/// `old`, or null to replace nothing.
 using ReplacementJudge = function_ref<Expected<Value *>(PassReporter &, Value *old, Value *made)>;
 
 /// `options` has a value for each option of the pass, or null for its default. What is refused

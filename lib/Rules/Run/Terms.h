@@ -32,7 +32,7 @@ struct Term {
   SyntaxKind kind;
   Word word;
   bool flag;
-  /// It reads no variable, so all its values are alike.
+  /// Whether the term reads no variable, so that every evaluation gives an equal value.
   bool isClosed;
   unsigned line;
   /// For a test: the type that it names, or 0 for classes.
@@ -42,10 +42,11 @@ struct Term {
   Value *constant;
   /// The variable or attribute that it names. Equal names are one string.
   String *name;
-  /// Empty for the block of a match: most never run, so Terms::of prepares each when it does.
+  /// The block of a match has no parts here. Most blocks never run, so Terms::of prepares each one
+  /// when it first does.
   ArrayRef<Term> parts;
   const Syntax *syntax;
-  /// For a call: the built-in function, or else, from its first use on, the definition.
+  /// For a call, either the built-in function or the `def`. `definition` is set on first use.
   const Function *builtIn;
   mutable const Term *definition;
 };

@@ -5,15 +5,18 @@
 
 namespace ckpt {
 
-/// What one run of a match has read of its subject, and done to it. The run goes the same way for
-/// any instance of that class and shape whose attributes pass the same checks, and for any plain
-/// tensor of that type.
+/// Records what one run of a match read from its subject, and how it edited the subject. The run
+/// would go the same way for any instance of the same class and shape whose attributes pass the
+/// recorded checks, and for any plain tensor of the same type. The evaluator and the rewriter
+/// report their steps through the `note` methods. If one returns false, the step cannot be repeated
+/// and the trace is given up.
 ///
 /// The evaluator and the rewriter tell it of their steps. Each `note` is false for a step that it
 /// cannot repeat, and the trace is then given up.
 class Trace {
 public:
-  /// Subjects that may share a trace have the same kin. It is null for those that cannot.
+  /// A key that is equal for subjects that may share a trace. Its pointer is null for a subject
+  /// that cannot share one.
   using Kin = std::pair<const void *, uintptr_t>;
   /// A subject and its attributes, which a tensor lacks.
   struct Subject {
@@ -29,7 +32,8 @@ public:
         firstNewId(graph.size()) {}
 
   bool isSubject(Value *value) const { return value == subject; }
-  /// The subject, and those of its tables that have entries: their contents differ from run to run.
+  /// Whether the contents of `value` differ from subject to subject. That is so for the subject
+  /// itself, and for its nonempty tables that the run has read.
   bool isOpaque(Value *value) const {
     return value == subject || llvm::is_contained(llvm::make_first_range(opaque), value);
   }
@@ -43,8 +47,9 @@ public:
   bool noteRead(const Place &place);
   /// The run has made a table with the entries of another.
   bool noteCopy(Value *original, Value *copy);
-  /// The run has read a place, and then stored `value` there, or dropped it for null. `finding`
-  /// counts the edit, and is neutral for a subject whose id is `neutralFrom` or more.
+  /// The run has read a place, and then stored `value` there, or dropped the entry if `value` is
+  /// null. Each repetition counts in `finding`, and is neutral if the subject's id is `neutralFrom`
+  /// or more.
   bool noteEdit(const Place &place, Value *value, Finding &finding, uint32_t neutralFrom);
 
   /// For a subject of the same kin: whether the run would go the same way.
@@ -55,7 +60,8 @@ public:
   Error repeat(Subject other, Workspace &workspace) const;
 
 private:
-  /// An attribute is this scalar, or else an empty container or an opaque table of this class.
+  /// A condition on the attribute at `position`. If `scalar` is set, the attribute must equal it.
+  /// Otherwise it must be of `kind`, and be a plain table if `isOpaque` or else an empty container.
   struct Check {
     uint32_t position;
     Value *scalar;
@@ -64,13 +70,14 @@ private:
   };
   struct Edit {
     Value *key;
-    /// Among the subject's attributes at first, and at this point. Absent for a new one.
+    /// The key's position among the subject's attributes before the run, and at the time of this
+    /// edit. `origin` is RowShape::absent for a new attribute.
     uint32_t origin, position;
-    /// What the run stored, and a copy as it was then.
+    /// The value that the run stored, and a snapshot of it from which each repetition makes a copy.
     Value *stored, *model;
     Finding *finding;
     uint32_t neutralFrom;
-    /// The model takes over the entries of the value that it replaces.
+    /// Whether each copy of `model` is filled with the entries of the value that it replaces.
     bool refills = false;
   };
   using Tables = std::array<const RowShape *, 3>;
@@ -85,11 +92,11 @@ private:
   Tables tables;
   uint32_t firstNewId;
   bool readsTables = false, readsForm = false;
-  /// The names that it has looked for in vain, and that another subject may have in a table.
+  /// The names that the run looked up without success. Another subject may have them in a table.
   SmallVector<Value *, 2> missed;
   SmallVector<Check, 4> checks;
   SmallVector<Edit, 4> edits;
-  /// Each opaque table, and the attribute that it is or copies.
+  /// Each opaque table, paired with the attribute's value that it is, or is a copy of.
   SmallVector<std::pair<Value *, Value *>, 2> opaque;
 };
 

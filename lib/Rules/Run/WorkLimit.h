@@ -7,7 +7,8 @@
 
 namespace ckpt {
 
-/// Both grow with the file. But a file's weights buy no memory, since rules do not load them.
+/// Both limits grow with the size of the file. Weights do not raise the memory limit, since rules
+/// do not load them.
 class WorkLimit {
 public:
   explicit WorkLimit(const Graph &graph);
@@ -22,13 +23,15 @@ public:
     values.spent += count;
     return values.spent <= values.allowed ? spendSteps(count) : exceeded("make", "values", values);
   }
-  /// The same for the result of an expression, with the elements or the text in it, if it is new.
+  /// Charges for the result of an expression, including its elements or text. A result that is not
+  /// new costs only steps.
   Error keep(Value *result);
 
-  /// Makes room for listing the elements of a tensor of the file, once.
+  /// Raises the limits so that the elements of an input tensor can be listed. This works once for
+  /// each storage.
   void allowListing(const Tensor &tensor);
 
-  /// In values: what a tensor with its storage takes, and a message.
+  /// The cost in values of a tensor with its storage, and of a message.
   static constexpr uint64_t tensorCost = 16, messageCost = 24;
   /// In steps: reading one key, or matching it.
   static constexpr uint64_t keyCost = 16;
@@ -47,7 +50,7 @@ private:
   llvm::DenseSet<Storage *> unlisted;
 };
 
-/// The number of elements or entries in a value, or of words in its text.
+/// The number of elements or entries in a value. For a string, its length in 8-byte words.
 uint64_t sizeOf(Value *value);
 
 } // namespace ckpt

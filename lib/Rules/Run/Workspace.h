@@ -19,8 +19,8 @@ struct OtherCheckpoint {
   Value *json;
 };
 
-/// Whether the type of a tensor that an expression gives is only the one that it was computed in,
-/// or one that the rule has named.
+/// Where the dtype of a computed tensor comes from. Pending: it is only the type of the arithmetic,
+/// and the tensor is still to be rounded. Stated: the rule has named the type.
 enum class Rounding : uint8_t { Unmarked, Pending, Stated };
 
 class Workspace {
@@ -47,16 +47,18 @@ public:
   Places places;
   Ancestry ancestry;
   WorkLimit work{graph};
-  /// The class that each user's object was guessed to derive from when it was first asked, or null.
+  /// For each instance of a user's class, the torch class that it was first guessed to derive from,
+  /// or null.
   llvm::DenseMap<Value *, const fb::Class *> guesses;
-  /// Those of them that the user has been told about.
+  /// The instances in `guesses` whose guess has been reported to the user.
   llvm::DenseSet<Value *> admittedGuesses;
-  /// By the value that stands for each.
+  /// Keyed by the value that represents each checkpoint in the rules.
   llvm::DenseMap<Value *, OtherCheckpoint> checkpoints;
   /// The texts that options of the type `pattern` hold.
   llvm::DenseSet<Value *> patterns;
   llvm::DenseMap<Value *, Rounding> roundings;
-  /// While a key statement evaluates an expression: what a key holds, or None.
+  /// Set while a key statement evaluates an expression. It fills `pattern` with the current
+  /// captures, and returns the value under that key, or None.
   function_ref<Expected<Value *>(StringRef pattern)> keyBeside;
 };
 

@@ -1,4 +1,5 @@
-// The functions and operators on tensors, as ATen's of the same names, on whole tensors.
+// Evaluates the rule language's tensor functions on whole tensors, with ATen's operators of the
+// same names.
 #pragma once
 
 #include "Aten/Loader.h"

@@ -1,4 +1,4 @@
-// The formulas over named axes, as ATen's reshape, permute, narrow and cat.
+// Evaluates formulas over named axes with ATen's reshape, permute, narrow and cat.
 #pragma once
 
 #include "Aten/Engine.h"
@@ -6,13 +6,14 @@
 
 namespace ckpt {
 
-/// Takes an array from one side of an arrow to the other. `sizes` has those that are stated.
+/// Rearranges `array` by the formula `from -> to`. `sizes` holds the axis sizes that the rule
+/// states.
 Array rearranged(const Array &array, StringRef from, StringRef to, AxisSizes sizes);
 
 /// For a formula without an arrow: which dimension is written as `word`, or else as a sum.
 int64_t dimensionOf(StringRef formula, int64_t rank, StringRef word = "");
 
-/// The parts of the sum in such a formula.
+/// Splits `array` into one part for each term of the sum in a formula without an arrow.
 Arrays cutIntoSummands(const Array &array, StringRef formula, const AxisSizes &sizes);
 
 } // namespace ckpt

@@ -1,5 +1,5 @@
-// Works out again what the rules say, from their text and with ATen's own operators, and compares
-// that with what the plan has made of it. The code here restates the rule language on purpose.
+// Recomputes what the rules ask for, from their text and with ATen's own operators, and compares
+// that with the result of the plan. This code reimplements the rule language on purpose.
 #pragma once
 
 #include "Aten/Loader.h"
@@ -8,7 +8,7 @@
 
 namespace ckpt {
 
-/// `loader` is that of the graph on which the rules have run.
+/// `loader` must load from the graph on which the rules have run.
 Error witness(const Transcript &transcript, Loader &loader, Judgement &judgement);
 
 } // namespace ckpt
