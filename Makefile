@@ -51,7 +51,8 @@ test: all wheel
 	@releases=$(call installed,$(RELEASES)) && \
 	  fleet=$$(tools/maintainers/provision/provision python=3.12 distributed fsspec s3fs seaweedfs paramiko) && \
 	  oldest=$$(tools/maintainers/provision/provision python=3.7 fsspec) && \
-	  CKPT_OPT_FLEET="$$fleet" CKPT_OPT_OLDEST_PYTHON="$$oldest/bin/python" \
+	  user=$$(tools/maintainers/provision/provision python=3.12 zsh lit filecheck) && \
+	  CKPT_OPT_USER_TOOLS="$$user" CKPT_OPT_FLEET="$$fleet" CKPT_OPT_OLDEST_PYTHON="$$oldest/bin/python" \
 	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 sanitize: build/sanitized/toolchain
@@ -120,5 +121,6 @@ real-ports: all
 check: all
 	@$(WITH_TOOLS) .ci/checks
 
-format:
+format: all
+	@build/bin/ckpt-rules format rules/*/*.rules
 	@$(WITH_TOOLS) sh -c 'git ls-files -co --exclude-standard "*.h" "*.cpp" | xargs clang-format -i; ruff format'

@@ -22,7 +22,7 @@ declaration
 prose: STRING+;
 passName: word ({touches()}? (word | NUMBER | '-'))*;
 option: name ':' (word | many='[' word ']') ('beside' STRING)? ('=' expression)?;
-example: 'example' settings=STRING? given=BLOCK '->' (expected=BLOCK | 'refused' refusal=STRING);
+example: 'example' settings=(STRING | BLOCK)? given=BLOCK '->' (expected=BLOCK | 'refused' refusal=STRING);
 
 classSet: classPattern ('|' classPattern)*;
 classPattern: (word | '*') ({touches()}? (word | NUMBER | '*' | '.'))*;

@@ -69,5 +69,9 @@ if oldest := os.environ.get("CKPT_OPT_OLDEST_PYTHON"):
 if fleet := os.environ.get("CKPT_OPT_FLEET"):
     config.available_features.add("fleet")
     config.substitutions.append((re.escape("%{fleet}"), fleet))
+# What a user has instead of our toolchain: zsh, and the Python packages lit and filecheck.
+if user_tools := os.environ.get("CKPT_OPT_USER_TOOLS"):
+    config.available_features.add("user-tools")
+    config.substitutions.append((re.escape("%{user-tools}"), os.path.join(user_tools, "bin")))
 if glob.glob(os.path.join(root, "..", "dist", "*.whl")):
     config.available_features.add("wheel")

@@ -10,6 +10,7 @@ struct AuthoringRequest {
   std::vector<std::string> files;
   bool strict = false;
   std::string env;
+  bool onlyChecks = false;
 };
 
 /// Prints what it has to say, and returns the status to exit with.

@@ -8,6 +8,7 @@
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
+#include "Driver/Summary.h"
 
 #include <unistd.h>
 
@@ -24,6 +25,9 @@ bool isFolderOfFiles(StringRef input, const Request &request) {
 Error checkBatch(const Request &request, const BatchRequest &batch) {
   if (!request.output.empty())
     return misuse("-o is for one input, and --output-dir for several or a folder");
+  if (batch.outputFolder.empty() && !request.dryRun && batch.inputs.size() == 2)
+    return misuse("to write {0}, put -o before its name; to convert two inputs, add --output-dir",
+                  quote(batch.inputs[1]));
   if (batch.outputFolder.empty() && !request.dryRun)
     return misuse("several inputs need --output-dir or --dry-run");
   if (request.diff || request.printAfterAll)
@@ -77,29 +81,46 @@ Expected<ExitStatus> convertOne(const Converter &converter, StringRef input, Rep
       return Error::success();
     });
   };
-  ExitStatus status =
-      converter.convert(input, {.path = request.output, .announce = announce}, report);
+  bool summarizes = !request.json && !request.quiet;
+  std::string code;
+  ExitStatus status = converter.convert(
+      input,
+      {.path = request.output, .announce = announce, .loadingCode = summarizes ? &code : nullptr},
+      report);
   // What a refused run would have changed is beside the point.
-  printFindings(llvm::errs(), input, report,
-                request.json                      ? Severity::Error
-                : request.quiet || status != Done ? Severity::Warning
-                                                  : Severity::Change);
+  if (summarizes && status == Done)
+    printSummary(llvm::errs(), converter, input, report, code);
+  else
+    printFindings(llvm::errs(), input, report, request.json ? Severity::Error : Severity::Warning);
   printWayOn(request.commandLine, report.toAccept);
   TRY(announce());
   return status;
 }
 
+Error describePasses(const Command &command, const Registry &registry) {
+  if (command.listPasses && !llvm::is_contained({"", "all"}, *command.listPasses))
+    return misuse("--list-passes takes no value, or all");
+  const Pass *pass = command.listPasses ? nullptr : TRY(registry.find(command.passToExplain));
+  return writeFile("-", [&](raw_ostream &out) {
+    if (pass)
+      explainPass(out, *pass);
+    else if (command.request.json)
+      listPassesAsJson(out, registry);
+    else
+      listPasses(out, registry, /*withAutomatic=*/command.listPasses == "all");
+    return Error::success();
+  });
+}
+
 Expected<ExitStatus> runOrFail(const Command &command, CheckMaker makeCheck) {
-  const auto &[request, batch] = command;
+  const Request &request = command.request;
+  const BatchRequest &batch = command.batch;
   if (!request.mirror.empty())
     useMirror(request.mirror, request.mirrorSocket);
   Registry registry;
   TRY(loadRules(request, registry));
-  if (request.listPasses) {
-    TRY(writeFile("-", [&](raw_ostream &out) {
-      (request.json ? listPassesAsJson : listPasses)(out, registry);
-      return Error::success();
-    }));
+  if (command.listPasses || !command.passToExplain.empty()) {
+    TRY(describePasses(command, registry));
     return Done;
   }
   TRY(checkOutputs(request, batch));

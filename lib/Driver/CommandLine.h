@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Driver/Command.h"
+#include "Driver/Help.h"
 
 #include "llvm/Support/CommandLine.h"
 
@@ -20,16 +21,15 @@ using TextOption = llvm::cl::opt<std::string, true, NonEmpty>;
 using TextsOption = llvm::cl::list<std::string, std::vector<std::string>, NonEmpty>;
 using FlagOption = llvm::cl::opt<bool, true>;
 
-/// Parses into the `cl::opt`s that exist, with only those of `categories` in `--help`. Returns
-/// false after a message.
-bool parseCommandLine(int argc, char **argv, ArrayRef<const llvm::cl::OptionCategory *> categories,
-                      StringRef overview);
+/// Parses into the `cl::opt`s that exist, and returns false after a message. `--help` and
+/// `--completions` end the process. A program that takes `--help=PASS` gives a place for `topic`.
+bool parseCommandLine(int argc, char **argv, Usage usage, std::string *topic = nullptr);
 
 /// Declares, once, the options that say where a file is to be loaded.
-const llvm::cl::OptionCategory &declareTargetOptions(Request &request);
+OptionGroup declareTargetOptions(Request &request);
 
 /// The same for those that say how it is edited.
-llvm::cl::OptionCategory &declarePassOptions(Request &request);
+OptionGroup declarePassOptions(Request &request);
 
 /// The options of ckpt-opt, or nothing after a message.
 std::optional<Command> parseCommand(int argc, char **argv);

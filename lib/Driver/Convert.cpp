@@ -10,6 +10,7 @@
 #include "Support/FileState.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
+#include "Driver/Summary.h"
 
 #include "llvm/Support/Path.h"
 
@@ -90,6 +91,8 @@ private:
   Error emitFile(const OutputTerms &terms) {
     const Format &format = request.emit == "ckir" ? textFormat() : formatOf(graph);
     auto produce = [&](raw_ostream &out) { return conversion.writeTo(out, format); };
+    if (destination.loadingCode && request.emit.empty() && output != "-")
+      *destination.loadingCode = loadingCode(graph, plan, conversion.registry, output);
     if (request.dryRun)
       return check ? writeFile("/dev/null", produce, {.inspect = terms.inspect})
                    : measure(produce).takeError();
@@ -112,11 +115,8 @@ private:
   }
 
   Error print() {
-    if (plan.writesFolder())
-      report.note(plan.writesDcp() ? "-o FOLDER writes the result" : "-o FOLDER writes the shards");
-    else if (!plan.passes.empty() || plan.target || report.has(Severity::Change))
-      report.note(Twine(report.has(Severity::Change) ? "" : "nothing changed; ") +
-                  "-o FILE writes the result");
+    if (std::string advice = adviceToWrite(plan, report); !advice.empty())
+      report.note(advice);
     if (request.diff || request.json)
       return Error::success();
     return writeFile("-", [&](raw_ostream &out) {

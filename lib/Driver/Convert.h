@@ -19,6 +19,8 @@ struct Destination {
   bool mayReplace = true;
   /// Runs once all has gone well, just before the result appears, which it can still prevent.
   function_ref<Error()> announce;
+  /// If this is not null, it gets the line of Python that loads a result of one file.
+  std::string *loadingCode = nullptr;
 };
 
 /// All that the conversions of one run share.

@@ -135,7 +135,8 @@ private:
 
 } // namespace
 
-void runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally) {
+unsigned runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally) {
+  unsigned before = tally.passed + tally.failed;
   for (const Pass &pass : registry.passes()) {
     if (pass.builtIn)
       continue;
@@ -147,6 +148,7 @@ void runExamples(const Registry &registry, RuleDiagnostics &diagnostics, Example
         diagnostics.error(*example, llvm::toString(std::move(error)));
     }
   }
+  return tally.passed + tally.failed - before;
 }
 
 } // namespace ckpt

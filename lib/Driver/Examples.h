@@ -11,6 +11,7 @@ struct ExampleTally {
 
 /// Tests the passes that `registry` has loaded. Beyond each example's expectation: a pass with
 /// `since` must leave its own output alone, and a reversible one must undo it going down.
-void runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally);
+/// Returns the number of examples.
+unsigned runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally);
 
 } // namespace ckpt

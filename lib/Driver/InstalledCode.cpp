@@ -48,12 +48,13 @@ static std::set<StringRef> attributesOf(Value *object) {
   return names;
 }
 
-/// Each name that is not torch's or Python's, with the attributes that all its instances have.
+/// Each name that is not torch's, Python's or NumPy's, whose histories the rules have. It comes
+/// with the attributes that all its instances have.
 static json::Array questionsAbout(Graph &graph) {
   llvm::MapVector<Global *, std::optional<std::set<StringRef>>> names;
   auto note = [&](Value *value) {
     auto *name = dyn_cast<Global>(value);
-    if (name && isOthersCode(name->module) && name->module != "__main__" &&
+    if (name && isOthersCode(name->module) && name->module != "__main__" && !name->isUnder("numpy") &&
         canBeNamed(name->module) && canBeNamed(name->name))
       names[name];
   };

@@ -17,6 +17,9 @@ std::string oneLine(const Finding &finding);
 
 /// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
+/// The same for those findings that `isShown` accepts.
+void printFindings(raw_ostream &out, StringRef file, const Report &report,
+                   function_ref<bool(const Finding &)> isShown);
 
 /// Offers `command` with an `--accept` for each name.
 std::string wayOn(StringRef command, ArrayRef<std::string> toAccept);

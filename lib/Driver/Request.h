@@ -22,7 +22,7 @@ struct Request {
   std::string mirror;
   int mirrorSocket = -1;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
-  bool json = false, quiet = false, verbose = false, listPasses = false;
+  bool json = false, quiet = false, verbose = false;
   /// The whole command, as a shell would take it.
   std::string commandLine;
 };

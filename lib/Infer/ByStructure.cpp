@@ -23,7 +23,12 @@ const Weight &firstOf(const Unit &unit) {
               ->second;
 }
 
-bool isOpen(const Unit &unit) { return !firstOf(unit).isPaired; }
+/// A tensor can be a member of several stacks, of which only one is paired.
+bool isOpen(const Unit &unit) {
+  const Weight &first = firstOf(unit);
+  return !first.isPaired && llvm::none_of(first.members, std::mem_fn(&Weight::isPaired));
+}
+
 StringRef lastOf(const Unit &unit) { return splitKey(unit.path).second; }
 StringRef parentOf(const Unit &unit) { return StringRef(unit.path).drop_back(lastOf(unit).size()); }
 
@@ -51,10 +56,10 @@ bool hasOwnOrder(const Weights &weights) {
 
 class Matcher {
 public:
-  Matcher(Weights &olds, Weights &news, const Vocabulary &vocabulary, Links &links, bool countsLast)
-      : olds(unitsOf(unpaired(olds), vocabulary, countsLast)),
-        news(unitsOf(unpaired(news), vocabulary, countsLast)), vocabulary(vocabulary), links(links),
-        trustsOrder(hasOwnOrder(olds) && hasOwnOrder(news)) {}
+  Matcher(ArrayRef<Weight *> olds, ArrayRef<Weight *> news, const Vocabulary &vocabulary,
+          Links &links, bool countsLast, bool trustsOrder)
+      : olds(unitsOf(olds, vocabulary, countsLast)), news(unitsOf(news, vocabulary, countsLast)),
+        vocabulary(vocabulary), links(links), trustsOrder(trustsOrder) {}
 
   void run() {
     size_t first = links.all.size();
@@ -234,9 +239,18 @@ private:
 } // namespace
 
 void pairByStructure(Weights &olds, Weights &news, const Vocabulary &vocabulary, Links &links) {
+  bool trustsOrder = hasOwnOrder(olds) && hasOwnOrder(news);
   // One model's `conv2` may be the other's `layer.1.conv`.
   for (bool countsLast : {false, true})
-    Matcher(olds, news, vocabulary, links, countsLast).run();
+    Matcher(unpaired(olds), unpaired(news), vocabulary, links, countsLast, trustsOrder).run();
+  // One model may keep in one tensor what the other has for each expert.
+  auto stacksOf = [&](Weights &weights) {
+    std::vector<Weight *> stacks = withStacks(unpaired(weights), links.stacks);
+    std::erase_if(stacks, [](const Weight *each) { return each->members.empty(); });
+    return stacks;
+  };
+  Matcher(stacksOf(olds), unpaired(news), vocabulary, links, false, false).run();
+  Matcher(unpaired(olds), stacksOf(news), vocabulary, links, false, false).run();
 }
 
 } // namespace ckpt::infer

@@ -36,38 +36,6 @@ bool areSame(double a, double b) { return a == b || (std::isnan(a) && std::isnan
 
 StringRef moduleOf(StringRef key) { return splitKey(key).first; }
 
-/// Adds a stack for each run of keys that differ only in one number.
-Group withStacks(Group weights, Weights &stacks) {
-  llvm::MapVector<std::string, std::map<int64_t, Weight *>, llvm::StringMap<unsigned>> runs;
-  for (Weight *weight : weights) {
-    NumberedKey key = NumberedKey::of(weight->key);
-    for (auto [counter, number] : llvm::enumerate(key.numbers))
-      runs[static_cast<char>(counter + 1) + key.spell([&](size_t at) {
-        return at == counter ? "stacked" : std::to_string(key.numbers[at]);
-      })][number] = weight;
-  }
-  for (const auto &[key, run] : runs) {
-    const Weight &first = *run.begin()->second;
-    auto members = llvm::make_second_range(run);
-    if (run.size() < 2 || run.rbegin()->first + 1 != std::ssize(run) ||
-        llvm::any_of(members, [&](Weight *each) {
-          return each->shape != first.shape || each->dtype != first.dtype;
-        }))
-      continue;
-    Weight &stack = stacks.emplace_back(Weight{key.substr(1),
-                                               first.shape,
-                                               first.dtype,
-                                               nullptr,
-                                               {members.begin(), members.end()},
-                                               static_cast<size_t>(key[0] - 1)});
-    stack.shape.insert(stack.shape.begin(), std::ssize(run));
-    for (Weight *member : members)
-      stack.fingerprint = addFingerprints(stack.fingerprint, member->fingerprint);
-    weights.push_back(&stack);
-  }
-  return weights;
-}
-
 bool isFree(const Weight *weight) {
   return !weight->isPaired &&
          llvm::none_of(weight->members, [](const Weight *each) { return each->isPaired; });

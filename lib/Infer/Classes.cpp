@@ -220,7 +220,7 @@ Expected<ClassDraft> draftFromSource(Graph &old, StringRef interpreter) {
   for (const CodeFinding &each : TRY(readInstalledCode(old, interpreter))) {
     std::string name = each.fullName();
     if (each.kind == Unchecked) {
-      draft.doubt(name + ": the source does not show whether it is there");
+      draft.lines.push_back("// The source does not show whether " + name + " is there.");
     } else if (each.kind <= Name && (each.places.size() != 1 || !canBeNamed(each.places[0]))) {
       draft.doubt(name + (each.places.empty() ? ": its package no longer defines it"
                                               : ": it is now in one of " + listSome(each.places)));

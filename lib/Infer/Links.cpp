@@ -1,6 +1,12 @@
 #include "Infer/Links.h"
 
+#include "Infer/Elements.h"
+
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <map>
 
 namespace ckpt::infer {
 
@@ -19,6 +25,37 @@ std::vector<Weight *> unpaired(Weights &weights) {
     if (!each.isPaired)
       open.push_back(&each);
   return open;
+}
+
+std::vector<Weight *> withStacks(std::vector<Weight *> weights, Weights &stacks) {
+  llvm::MapVector<std::string, std::map<int64_t, Weight *>, llvm::StringMap<unsigned>> runs;
+  for (Weight *weight : weights) {
+    NumberedKey key = NumberedKey::of(weight->key);
+    for (auto [counter, number] : llvm::enumerate(key.numbers))
+      runs[static_cast<char>(counter + 1) + key.spell([&](size_t at) {
+        return at == counter ? "stacked" : std::to_string(key.numbers[at]);
+      })][number] = weight;
+  }
+  for (const auto &[key, run] : runs) {
+    const Weight &first = *run.begin()->second;
+    auto members = llvm::make_second_range(run);
+    if (run.size() < 2 || run.rbegin()->first + 1 != std::ssize(run) ||
+        llvm::any_of(members, [&](Weight *each) {
+          return each->shape != first.shape || each->dtype != first.dtype;
+        }))
+      continue;
+    Weight &stack = stacks.emplace_back(Weight{key.substr(1),
+                                               first.shape,
+                                               first.dtype,
+                                               nullptr,
+                                               {members.begin(), members.end()},
+                                               static_cast<size_t>(key[0] - 1)});
+    stack.shape.insert(stack.shape.begin(), std::ssize(run));
+    for (Weight *member : members)
+      stack.fingerprint = addFingerprints(stack.fingerprint, member->fingerprint);
+    weights.push_back(&stack);
+  }
+  return weights;
 }
 
 int64_t countOf(ArrayRef<int64_t> shape) {

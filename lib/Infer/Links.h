@@ -62,6 +62,8 @@ public:
 };
 
 std::vector<Weight *> unpaired(Weights &weights);
+/// Adds a stack for each run of keys that differ only in one number. `stacks` keeps them.
+std::vector<Weight *> withStacks(std::vector<Weight *> weights, Weights &stacks);
 int64_t countOf(ArrayRef<int64_t> shape);
 
 /// A key with the numbers that end its segments taken out, as "layer#.#.weight" and [2, 0].

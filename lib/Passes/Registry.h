@@ -22,6 +22,11 @@ struct PassOption {
   std::string typeName() const { return isList ? "[" + type.str() + "]" : type.str(); }
 };
 
+/// What a pass makes of a small checkpoint. Both are values in the text form.
+struct PassExample {
+  StringRef options, given, expected;
+};
+
 struct Pass {
   /// A native pass gets a value for each option, or null.
   using Native = Error (*)(PassReporter &, ArrayRef<Value *> options, Direction);
@@ -32,6 +37,7 @@ struct Pass {
   SmallVector<PassOption, 2> options;
   bool reversible = false;
   Native native = nullptr;
+  PassExample nativeExample = {};
   RulePass rule = {};
   /// For a change in `torch`, `python` or `numpy`: that name, and the version that brought it.
   StringRef product;

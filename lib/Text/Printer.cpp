@@ -11,7 +11,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 #include <cmath>
 #include <deque>
@@ -54,12 +54,12 @@ public:
     out << "ckir " << textFormVersion << '\n';
     if (graph.python2)
       out << "python2\n";
+    // Reading all of a larger input would make a look at it slow.
+    constexpr uint64_t quickToRead = 256 << 20;
     for (const MappedFile *input : files) {
-      llvm::SmallString<128> path(input->path());
-      std::ignore = llvm::sys::fs::make_absolute(path);
       out << "input ";
-      quoted(path);
-      out << " \"" << fingerprint(*input) << "\"\n";
+      quoted(llvm::sys::path::filename(input->path()));
+      out << " \"" << rememberFingerprint(*input, graph.inputBytes() <= quickToRead) << "\"\n";
     }
     SmallVector<Value *> saves(graph.saves.begin(), graph.saves.end());
     countUses(graph.tuple(saves), uses);

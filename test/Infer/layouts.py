@@ -76,3 +76,30 @@ for change in (lambda w: w[777].add_(1), lambda w: w[500:502].copy_(w[500:502].f
     torch.save(old, "new.pth")
     status, draft = infer()
     assert status == 3 and '// unsure "b"' in draft, draft
+
+# A fresh model shows by its shapes alone that its experts are stacked, in either direction.
+def experts(depth):
+    parts = {"up": (6, 4), "down": (4, 6)}
+    apart = {
+        f"h.{n}.experts.{e}.{name}.weight": torch.randn(shape)
+        for n in range(depth)
+        for e in range(3)
+        for name, shape in parts.items()
+    }
+    stacked = {
+        f"h.{n}.moe.{name}": torch.stack([apart[f"h.{n}.experts.{e}.{name}.weight"] for e in range(3)])
+        for n in range(depth)
+        for name in parts
+    }
+    return apart, stacked
+
+
+for side in (0, 1):
+    torch.save(experts(2)[side], "old.pth")
+    torch.save(experts(2)[1 - side], "new.pth")
+    status, draft = infer()
+    assert status == 0, draft
+    deeper = experts(4)
+    torch.save(deeper[side], "old.pth")
+    subprocess.run(["ckpt-opt", "old.pth", "--rules=draft.rules", "-o", "out.pth"], check=True)
+    torch.testing.assert_close(torch.load("out.pth"), deeper[1 - side], rtol=0, atol=0, msg=draft)

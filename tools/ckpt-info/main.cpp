@@ -8,33 +8,39 @@
 namespace cl = llvm::cl;
 
 int ckpt::infoMain(int argc, char **argv) {
-  using cl::cat, cl::desc, cl::location;
+  using cl::desc, cl::location;
   using Flag = ckpt::FlagOption;
   ckpt::InfoRequest request;
-  cl::OptionCategory views("Output");
-  const cl::OptionCategory &target = ckpt::declareTargetOptions(request.environment);
+  ckpt::OptionGroup target = ckpt::declareTargetOptions(request.environment);
   cl::list<std::string, std::vector<std::string>> files(cl::Positional, location(request.files),
                                                         desc("FILE..."));
-  cl::opt<std::string> explain("explain", cl::ValueOptional, cat(views), cl::value_desc("MESSAGE"),
+  cl::opt<std::string> explain("explain", cl::ValueOptional, cl::value_desc("MESSAGE"),
                                desc("Explain an error, or a traceback on the standard input"));
-  Flag json("json", location(request.json), cat(views), desc("Print JSON"));
-  Flag tree("tree", location(request.tree), cat(views), desc("Print the tree of modules"));
-  Flag tensors("tensors", location(request.tensors), cat(views), desc("Print a table of tensors"));
+  Flag json("json", location(request.json), desc("Print JSON"));
+  Flag tree("tree", location(request.tree), desc("Print the tree of modules"));
+  Flag tensors("tensors", location(request.tensors), desc("Print a table of tensors"));
   // LLVM has an option of this name for statistics about itself.
   cl::getRegisteredOptions().lookup("stats")->removeArgument();
-  Flag stats("stats", location(request.stats), cat(views),
-             desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
-  Flag diff("diff", location(request.diff), cat(views),
-            desc("Print how the tensors of the second file differ from the first's"));
-  Flag source("class-source", location(request.classSource), cat(views),
-              desc("Print the class source that files before 1.6 embed"));
-  Flag dot("dot", location(request.dot), cat(views), desc("Print the module graph for Graphviz"));
+  Flag stats("stats", location(request.stats), desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
+  Flag diff("diff", location(request.diff), desc("Print how the tensors of the second file differ from the first's"));
+  Flag source("class-source", location(request.classSource), desc("Print the class source that files before 1.6 embed"));
+  Flag dot("dot", location(request.dot), desc("Print the module graph for Graphviz"));
   constexpr llvm::StringRef overview =
-      "says what a checkpoint is and which PyTorch loads it, without running it\n\n"
-      "  ckpt-info model.pth\n"
-      "  ckpt-info model.pth --target=torch-1.9\n"
-      "  python load.py 2>&1 | ckpt-info --explain model.pth\n";
-  if (!ckpt::parseCommandLine(argc, argv, {&views, &target}, overview))
+      R"(says what a checkpoint is and which PyTorch loads it, without running it.
+
+  See what a file holds:
+    ckpt-info model.pth
+  Ask whether it works in the PyTorch that you have:
+    ckpt-info model.pth --env=python
+  Find the cause of an error, and the cure:
+    python load.py 2>&1 | ckpt-info --explain model.pth
+
+Usage: ckpt-info [OPTIONS] FILE...
+)";
+  ckpt::OptionGroup views{
+      "Choose what is printed",
+      {"explain", "tree", "tensors", "stats", "diff", "class-source", "dot", "json"}};
+  if (!ckpt::parseCommandLine(argc, argv, {"ckpt-info", overview, {views, target}}))
     return ckpt::WrongUsage;
   if (explain.getNumOccurrences() > 0)
     request.explain = explain;

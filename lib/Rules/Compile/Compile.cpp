@@ -12,7 +12,6 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
 #include <set>
@@ -89,11 +88,7 @@ private:
   Expected<std::unique_ptr<fb::FileT>> parse(StringRef name, StringRef text) {
     if (sourceBytes += name.size() + text.size() + 1; sourceBytes > limits::ruleBytes)
       return fail("the rules are longer than the limit of {0} bytes", limits::ruleBytes);
-    text.consume_front("\xef\xbb\xbf");
-    if (!llvm::json::isUTF8(text) || text.contains('\0'))
-      return fail("this is neither a rule pack nor text in UTF-8; save the rules as UTF-8");
-    if (text.contains('\r') && !text.contains('\n'))
-      return fail("its lines end in a carriage return alone; save it with LF or CRLF");
+    text = TRY(checkEncoding(text));
     auto file = std::make_unique<fb::FileT>();
     file->name = name;
     file->source = text;

@@ -405,9 +405,39 @@ private:
   unsigned depth = 0;
 };
 
+/// `starts` says that the next token begins a statement.
+void listTokens(antlr4::tree::ParseTree *tree, bool &starts, std::vector<RuleToken> &tokens) {
+  using enum RuleToken::Role;
+  starts |= dynamic_cast<P::DeclarationContext *>(tree) ||
+            dynamic_cast<P::StatementContext *>(tree) ||
+            dynamic_cast<P::MatchClauseContext *>(tree) || dynamic_cast<P::ExampleContext *>(tree);
+  bool hasBlock = dynamic_cast<P::BlockContext *>(tree) || dynamic_cast<P::PassContext *>(tree);
+  for (antlr4::tree::ParseTree *part : tree->children) {
+    auto *leaf = dynamic_cast<antlr4::tree::TerminalNode *>(part);
+    if (!leaf) {
+      listTokens(part, starts, tokens);
+    } else if (std::string text = leaf->getText(); leaf->getSymbol()->getType() != Token::EOF) {
+      starts |= text == "else" && dynamic_cast<P::ConditionalContext *>(tree);
+      tokens.push_back({text, std::exchange(starts, false) ? StartsStatement
+                              : hasBlock && text == "{"    ? OpensBlock
+                              : hasBlock && text == "}"    ? ClosesBlock
+                                                           : Other});
+    }
+  }
+}
+
 } // namespace
 
-void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics) {
+Expected<StringRef> checkEncoding(StringRef text) {
+    text.consume_front("\xef\xbb\xbf");
+    if (!llvm::json::isUTF8(text) || text.contains('\0'))
+      return fail("this is neither a rule pack nor text in UTF-8; save the rules as UTF-8");
+    if (text.contains('\r') && !text.contains('\n'))
+      return fail("its lines end in a carriage return alone; save it with LF or CRLF");
+  return text;
+}
+
+void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics, std::vector<RuleToken> *listed) {
   Listener listener(diagnostics);
   antlr4::ANTLRInputStream input(file.source);
   BoundedLexer lexer(&input);
@@ -423,6 +453,8 @@ void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics) {
     P::FileContext *tree = parser.file();
     if (diagnostics.errors == errorsBefore)
       Builder(tokens, diagnostics).file(tree, file);
+    if (bool starts = true; listed)
+      listTokens(tree, starts, *listed);
   } catch (const GiveUp &failure) {
     if (failure.at)
       diagnostics.error(failure.at->getLine(), failure.at->getCharPositionInLine(),

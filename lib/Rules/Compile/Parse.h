@@ -6,7 +6,20 @@
 
 namespace ckpt {
 
-/// Fills in the declarations and passes of `file` from its source, or reports why it cannot.
-void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics);
+/// A token, and what it means for the indentation.
+struct RuleToken {
+  enum class Role : uint8_t { Other, StartsStatement, OpensBlock, ClosesBlock };
+
+  std::string text;
+  Role role;
+};
+
+/// Fails unless `text` is in UTF-8 with usual line ends. Returns it without a byte order mark.
+Expected<StringRef> checkEncoding(StringRef text);
+
+/// Fills in the declarations and passes of `file` from its source, or reports why it cannot. With
+/// `listed`, it also lists the tokens there, without the comments.
+void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics,
+                std::vector<RuleToken> *listed = nullptr);
 
 } // namespace ckpt
