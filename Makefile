@@ -47,12 +47,16 @@ wheel:
 	    -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON && \
 	  "$$builder/bin/wheel" tags --remove --platform-tag manylinux_2_28_$$(uname -m) dist/*.whl
 
-test: all wheel
+# What a user has instead of our toolchain: pip's lit and filecheck, and zsh.
+build/user-tools/bin/zsh:
+	@shell=$$(tools/maintainers/provision/provision zsh) && $(WITH_TOOLS) python -m venv build/user-tools && \
+	  $(@D)/pip install --quiet lit filecheck && ln -sf "$$shell/bin/zsh" $@
+
+test: all wheel build/user-tools/bin/zsh
 	@releases=$(call installed,$(RELEASES)) && \
 	  fleet=$$(tools/maintainers/provision/provision python=3.12 distributed fsspec s3fs seaweedfs paramiko) && \
 	  oldest=$$(tools/maintainers/provision/provision python=3.7 fsspec) && \
-	  user=$$(tools/maintainers/provision/provision python=3.12 zsh lit filecheck) && \
-	  CKPT_OPT_USER_TOOLS="$$user" CKPT_OPT_FLEET="$$fleet" CKPT_OPT_OLDEST_PYTHON="$$oldest/bin/python" \
+	  CKPT_OPT_USER_TOOLS="$(CURDIR)/build/user-tools" CKPT_OPT_FLEET="$$fleet" CKPT_OPT_OLDEST_PYTHON="$$oldest/bin/python" \
 	  CKPT_OPT_RELEASES="$$releases" $(WITH_TOOLS) cmake --build build --target check
 
 sanitize: build/sanitized/toolchain

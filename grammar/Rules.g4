@@ -1,4 +1,4 @@
-// The rule language. docs/rule-language.md gives its meaning.
+// The rule language. docs/reference/rule-language.md gives its meaning.
 grammar Rules;
 
 @parser::members {

@@ -30,7 +30,7 @@ void printWayOn(StringRef command, ArrayRef<std::string> toAccept);
 llvm::json::Value textOrNull(StringRef text);
 llvm::json::Value toJson(const Report &report);
 
-/// docs/commands.md gives the schema.
+/// docs/reference/commands.md gives the schema.
 llvm::json::Object reportAsJson(StringRef input, StringRef output, const Report &report);
 
 /// Prints an error that is about no checkpoint, and returns the status to exit with.

@@ -10,7 +10,8 @@ namespace ckpt {
 [[gnu::always_inline]] inline void prefetchAfter(const void *address, size_t cacheLines = 1) {
   constexpr size_t ahead = 1024, lineBytes = 64;
   for (size_t i = 0; i < cacheLines; ++i)
-    __builtin_prefetch(static_cast<const char *>(address) + ahead + i * lineBytes);
+    if (address)
+      __builtin_prefetch(static_cast<const char *>(address) + ahead + i * lineBytes);
 }
 
 /// Prefetches the memory after a node and after its row.

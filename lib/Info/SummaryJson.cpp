@@ -1,4 +1,4 @@
-// The JSON form of ckpt-info's findings. docs/commands.md gives the schema.
+// The JSON form of ckpt-info's findings. docs/reference/commands.md gives the schema.
 #include "Driver/Messages.h"
 #include "Info/Summary.h"
 

@@ -1,4 +1,4 @@
-// The bounds on what an input may ask for. docs/safety.md lists them for users.
+// The bounds on what an input may ask for. docs/reference/safety.md lists them for users.
 #pragma once
 
 #include <cstdint>

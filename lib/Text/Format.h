@@ -1,4 +1,4 @@
-// The `.ckir` text form of a graph. docs/text-form.md gives its syntax.
+// The `.ckir` text form of a graph. docs/reference/text-form.md gives its syntax.
 #pragma once
 
 #include "IR/Graph.h"

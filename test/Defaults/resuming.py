@@ -1,7 +1,7 @@
 """After keys are renamed and split, training goes on as it would have.
 
 REQUIRES: torch-2.13, aten
-RUN: %{torch-2.13} %s %root/docs/tutorial.md %root/test/Docs/Inputs/tiny.pth
+RUN: %{torch-2.13} %s %root/docs/guides/tutorial.md %root/test/Docs/Inputs/tiny.pth
 """
 
 import re

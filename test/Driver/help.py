@@ -13,7 +13,7 @@ PROGRAMS = ("ckpt-opt", "ckpt-info", "ckpt-rules", "ckpt-verify")
 
 
 def output_of(*words):
-    return subprocess.check_output(words, text=True, stderr=subprocess.DEVNULL)
+    return subprocess.check_output(words, text=True, stderr=subprocess.DEVNULL, timeout=60)
 
 
 def passes(option):
@@ -92,9 +92,11 @@ TYPING = r"""
 zmodload zsh/zpty
 zpty shell zsh -f -i
 zpty -w shell 'autoload compinit; compinit -u -D; source ./completions; bindkey -e'
-zpty -w shell 'show() { print -r -- "<$BUFFER>"; exit }; zle -N show; bindkey "^X" show'
-zpty -w -n shell "$1"$'\t\C-x\C-x'
-zpty -r shell
+zpty -w shell 'show() { print -r -- "<$BUFFER>"done }; zle -N show; bindkey "^T" show'
+zpty -w -n shell "$1"$'\t\C-t'
+zpty -r shell screen '*>done*'
+zpty -d shell
+print -r -- $screen
 """
 
 unittest.main()
