@@ -1,4 +1,5 @@
-// Finds the ways past a refusal. Each is tried on the file before it is offered.
+// Finds options that would let a refused command succeed. Each suggestion is tried on the file
+// before it is offered.
 #pragma once
 
 #include "Driver/Request.h"
@@ -6,21 +7,24 @@
 
 namespace ckpt {
 
-/// Options of ckpt-opt, one a word, without a shell's quotes.
+/// Arguments for ckpt-opt, one in each string, without shell quoting.
 using Options = std::vector<std::string>;
 
-/// As a shell would take them.
+/// Joins the options with spaces, and quotes them for a shell.
 std::string shellWords(const Options &options);
 
 /// Tries variations of one command. Any option that a message offers for a file comes from here.
 struct Adviser {
   /// Why the command does not work with these options added; "" if it does.
   std::string obstacleTo(const Options &options) const;
-  /// The names that a refused command must accept, if that is all that it takes.
+  /// The names that `--accept` needs for a refused command to succeed. Empty if accepting is not
+  /// enough.
   std::vector<std::string> acceptances() const;
-  /// The additions with which a refused command works and keeps the file's weights, the best first.
+  /// Alternative sets of options that make a refused command succeed and keep the file's weights.
+  /// The best set comes first.
   std::vector<Options> remedies() const;
-  /// Adds the remedies to the last error, and the nearest release that works, if that is at fault.
+  /// Adds the remedies, and the nearest release that can load the file, to the help of the last
+  /// error. Does nothing if an error comes from one of `plan.passes`.
   void advise(const Plan &plan, Report &report) const;
 
   Trials &trials;

@@ -13,7 +13,7 @@ struct AuthoringRequest {
   bool onlyChecks = false;
 };
 
-/// Prints what it has to say, and returns the status to exit with.
+/// Runs the command, prints its messages, and returns the exit status.
 ExitStatus runAuthoringCommand(const AuthoringRequest &request);
 
 } // namespace ckpt

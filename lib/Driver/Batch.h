@@ -10,7 +10,8 @@ struct BatchRequest {
   std::vector<std::string> inputs;
   std::string outputFolder;
   unsigned width = 1;
-  /// A file for Listing::parse, if the inputs and the output folder are paths in that.
+  /// The path of a JSON file for Listing::parse, or "". If it is given, `inputs` and `outputFolder`
+  /// are paths in that listing, not on this machine.
   std::string listing;
 };
 
@@ -18,8 +19,9 @@ struct BatchRequest {
 Expected<ExitStatus> convertAll(const BatchRequest &batch, const Converter &converter,
                                 Report &remarks);
 
-/// Prints, as JSON, the jobs of a listing and their standing, for `ckpt_opt.convert_many` to do.
-/// Each output keeps its input's path, without the first folder.
+/// Prints the jobs of `batch.listing` and the Standing of each as JSON, for `ckpt_opt.convert_many`
+/// to run. An output is named after its input's path without the first folder: `a/b/c.pth` gives
+/// `b/c.pth`.
 Expected<ExitStatus> printPlan(const BatchRequest &batch, const Converter &converter);
 
 } // namespace ckpt

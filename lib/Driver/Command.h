@@ -7,14 +7,15 @@ namespace ckpt {
 
 struct Command {
   Request request;
-  /// It has the inputs of a single conversion too.
+  /// `batch.inputs` also holds the input when only one file is converted.
   BatchRequest batch;
-  /// The values of `--list-passes` and `--help=PASS`, either of which is done instead.
+  /// The values of `--list-passes` and `--help=PASS`. If either is given, nothing is converted.
   std::optional<std::string> listPasses;
   std::string passToExplain;
 };
 
-/// Prints what it has to say, and returns the status to exit with. `makeCheck` is for --verify.
+/// Runs the command, prints its messages, and returns the exit status. `makeCheck` creates the
+/// check for `--verify`.
 ExitStatus runCommand(const Command &command, CheckMaker makeCheck);
 
 } // namespace ckpt

@@ -8,7 +8,8 @@
 
 namespace ckpt {
 
-/// An unset shell variable must not turn a conversion into a copy.
+/// Rejects an empty value. Otherwise `--target=$UNSET` would silently turn a conversion into a
+/// copy.
 struct NonEmpty : llvm::cl::parser<std::string> {
   using parser::parser;
   static bool parse(llvm::cl::Option &option, StringRef, StringRef given, std::string &value) {
@@ -21,17 +22,18 @@ using TextOption = llvm::cl::opt<std::string, true, NonEmpty>;
 using TextsOption = llvm::cl::list<std::string, std::vector<std::string>, NonEmpty>;
 using FlagOption = llvm::cl::opt<bool, true>;
 
-/// Parses into the `cl::opt`s that exist, and returns false after a message. `--help` and
-/// `--completions` end the process. A program that takes `--help=PASS` gives a place for `topic`.
+/// Parses the arguments into the `cl::opt`s that have been declared. On a mistake, prints a message
+/// and returns false. `--help` and `--completions` end the process. If `topic` is not null,
+/// `--help=PASS` stores PASS there instead.
 bool parseCommandLine(int argc, char **argv, Usage usage, std::string *topic = nullptr);
 
-/// Declares, once, the options that say where a file is to be loaded.
+/// Declares the options that say where a file is to be loaded. Call this only once.
 OptionGroup declareTargetOptions(Request &request);
 
-/// The same for those that say how it is edited.
+/// Declares the options that say how a file is edited. Call this only once.
 OptionGroup declarePassOptions(Request &request);
 
-/// The options of ckpt-opt, or nothing after a message.
+/// Parses the command line of ckpt-opt. On a mistake, prints a message and returns nullopt.
 std::optional<Command> parseCommand(int argc, char **argv);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// One checkpoint on its way through a plan: opened, edited, and written.
+// Opens one checkpoint, edits it according to a plan, and writes it.
 #pragma once
 
 #include "Driver/Advice.h"
@@ -11,28 +11,32 @@ namespace ckpt {
 
 class Conversion {
 public:
-  /// `input` must outlive it.
+  /// `input` must outlive the Conversion.
   Conversion(const Converter &converter, StringRef input, Report &report);
   ~Conversion();
 
   Error open();
-  /// For a graph that was opened in another way.
+  /// Records the input's tensor data for later checks. Call this if `graph` was filled without
+  /// `open`.
   void takeStock() { payloads.emplace(*graph); }
-  /// `isFinal` says that what is written cannot be taken back, so that casts are judged before.
+  /// Runs the plan. Set `isFinal` if the output cannot be taken back, as with a pipe. Casts are
+  /// then checked for losses now, rather than after writing.
   Error edit(bool isFinal);
 
-  /// For a format of one file.
+  /// Writes the result in a single-file format.
   Error writeTo(raw_ostream &out, const Format &format);
-  /// Writes a distributed checkpoint or a sharded set. `output` has all but its callbacks, and the
-  /// name of each file comes after `subfolder`.
+  /// Writes a distributed checkpoint or a sharded set. This function sets the callbacks and the
+  /// target of `output`. `subfolder` is put before the name of each file.
   Error writeTo(FolderOutput &folder, StringRef subfolder, Output output);
 
   /// Compares what was written with the input.
   Error inspect(const OutputCheck &check, StringRef written);
-  /// After a refusal, finds the names that would override it.
+  /// Returns `error`. If it is a Refusal, first finds the names that `--accept` needs to override
+  /// it, except under `--strict`.
   Error withWayOn(Error error);
 
-  /// The standard input will not be there to refer to.
+  /// Printed text normally refers to the input file for tensor data. The standard input cannot be
+  /// read again, so its data is embedded.
   Payloads payloadsToPrint() const {
     return input == "-" ? Payloads::Embedded : Payloads::Referenced;
   }
@@ -47,15 +51,15 @@ public:
   Adviser adviser{trials, request, registry};
 
 private:
-  /// Runs `writer`, and then judges what its casts have met.
+  /// Runs `writer`, and then checks whether the casts have lost values.
   Error write(function_ref<Error(Progress &)> writer);
-  /// Makes one shard all that is left to read and to judge.
+  /// Reduces the graph to one shard, so that later checks skip the data of the other shards.
   void narrowTo(Archive *shard);
 
   std::optional<InputPayloads> payloads;
 };
 
-/// Under `--strict`, makes errors of the warnings. Gives a Refusal if there is any error.
+/// Under `--strict`, turns warnings into errors. Returns a Refusal if the report has any error.
 Error checkStrictness(const Request &request, Report &report);
 
 } // namespace ckpt

@@ -1,4 +1,4 @@
-// Converts one input, and puts the result where it is to go.
+// Converts one input, and writes the result to its destination.
 #pragma once
 
 #include "Driver/Messages.h"
@@ -6,26 +6,31 @@
 
 namespace ckpt {
 
-/// Compares a result, which is not in place yet, with its input. Differences become errors.
+/// Compares a result with its input, before the result is moved to its final path. Differences are
+/// reported as errors.
 using OutputCheck = std::function<Error(StringRef input, StringRef written, const Plan &,
                                         const Registry &, Report &)>;
 using CheckMaker = Expected<OutputCheck> (*)(StringRef device);
 
 /// Where one result goes.
 struct Destination {
-  /// Empty for none.
+  /// Empty if no output was named.
   StringRef path;
-  /// If not, what is at `path` already must be the very result, and stays.
+  /// If false, an existing output is left alone, and the conversion fails unless that output is
+  /// identical to the result.
   bool mayReplace = true;
-  /// Runs once all has gone well, just before the result appears, which it can still prevent.
+  /// Called after a successful conversion, just before the result appears at `path`. An error
+  /// discards the result.
   function_ref<Error()> announce;
-  /// If this is not null, it gets the line of Python that loads a result of one file.
+  /// If this is not null and the result is a single file, it receives the line of Python that loads
+  /// the file.
   std::string *loadingCode = nullptr;
 };
 
 /// All that the conversions of one run share.
 struct Converter {
-  /// What goes wrong goes into `report`. It keeps the file's memory, for the process to end soon.
+  /// Errors go into `report`. The graph is never freed, because the process is expected to end
+  /// soon.
   ExitStatus convert(StringRef input, const Destination &destination, Report &report) const;
 
   const Request &request;

@@ -9,14 +9,14 @@
 
 namespace ckpt {
 
-/// Each path of a graph with what lies there, in order.
+/// A snapshot of a graph: its paths in order, each with a description of the value there.
 class Outline {
 public:
   static Expected<Outline> of(Graph &graph);
 
-  /// A `-` line for each path that is gone or has changed, and a `+` line for what is there now.
-  /// A tensor under a new key gets one `~` line with both keys. One whose elements were edited says
-  /// so.
+  /// Prints a `-` line for each path that is gone or has changed, and a `+` line for each new
+  /// value. A tensor under a new key gets one `~` line with both keys. A tensor whose elements were
+  /// edited is marked "(edited)".
   void printDifference(raw_ostream &out, const Outline &after) const;
 
 private:

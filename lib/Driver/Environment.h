@@ -12,7 +12,7 @@ struct Environment {
   std::string numpy; ///< Empty if it has none.
 };
 
-/// Its path. A failure is a UsageError.
+/// Returns the interpreter's path. A failure is a UsageError.
 Expected<std::string> findInterpreter(StringRef name);
 
 /// Runs the interpreter, which never sees a checkpoint. A failure is a UsageError.

@@ -9,9 +9,9 @@ struct ExampleTally {
   unsigned passed = 0, failed = 0;
 };
 
-/// Tests the passes that `registry` has loaded. Beyond each example's expectation: a pass with
-/// `since` must leave its own output alone, and a reversible one must undo it going down.
-/// Returns the number of examples.
+/// Runs the examples of the passes that `registry` has loaded from files, and returns the number of
+/// examples. Also checks that a pass with `since` leaves its own output unchanged, and that running
+/// a reversible pass down restores the input.
 unsigned runExamples(const Registry &registry, RuleDiagnostics &diagnostics, ExampleTally &tally);
 
 } // namespace ckpt

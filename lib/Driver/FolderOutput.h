@@ -1,4 +1,5 @@
-// Takes the files of a result that is a folder: to write them, or only to check them.
+// Writes the files of a result that is a folder. In a dry run, or if an existing folder must be
+// kept, the files are only checked.
 #pragma once
 
 #include "Driver/Convert.h"
@@ -9,22 +10,24 @@ class FolderOutput {
 public:
   FolderOutput(const Request &request, const Destination &destination);
 
-  /// Comes before the first file.
+  /// Call this before adding the first file.
   Error create(Readers readers);
   Error add(StringRef name, Producer produce);
-  /// `inspect` sees the finished folder, unless it is null.
+  /// Finishes the folder. If `inspect` is not null, it checks the finished folder.
   Error commit(Inspector inspect);
 
 private:
   const Request &request;
   StringRef path;
-  /// A batch keeps a folder that is there, which must hold the very result.
+  /// Whether the folder exists and may not be replaced. Its files must then be identical to the
+  /// result's.
   bool isTaken;
   OutputTerms terms;
   std::optional<OutputFolder> folder;
 };
 
-/// An output that is there already, and is this very result, counts as written.
+/// Succeeds if `file` already holds exactly what `produce` writes. Otherwise fails with a message
+/// that names `output`.
 Error confirmOutput(StringRef output, StringRef file, Producer produce);
 
 } // namespace ckpt

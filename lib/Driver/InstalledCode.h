@@ -9,9 +9,9 @@ struct CodeFinding {
   enum class Kind : uint8_t {
     Module,    ///< The package lacks the module.
     Name,      ///< The module lacks the name.
-    Attribute, ///< Every call reads an attribute that the objects lack.
-    Doubt,     ///< Some calls may.
-    Unread,    ///< `__init__` sets one that nothing is seen to read.
+    Attribute, ///< Every call reads an attribute that the saved objects lack.
+    Doubt,     ///< Some calls may read such an attribute.
+    Unread,    ///< `__init__` sets such an attribute, but no code is seen to read it.
     Unchecked, ///< The source cannot show whether the name is there.
   };
 
@@ -19,20 +19,21 @@ struct CodeFinding {
 
   Kind kind = Kind::Unchecked;
   std::string module, name, attribute;
-  /// The modules that define a missing name now.
+  /// For a missing name: the modules that define it now.
   std::vector<std::string> places;
-  /// The attribute's value for the default arguments of `__init__`, as a rule writes it.
+  /// The value that `__init__` gives the attribute when called with default arguments, as an
+  /// expression of the rule language.
   std::optional<std::string> fallback;
 };
 
 /// Whether a dotted name from a file can stand unquoted in source code or in a rule.
 bool canBeNamed(StringRef name);
 
-/// The interpreter parses source, and imports nothing that the file names. A package that it lacks
-/// may be the user's own, and gives no finding.
+/// Has the interpreter parse the source of its packages. It imports nothing that the checkpoint
+/// names. A package that is not installed gives no finding, since it may be the user's own code.
 Expected<std::vector<CodeFinding>> readInstalledCode(Graph &graph, StringRef interpreter);
 
-/// Refuses what is sure to fail there, and warns of what may.
+/// Refuses what is sure to fail in that interpreter, and warns of what may fail.
 Error checkInstalledCode(Graph &graph, StringRef interpreter, StringRef input, Report &report);
 
 } // namespace ckpt

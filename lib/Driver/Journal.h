@@ -1,4 +1,4 @@
-// Remembers, in the output folder, which outputs of a batch are its own and which are up to date.
+// Records, in the output folder, which files a batch has written and which of them are up to date.
 #pragma once
 
 #include "Driver/Jobs.h"
@@ -11,14 +11,17 @@ namespace ckpt {
 
 /// What the journal knows of one job.
 struct Standing {
-  /// The options, the rules, the inputs and the output are as they were when it was last done.
+  /// Whether the options, the rules, the inputs and the output are unchanged since the job last
+  /// finished.
   bool done = false;
-  /// The files that it wrote before, from this input, and that nothing has changed since: their
-  /// names in the output folder, and their versions. It may replace these and no others.
+  /// The files that the job wrote earlier from this input, and that are unchanged since. Maps each
+  /// name in the output folder to the file's version. The job may replace only these files.
   std::map<std::string, std::string> own;
-  /// The name of its receipt in the output folder.
+  /// The path of the job's receipt, relative to the output folder. A receipt is a JSON file that
+  /// records a finished job.
   std::string receipt;
-  /// What the receipt is to say, but for `files`, which is like `own`.
+  /// The contents of the new receipt, except for the member `files`, which is added after the job
+  /// and has the form of `own`.
   llvm::json::Object record;
 };
 
@@ -28,7 +31,8 @@ public:
   Journal(const Listing &listing, StringRef folder, const Request &request, const Plan &plan,
           const Registry &registry);
 
-  /// Take this before the job starts, so that an input that changes meanwhile is not recorded.
+  /// Call this before the job starts, so that an input that changes during the job is not recorded
+  /// as converted.
   Standing standingOf(const Job &job) const;
   /// Writes the receipt of a job whose output is on this machine.
   Error add(const Job &job, Standing standing) const;
@@ -36,7 +40,8 @@ public:
 private:
   const Listing &listing;
   std::string folder, settings;
-  /// Beside mere shards, the other files of a folder are the user's.
+  /// Whether every file in a job's output folder belongs to the job. If the job writes only shards,
+  /// the other files there are the user's.
   bool ownsAllFiles;
 };
 

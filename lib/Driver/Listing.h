@@ -1,4 +1,5 @@
-// What a batch knows of its inputs and outputs, which may lie in a store that only Python reaches.
+// A batch's view of its input and output files. They may be local, or in a remote store that only
+// the Python package can reach.
 #pragma once
 
 #include "Support/Folders.h"
@@ -11,19 +12,20 @@ namespace ckpt {
 
 class Listing {
 public:
-  /// Of this machine's files.
+  /// Lists the local file system.
   static std::unique_ptr<Listing> local();
-  /// Of the files in a JSON object. Under each path it has a `place`, and for a file its `version`
-  /// and perhaps its `text`.
+  /// Lists the files that a JSON object describes. The object maps each path to an object with a
+  /// `place` and, for a file, a `version` and an optional `text`.
   static Expected<std::unique_ptr<Listing>> parse(StringRef json);
 
   virtual ~Listing() = default;
 
   virtual bool isFolder(StringRef path) const = 0;
   virtual Expected<FolderNames> namesIn(StringRef folder) const = 0;
-  /// Changes when the file does. Nothing if there is no file.
+  /// A string that changes whenever the file does, or nullopt if there is no such file.
   virtual std::optional<std::string> versionOf(StringRef path) const = 0;
-  /// The same for one file, by whichever links it is reached. May be empty if there is no file.
+  /// The canonical path, which is the same through whichever symbolic links the file is reached.
+  /// May be empty if there is no such file.
   virtual std::string placeOf(StringRef path) const = 0;
   /// Empty if the file cannot be read.
   virtual std::string textOf(StringRef path) const = 0;

@@ -9,21 +9,22 @@ namespace ckpt {
 
 enum ExitStatus : uint8_t { Done = 0, Refused = 1, WrongUsage = 2, NotChecked = 3 };
 
-/// The version of all JSON output. It rises only if a field changes its meaning or goes.
+/// The version of all JSON output. It rises only if a field changes its meaning or is removed.
 constexpr int jsonSchema = 1;
 
-/// The message, and the first place.
+/// The finding's pass, message and first place, on one line.
 std::string oneLine(const Finding &finding);
 
-/// Changes come first and errors last, nearest to the prompt. Those below `least` are left out.
+/// Prints changes first and errors last, so that errors are nearest to the prompt. Findings less
+/// severe than `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
-/// The same for those findings that `isShown` accepts.
+/// Prints the findings that `isShown` accepts, in the same order.
 void printFindings(raw_ostream &out, StringRef file, const Report &report,
                    function_ref<bool(const Finding &)> isShown);
 
-/// Offers `command` with an `--accept` for each name.
+/// A help text that suggests running `command` again with an `--accept` for each name.
 std::string wayOn(StringRef command, ArrayRef<std::string> toAccept);
-/// Ends the messages of a refusal with that, if there are any names.
+/// Prints the text of `wayOn` after the messages of a refusal, unless `toAccept` is empty.
 void printWayOn(StringRef command, ArrayRef<std::string> toAccept);
 
 /// Null for empty text. JSON holds only UTF-8, so other bytes are escaped.
@@ -36,7 +37,7 @@ llvm::json::Object reportAsJson(StringRef input, StringRef output, const Report 
 /// Prints an error that is about no checkpoint, and returns the status to exit with.
 ExitStatus printFailure(StringRef program, Error error);
 
-/// All JSON goes through here, which escapes what could steer a terminal.
+/// Use this for all JSON output. It escapes the characters that could control a terminal.
 void writeJson(raw_ostream &out, const llvm::json::Value &value);
 
 } // namespace ckpt

@@ -1,11 +1,11 @@
-// Keeps the `config.json` of a model true to the weights that are written beside it.
+// Keeps a model's `config.json` consistent with the weights that are written beside it.
 #pragma once
 
 #include "IR/Report.h"
 
 namespace ckpt {
 
-/// What a config says of its weights.
+/// The properties of the weights that a config records.
 struct WeightTypes {
   static WeightTypes of(Graph &graph);
   bool operator==(const WeightTypes &) const = default;
@@ -16,13 +16,14 @@ struct WeightTypes {
   bool isQuantized = false;
 };
 
-/// The text with the new dtype, and without the `quantization_config` of weights that have none any
-/// more. All else stays as it is. `before` is nothing if the config is of other weights.
+/// Returns the config's text with the new dtype, and without `quantization_config` if the weights
+/// are no longer quantized. The rest of the text is unchanged. `before` describes the input's
+/// weights, and is nullopt if the config was written for other weights.
 Expected<std::string> updateConfig(StringRef text, std::optional<WeightTypes> before,
                                    WeightTypes after, Report &report);
 
-/// Refuses a state dict that `from_pretrained` would not load as it is into the config's model.
-/// `model` is what that config came with, or null.
+/// Refuses a state dict that `from_pretrained` would not load unchanged into the model that
+/// `config` describes. `model` holds the weights that came with the config, or is null.
 Error checkAgainstConfig(Graph &graph, Value *config, Graph *model, Report &report);
 
 } // namespace ckpt

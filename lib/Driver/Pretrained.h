@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// Converts each set of weights of a repository, or any other checkpoint with a lent config.
+/// Converts each set of weights in a Hugging Face repository. Any other checkpoint borrows a
+/// config, from `--config` or from beside the checkpoint.
 Error convertRepository(const Converter &converter, StringRef input, const Destination &destination,
                         const OutputCheck &check, Report &report);
 

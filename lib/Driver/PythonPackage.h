@@ -8,7 +8,7 @@ namespace ckpt {
 Error convertToPackage(const Converter &converter, StringRef input, const Destination &destination,
                        Report &report);
 
-/// Whether it is a folder that `convertToPackage` may have written.
+/// Whether `path` looks like a folder that `convertToPackage` has written.
 bool isPackage(StringRef path);
 
 /// Why the archive cannot become a package for the plan's target, or "".

@@ -13,27 +13,29 @@ struct Request {
   std::string input, output, emit, config, like, optimizerOf, maxShardSize, verify;
   std::string target, env, source, python, numpy, mapLocation;
   std::vector<std::string> passes, ruleFiles, assume, assumeAt, accept, spellOut;
-  /// On a worker: the folder with a copy of the first checkpoint of the passes in `0`, and so on.
+  /// On a worker: a folder with copies of the checkpoints that pass options name. The first
+  /// checkpoint is in the subfolder `0`, the second in `1`, and so on.
   std::string checkpointsIn;
-  /// On a worker: the one shard to write. With "-", all other files are written, and each shard is
-  /// left empty.
+  /// On a worker: the name of the only shard to write. "-" writes the files that are not shards,
+  /// and an empty file for each shard.
   std::string onlyShard;
   /// The folder and the socket of Support/Mirror.h.
   std::string mirror;
   int mirrorSocket = -1;
   bool weightsOnly = false, strict = false, dryRun = false, diff = false, printAfterAll = false;
   bool json = false, quiet = false, verbose = false;
-  /// The whole command, as a shell would take it.
+  /// The whole command line, quoted for a shell.
   std::string commandLine;
 };
 
-/// The request with more options, each as in `--name=value`. It knows those that advice can hold.
+/// Returns the request with more options, each written as `--name=value`. Only the options that
+/// advice can suggest are supported.
 Expected<Request> withOptions(Request request, ArrayRef<std::string> options);
 
-/// Prints the mistakes of the request's rule files, if there are any.
+/// Loads the request's rule files into `registry`, and prints their mistakes.
 Error loadRules(const Request &request, Registry &registry);
 
-/// `registry` has the request's rule files already. A mistake in the options is a UsageError.
+/// Call `loadRules` on `registry` first. A mistake in the options is a UsageError.
 Expected<Plan> makePlan(Request request, const Registry &registry, Report &report);
 
 } // namespace ckpt

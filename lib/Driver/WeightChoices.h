@@ -1,15 +1,16 @@
-// Proposes the passes that would leave a file's weights without what surrounds them.
+// Proposes passes that keep a file's weights and drop what surrounds them.
 #pragma once
 
 #include "Driver/Advice.h"
 
 namespace ckpt {
 
-/// None of them has been tried.
+/// Alternative lists of `--pass` options. None has been tried on the file yet.
 struct WeightChoices {
-  /// Each keeps every model and state dict. Those that keep more beside them come first.
+  /// Choices that keep all the models and state dicts that seem to be the weights. The choices that
+  /// keep more of the rest of the file come first.
   std::vector<Options> forAll;
-  /// Each keeps one of several. The largest comes first.
+  /// Choices that keep only one model or state dict. The largest comes first.
   std::vector<Options> forOne;
 };
 

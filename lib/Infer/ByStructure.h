@@ -6,7 +6,8 @@
 
 namespace ckpt::infer {
 
-/// Takes only those that are not paired yet. What the files cannot decide gets a doubt.
+/// Pairs only the tensors that are not paired yet. Where the files allow several pairings, the link
+/// gets a `doubt`.
 void pairByStructure(Weights &olds, Weights &news, const Vocabulary &vocabulary, Links &links);
 
 } // namespace ckpt::infer

@@ -6,12 +6,15 @@
 
 namespace ckpt::infer {
 
-/// The fingerprints are taken. A link is tested on a few elements here, and proven when the draft
-/// is applied. Gives whether the new model seems to hold the old one's weights.
+/// The weights must have their fingerprints already. A link is tested on a few elements here, and
+/// in full when the draft is applied. Returns whether the new model seems to hold the old model's
+/// weights.
 bool pairByValue(Weights &olds, Weights &news, Elements &oldElements, Elements &newElements,
                  const Vocabulary &vocabulary, Links &links);
 
-/// For a link that names alone have made: finds the offset or the scale that gives the new values.
+/// For a link that was made without comparing values: looks for an offset or a scale that turns the
+/// old values into the new ones, and stores it in `link.arithmetic`. Returns true if it finds one,
+/// or if the values are equal already.
 bool findArithmetic(Link &link, Elements &oldElements, Elements &newElements);
 
 } // namespace ckpt::infer

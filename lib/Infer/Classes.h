@@ -1,4 +1,4 @@
-// Drafts the statements that take objects which were saved whole to a library's new classes.
+// Drafts the statements that convert objects which were saved whole to a library's new classes.
 #pragma once
 
 #include "IR/Graph.h"
@@ -6,16 +6,17 @@
 namespace ckpt::infer {
 
 struct ClassDraft {
-  /// Adds a comment that admits a guess, and counts it.
+  /// Adds an `// unsure` comment to `lines`, and counts it in `guessed`.
   void doubt(const Twine &text);
 
   std::vector<std::string> lines;
   size_t settled = 0, guessed = 0;
 };
 
-/// From the objects that stand in the same places of two files.
+/// Drafts by comparing the objects at the same paths in the two files.
 ClassDraft draftFromInstances(Graph &old, Graph &now);
-/// From the source of the packages that the interpreter has, with the defaults of `__init__`.
+/// Drafts from the source of the interpreter's packages. A missing attribute gets the default that
+/// `__init__` gives it.
 Expected<ClassDraft> draftFromSource(Graph &old, StringRef interpreter);
 
 } // namespace ckpt::infer

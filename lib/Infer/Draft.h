@@ -6,9 +6,10 @@
 namespace ckpt::infer {
 
 struct Draft {
-  /// The comments that admit what is guessed or unpaired, and then the statements.
+  /// Comments that list the guessed and unpaired keys, followed by the statements.
   std::vector<std::string> lines;
-  /// Old tensors in their least shapes, among which each statement finds something.
+  /// The input for the pass's example: old tensors, shrunk as far as possible, and chosen so that
+  /// each statement matches one.
   Weights example;
 };
 
@@ -16,7 +17,8 @@ Draft writeDraft(const Weights &olds, const Weights &news, const Links &links);
 
 std::string textOfPass(StringRef name, StringRef summary, ArrayRef<std::string> lines);
 
-/// Comments such as `// unsure "a.{n:int}": why`, for these keys of the new model.
+/// Returns comments such as `// unsure "a.{n:int}": why` that cover `keys`, which are keys of the
+/// new model. `word` is the first word of each comment.
 std::vector<std::string> admit(StringRef word, const Keys &keys, const Weights &news,
                                StringRef why);
 

@@ -8,27 +8,28 @@ namespace ckpt::infer {
 
 class Elements {
 public:
-  /// Floats are seen as `coarsest` rounds them, so that a cast changes nothing.
+  /// Floats are rounded to `coarsest`, so that a tensor still matches after a cast.
   Elements(Graph &graph, const DType &coarsest) : graph(graph), coarsest(coarsest) {}
 
   Error takeFingerprint(Weight &weight) const;
-  /// By its position in row-major order. NaN if it cannot be read.
+  /// The element at `position` in row-major order, or NaN if it cannot be read.
   double exact(const Weight &weight, int64_t position);
   double rounded(const Weight &weight, int64_t position);
 
 private:
   Graph &graph;
   const DType &coarsest;
-  /// The last few small tensors, whole.
+  /// Caches the bytes of the small tensors that were read recently.
   llvm::DenseMap<const Tensor *, std::string> recent;
 };
 
-/// That of a tensor, from those of two parts. Each half wraps around by itself.
+/// The fingerprint of a tensor, given those of its two parts. The two 32-bit halves are added
+/// separately, with no carry between them.
 inline uint64_t addFingerprints(uint64_t a, uint64_t b) {
   return ((a >> 32) + (b >> 32)) << 32 | static_cast<uint32_t>(a + b);
 }
 
-/// The float type with the fewest digits that either model has.
+/// The least precise float type in either model, not counting 8-bit floats.
 const DType &coarsestOf(const Weights &olds, const Weights &news);
 double roundedTo(const DType &dtype, double value);
 

@@ -1,13 +1,13 @@
-// Writes a value of a checkpoint as the expression of a rule that makes it.
+// Writes a value from a checkpoint as an expression of the rule language.
 #pragma once
 
 #include "IR/Graph.h"
 
 namespace ckpt::infer {
 
-/// Nothing if it is large, holds weights, or has no such expression.
+/// Returns nullopt if the value is large, holds weights, or cannot be written as an expression.
 std::optional<std::string> expressionFor(Value *value);
-/// In double quotes, however long it is.
+/// A string literal in double quotes. Long text is not shortened.
 std::string stringFor(StringRef text);
 
 } // namespace ckpt::infer

@@ -5,7 +5,7 @@
 
 namespace ckpt {
 
-/// Gives NotChecked if the draft has guesses, or keys that it leaves unpaired.
+/// Returns NotChecked if the draft contains guesses or leaves keys unpaired.
 ExitStatus inferRules(const AuthoringRequest &request);
 
 } // namespace ckpt

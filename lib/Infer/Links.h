@@ -9,17 +9,19 @@ namespace ckpt::infer {
 
 using Shape = SmallVector<int64_t, 4>;
 
-/// A tensor of one model, or a stack of those whose keys differ only in one number.
+/// A tensor of one model, or a stack. A stack treats tensors whose keys differ only in one number,
+/// such as `experts.0.w` and `experts.1.w`, as one tensor with a new first axis.
 struct Weight {
   std::string key;
   Shape shape;
   /// Null where only the key is known, as in an error message.
   const DType *dtype = nullptr;
   const Tensor *tensor = nullptr;
-  /// For a stack: its members in order, and which of their keys' numbers counts them.
+  /// For a stack: its members in order. `counter` says which of the numbers in their keys varies.
   std::vector<Weight *> members;
   size_t counter = 0;
-  /// The same for any order of the elements, and a sum over parts.
+  /// A hash of the elements that ignores their order. The fingerprints of a tensor's parts add up
+  /// to that of the whole.
   uint64_t fingerprint = 0;
   bool isUniform = false, isPaired = false;
 };
@@ -27,25 +29,28 @@ struct Weight {
 /// In the order of the file.
 using Weights = std::deque<Weight>;
 
-/// One statement's way of moving elements, as the rule language writes it.
+/// How one statement rearranges elements, in the rule language: a formula such as "a b -> b a", and
+/// the sizes that follow `with`.
 struct Move {
   bool operator==(const Move &) const = default;
 
   std::string formula, sizes;
-  /// The least shapes that it takes, for an example.
+  /// The smallest input shapes that the formula accepts, for use in an example.
   std::vector<Shape> examples;
 };
 
-/// Several old tensors give one new one, or one old one gives one or more.
+/// Says how new tensors are made from old ones: one from one, one from several, or several from
+/// one.
 struct Link {
   std::vector<Weight *> olds, news;
-  /// How the one tensor is laid out anew, and how the several are cut from it. Either may be empty.
+  /// `layout` rearranges the single tensor. `cut` splits it into the several tensors, or
+  /// concatenates them into it. Either may be empty.
   Move layout, cut;
   /// What is done to each element, as in "value + 1".
   std::string arithmetic;
-  /// Why it is a guess, or "".
+  /// Why the link is only a guess, or "".
   std::string doubt;
-  /// The new tensors are expected to hold these very values.
+  /// Whether the link is expected to reproduce the new tensors' values exactly.
   bool isByValue = false;
   /// The old tensor has another link too.
   bool isCopy = false;
@@ -53,7 +58,7 @@ struct Link {
 
 class Links {
 public:
-  /// Marks its tensors as paired.
+  /// Adds the link, and marks its tensors as paired.
   Link &add(Link link);
 
   std::deque<Link> all;
@@ -62,21 +67,23 @@ public:
 };
 
 std::vector<Weight *> unpaired(Weights &weights);
-/// Adds a stack for each run of keys that differ only in one number. `stacks` keeps them.
+/// Returns `weights` plus a stack for each series of keys that differ only in one number. The new
+/// stacks are stored in `stacks`.
 std::vector<Weight *> withStacks(std::vector<Weight *> weights, Weights &stacks);
 int64_t countOf(ArrayRef<int64_t> shape);
 
-/// A key with the numbers that end its segments taken out, as "layer#.#.weight" and [2, 0].
+/// A key split into a skeleton and the numbers that end its segments: "layer2.0.weight" gives
+/// "layer#.#.weight" and [2, 0], where # is `numberMark`.
 struct NumberedKey {
   static NumberedKey of(StringRef key);
-  /// The key with other text in the place of each number.
+  /// The key with `textOf(i)` in place of the number at index i.
   std::string spell(function_ref<std::string(size_t)> textOf) const;
 
   std::string skeleton;
   SmallVector<int64_t, 4> numbers;
 };
 
-/// Stands for a number in a skeleton. No key that a rule can name has it.
+/// Stands for a number in a skeleton. No key that a rule can name contains this character.
 constexpr char numberMark = '\0';
 
 } // namespace ckpt::infer

@@ -13,13 +13,15 @@ using Words = std::set<std::string>;
 
 class Vocabulary {
 public:
-  /// Reads it from rules/libraries/names.rules.
+  /// Reads the vocabulary from rules/libraries/names.rules.
   static Expected<Vocabulary> builtIn();
 
   Words wordsOf(StringRef key) const;
-  /// The usual name of a layer's tensor, as "weight" for "gamma"; or "" if it is none.
+  /// The usual name for the last segment of a key, such as "weight" for "gamma". Returns "" for an
+  /// unknown name.
   StringRef roleOf(StringRef leaf) const;
-  /// Where a layer of these words stands in a fused one. Any other comes last.
+  /// The sort position, within a fused layer, of a part whose name has these words: query comes
+  /// before key, and key before value. Unknown parts come last.
   size_t placeInFusion(const Words &words) const;
 
 private:

@@ -25,17 +25,20 @@ struct Segment {
 using Pattern = std::vector<Segment>;
 using Keys = std::vector<std::string>;
 
-/// The keys that one statement names. The first pattern binds the variables of the others.
+/// The key patterns of one statement. The first pattern binds the variables that the others use.
 struct Scheme {
-  /// The keys for a key that the first pattern matches; or none.
+  /// Matches `key` against the first pattern, and returns the key that each pattern then gives.
+  /// Empty if `key` does not match.
   Keys apply(StringRef key) const;
-  /// In quotes. One that binds its variables says what they take.
+  /// The pattern at `index` as a string literal. With `binds`, each variable shows what it matches:
+  /// `{n:int}` rather than `{n}`.
   std::string spell(size_t index, bool binds) const;
 
   std::vector<Pattern> patterns;
 };
 
-/// Schemes that give each of `rows`, and match no other key of `others`.
+/// Finds schemes that produce all the `rows`, each of which has one key for each pattern. The
+/// schemes match no key of `others`, unless that key starts a row.
 std::vector<Scheme> generalize(const std::vector<Keys> &rows, const Keys &others);
 
 } // namespace ckpt::infer

@@ -1,12 +1,13 @@
-// Writes the statements that take keys to their new names, few and in an order that works.
+// Plans a short list of `rename key` statements, in an order in which no keys collide.
 #pragma once
 
 #include "Infer/Patterns.h"
 
 namespace ckpt::infer {
 
-/// `moves` has each key, and where it is to go; some stay. Each scheme has two patterns. Gives
-/// nothing if the moves go round in a circle.
+/// `moves` has a pair {old key, new key} for every key, including the keys that stay. Each scheme
+/// has an old and a new pattern. Returns nullopt if no order is found, as when the moves form a
+/// cycle.
 std::optional<std::vector<Scheme>> planRenamings(std::vector<Keys> moves);
 
 } // namespace ckpt::infer

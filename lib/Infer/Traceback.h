@@ -7,7 +7,7 @@
 
 namespace ckpt {
 
-/// The text of a rule file, or "" if the message pairs no keys.
+/// Returns the text of a rule file, or "" if no keys in the message can be paired.
 Expected<std::string> rulesForTraceback(StringRef message);
 
 } // namespace ckpt

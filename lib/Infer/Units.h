@@ -1,4 +1,4 @@
-// Sees a model as its kinds of layer: each once, however many blocks repeat it.
+// Groups a model's tensors by layer. A layer that repeats in many blocks counts once.
 #pragma once
 
 #include "Infer/Links.h"
@@ -13,12 +13,13 @@ struct Unit {
   /// Its path, with `#` for the number of each block.
   std::string path;
   Words words;
-  /// By role, such as "weight"; then by the numbers of the block, counted from 0.
+  /// Indexed by role, such as "weight", and then by the numbers that the `#`s stand for, shifted to
+  /// start at 0.
   std::map<std::string, std::map<Shape, Weight *>> tensors;
 };
 
-/// In the order of the file. A number that ends a layer's path, as in `conv2`, is part of its name
-/// unless `countsLast`.
+/// Returns the units in the order of the file. A number that ends a layer's path, as in `conv2`, is
+/// part of the layer's name. With `countsLast`, it is a block number instead.
 std::vector<Unit> unitsOf(ArrayRef<Weight *> weights, const Vocabulary &vocabulary,
                           bool countsLast);
 

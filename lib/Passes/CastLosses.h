@@ -1,4 +1,5 @@
-// Refuses the casts that cost more than rounding: a value beyond the range, or a tensor of zeros.
+// Refuses casts that lose more than rounding does: a value overflows, or a whole tensor becomes
+// zero.
 #pragma once
 
 #include "IR/Graph.h"
@@ -9,8 +10,8 @@ namespace ckpt {
 /// Forgets the casts whose results have left the graph.
 void keepLiveCasts(Graph &graph, Report &report);
 
-/// Reads the elements that it needs. That is next to none if the result is `written` already. It
-/// judges the arithmetic of passes too.
+/// Checks the casts in `report`, and then calls judgeArithmetic. If the result is `written`
+/// already, the writer has noted the overflows, and few elements need to be read.
 Error judgeCasts(Graph &graph, Report &report, bool written);
 
 } // namespace ckpt

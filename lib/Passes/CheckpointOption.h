@@ -1,4 +1,4 @@
-// Opens what an option of the type `checkpoint` names, into the graph that is being edited.
+// Reads the file that a pass option of type `checkpoint` names into the graph that is being edited.
 #pragma once
 
 #include "Rules/Run/Workspace.h"
@@ -6,7 +6,8 @@
 namespace ckpt {
 
 struct CheckpointOption {
-  /// The folder that holds its files, and their names there. Any that cannot be read are left out.
+  /// The folder that holds the checkpoint's files, and their names in it. Files that cannot be read
+  /// are left out.
   struct Files {
     std::vector<std::string> paths() const;
 
@@ -15,14 +16,15 @@ struct CheckpointOption {
   };
   Files files() const;
 
-  /// Gives the value that the checkpoint holds.
+  /// Returns the checkpoint's root value.
   Expected<Value *> open(Workspace &workspace) const;
-  /// For an example, which opens no file: `path` is the text form of a value instead.
+  /// Like `open`, for a rule's example, which may open no file. `path` holds a value in the text
+  /// form instead.
   Expected<Value *> parse(Workspace &workspace) const;
 
   /// A file, or a folder that stands for one checkpoint.
   StringRef path;
-  /// The name of a JSON file beside it, or "".
+  /// The name of a JSON file to read from the checkpoint's folder, or "".
   StringRef json;
 };
 

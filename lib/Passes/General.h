@@ -1,4 +1,4 @@
-// The passes that know no class, and so are written in C++.
+// The passes that depend on no particular torch class, and so are written in C++.
 #pragma once
 
 #include "Passes/Registry.h"

@@ -21,7 +21,8 @@ struct Invocation {
   Direction direction = Direction::Up;
   /// For each option of the pass, the texts that it was given.
   SmallVector<std::vector<std::string>, 2> values;
-  /// An example gives each checkpoint as a value in the text form, since it may open no file.
+  /// Whether this runs a rule's example. An example may open no file, so each `checkpoint` option
+  /// holds a value in the text form instead of a path.
   bool isExample = false;
 };
 

@@ -1,4 +1,4 @@
-// Makes plain values of a JSON file, as Python's `json.load` does.
+// Parses JSON into plain values of a graph, as Python's `json.load` does.
 #pragma once
 
 #include "IR/Graph.h"

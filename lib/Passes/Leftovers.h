@@ -1,4 +1,5 @@
-// Takes out of shared storages the elements that a pass has removed, so that they leave the file.
+// Cuts the elements of removed tensors out of shared storages, so that they do not stay in the
+// file.
 #pragma once
 
 #include "IR/Graph.h"
@@ -8,18 +9,20 @@
 
 namespace ckpt {
 
-/// Who uses each storage of a graph at one time.
+/// A snapshot of the nodes that use each storage of a graph.
 struct StorageUsers {
   explicit StorageUsers(Graph &graph);
 
-  /// Its tensors, its windows, and the storage itself if something else holds it.
+  /// The users of a storage are its tensors, the storages that are windows on it, and the storage
+  /// itself if any other node refers to it.
   llvm::MapVector<Storage *, SmallVector<Node *, 1>> byStorage;
-  /// Of any layout, with or without a storage.
+  /// Whether the graph holds any tensor or storage. Tensors of any layout count, even without a
+  /// storage.
   bool anyTensor = false;
 };
 
-/// Cuts each storage that has lost a user down to what the others use. Tensors that share elements
-/// go on sharing them.
+/// Shrinks each storage that has lost a user to the elements that its remaining users need. Tensors
+/// that share elements go on sharing them.
 Error removeLeftovers(Graph &graph, const StorageUsers &before, const StorageUsers &after,
                       Report &report);
 

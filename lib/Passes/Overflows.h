@@ -1,4 +1,5 @@
-// Refuses arithmetic that leaves the range of its type, which shows only once it has been done.
+// Refuses arithmetic whose result overflows its dtype. That is known only once the result is
+// computed.
 #pragma once
 
 #include "IR/Report.h"

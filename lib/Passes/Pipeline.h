@@ -34,16 +34,18 @@ struct Plan {
   /// If the input holds only an optimizer: the checkpoint of the model that it trains.
   std::string optimizerOf;
   std::optional<Release> target;
-  /// With a target, these default to the oldest Python 3 and NumPy 1, whose spellings all read.
+  /// With a target, these default to the oldest Python 3 and to NumPy 1, since all later versions
+  /// can read what those write.
   std::optional<Version> python, numpy;
   bool weightsOnly = false;
-  /// The target, if that is a format such as safetensors, and no release.
+  /// Set if the target is a format, such as safetensors, rather than a release.
   const SaveFormat *format = nullptr;
   /// The result is for torch.load, even if the input has another format and there is no target.
   bool forTorchLoad = false;
-  /// With `weightsOnly`: the classes and functions to spell out, rather than make plain or refuse.
+  /// With `weightsOnly`: the classes and functions to encode as SpellOut.h describes. Otherwise
+  /// they would be replaced by plain data, or refused.
   llvm::StringSet<> spelledOut;
-  /// In bytes of tensors, if the result is to be a folder that is cut into files.
+  /// The most bytes of tensors in one shard. Set if the result is a folder of shards.
   std::optional<uint64_t> maxShardSize;
   /// The passes and losses whose refusals become warnings.
   llvm::StringSet<> accepted;
@@ -53,12 +55,13 @@ struct Plan {
 /// Called after each pass that changed something.
 using PassObserver = function_ref<Error(StringRef pass)>;
 
-/// Leaves the graph raised, with its containers and encodings chosen. Ends in a Refusal if
-/// `report` then has an error.
+/// Runs the plan, and chooses the graph's containers and encodings. Tensors stay Tensor nodes until
+/// the writer lowers them. Returns a Refusal if `report` has an error afterwards.
 Error runPlan(Graph &graph, const Plan &plan, const Registry &registry, Report &report,
               PassObserver observer = nullptr);
 
-/// Takes the `.metadata` that is being written for a distributed checkpoint to the plan's target.
+/// Converts the `.metadata` of a distributed checkpoint that is being written, so that the plan's
+/// target can load it.
 Error convertDcpIndex(Graph &index, const Plan &plan, const Registry &registry);
 
 } // namespace ckpt

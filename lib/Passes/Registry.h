@@ -12,7 +12,7 @@ namespace ckpt {
 
 struct PassOption {
   StringRef name;
-  /// As the rule language spells it, and for a list that of an element.
+  /// The type's name in the rule language. For a list, this is the type of an element.
   StringRef type;
   bool required;
   bool isList = false;
@@ -22,13 +22,14 @@ struct PassOption {
   std::string typeName() const { return isList ? "[" + type.str() + "]" : type.str(); }
 };
 
-/// What a pass makes of a small checkpoint. Both are values in the text form.
+/// A small checkpoint before and after a pass. `given` and `expected` are values in the text form.
 struct PassExample {
   StringRef options, given, expected;
 };
 
 struct Pass {
-  /// A native pass gets a value for each option, or null.
+  /// A pass that is written in C++. It gets a value for each option, or null for an option that was
+  /// not given.
   using Native = Error (*)(PassReporter &, ArrayRef<Value *> options, Direction);
 
   StringRef summary() const { return doc.split('\n').first; }
@@ -39,7 +40,8 @@ struct Pass {
   Native native = nullptr;
   PassExample nativeExample = {};
   RulePass rule = {};
-  /// For a change in `torch`, `python` or `numpy`: that name, and the version that brought it.
+  /// For a pass of the history: `product` is `torch`, `python` or `numpy`, and `since` is the
+  /// version that made the change.
   StringRef product;
   Version since;
   StringRef trigger;
@@ -50,18 +52,18 @@ class Registry {
 public:
   Registry();
 
-  /// Compiles rule files or packs, each with a namespace of its own.
+  /// Compiles a rule file or a pack, and adds its passes. Each call has a namespace of its own.
   Error load(StringRef path, RuleDiagnostics &diagnostics);
 
   /// A user's pass hides a built-in one of the same name. An unknown name is a UsageError.
   Expected<const Pass *> find(StringRef name) const;
   const std::deque<Pass> &passes() const { return all; }
   const Profiles &profiles() const { return releases; }
-  /// Users' first.
+  /// The user's programs come before the built-in one.
   ArrayRef<const Program *> programs() const { return programOrder; }
   /// The compiled form of each file that was loaded.
   const std::deque<CompiledRules> &loaded() const { return packs; }
-  /// Those files, and all that they include.
+  /// The paths of the loaded files, and of all the files that they include.
   std::vector<std::string> pathsRead() const;
 
 private:

@@ -1,5 +1,5 @@
-// Spells objects out as plain data, from which `ckpt_opt.load` makes them again. So they pass the
-// restricted loader, and are still what they were.
+// Encodes objects as plain data, from which `ckpt_opt.load` rebuilds them. The file then loads with
+// `weights_only=True`, and the objects keep their classes.
 #pragma once
 
 #include "IR/Graph.h"
@@ -8,12 +8,13 @@
 
 namespace ckpt {
 
-/// Each use of one of `names`, and each call of one, becomes `("ckpt-opt", index)`. The root of
-/// each save becomes `(root, table)`. The table has `(name,)` for a use, and for a call
-/// `(name, arguments, items, appended, state)`.
+/// Replaces each reference to a class or function in `names`, and each call of one, by
+/// `("ckpt-opt", index)`. The root of each save becomes `(root, table)`. `table[index]` is
+/// `(name,)` for a reference, and `(name, arguments, items, appended, state)` for a call.
 void spellOut(Graph &graph, const llvm::StringSet<> &names);
 
-/// Turns each bytes value into the call that protocol 2 has for it, which a rule can match.
+/// Turns each bytes value into a call of `_codecs.encode`, as pickle protocol 2 writes it, so that
+/// a rule can match it.
 void spellBytesAsCalls(Graph &graph);
 
 } // namespace ckpt

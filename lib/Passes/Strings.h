@@ -5,7 +5,8 @@
 
 namespace ckpt {
 
-/// Judges each Python 2 string: data where it is used as such or is not UTF-8, and otherwise text.
+/// A Python 2 string becomes `bytes` if it is known to hold raw data, as in a NumPy array, or is
+/// not UTF-8. Any other becomes `str`.
 void convertStringsToPython3(Graph &graph, Report &report);
 
 /// ASCII text and all bytes become Python 2 strings; other text stays `unicode`.

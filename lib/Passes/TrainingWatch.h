@@ -1,4 +1,4 @@
-// Checks that after a row of passes the optimizers and averages still fit their model.
+// Checks that optimizers and moving averages still fit their model after a sequence of passes.
 #pragma once
 
 #include "Passes/Invocation.h"
@@ -8,13 +8,15 @@
 
 namespace ckpt {
 
-/// Only the end counts, since a swap or a port goes through keys that no model has.
+/// Only the state after the last pass counts. Swapping keys or porting a model goes through
+/// temporary keys that fit no model.
 class TrainingWatch {
 public:
   explicit TrainingWatch(Workspace &workspace) : workspace(workspace) {}
 
   Error run(const Invocation &invocation);
-  /// Refuses a fault, in the name of the pass from which on there has been one.
+  /// If a fault remains, refuses it in the name of the first pass since which there has always been
+  /// a fault.
   void finish();
 
 private:

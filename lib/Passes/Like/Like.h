@@ -1,4 +1,4 @@
-// `--like`: holds the result to the keys, the shapes and the order of another model.
+// `--like`: makes the result match the keys, the shapes and the order of another model.
 #pragma once
 
 #include "Passes/Invocation.h"
@@ -6,7 +6,7 @@
 
 namespace ckpt {
 
-/// One lives from before the user's passes until after PyTorch's history.
+/// Create this before the user's passes run, and keep it until PyTorch's history has run.
 class Like {
 public:
   Like(Workspace &workspace, std::unique_ptr<NewModel> wanted, ArrayRef<Invocation> passes)
@@ -38,7 +38,8 @@ private:
   ArrayRef<Invocation> passes;
   std::optional<Lineage> lineage;
   std::vector<std::pair<PortedOptimizer, const NewModel::Optimizer *>> ported;
-  /// Those that go by position, and whose parameters the shapes do not tell apart.
+  /// The optimizers that identify parameters by position, and whose parameters cannot be told apart
+  /// by shape.
   std::vector<Node *> unnamed;
   llvm::DenseSet<Node *> optimizersAtFirst;
 };

@@ -5,7 +5,7 @@
 
 namespace ckpt {
 
-/// While one lives, it hears the key statements of a workspace.
+/// Records the key edits in a workspace for as long as this object lives.
 class Lineage {
 public:
   Lineage(Workspace &workspace, const KeySpace &model);
@@ -15,8 +15,9 @@ public:
 
   void operator()(const SpaceEdit &edit);
 
-  /// For each key now: the positions in the first model of those that it was made from. A key that
-  /// was added has none, and one that something else than a key statement made is not listed.
+  /// Maps each current key to the positions, in the original model, of the keys that it was made
+  /// from. The list is empty for an added key. A key that no key statement made, and that is not
+  /// original, is absent.
   llvm::StringMap<SmallVector<size_t, 1>> origins;
 
 private:

@@ -9,19 +9,21 @@ class NewModel {
 public:
   static Expected<std::unique_ptr<NewModel>> open(StringRef path);
 
-  /// Reports the keys that `result` lacks or has too many, and those with other shapes.
+  /// Reports the keys that are missing from `result`, are unexpected, or have another shape.
   void checkKeys(const KeySpace &result, Report &report) const;
 
-  /// Whether the key is a parameter that requires a gradient. A plain state dict does not say;
-  /// a model saved whole does, as do `state_dict(keep_vars=True)` and an optimizer with names.
+  /// Whether the key is a parameter that requires a gradient, or nullopt if the file does not say.
+  /// A plain state dict does not say. A model saved whole does, as do `state_dict(keep_vars=True)`
+  /// and an optimizer with names.
   std::optional<bool> trains(StringRef key) const;
-  /// The position under which `named_parameters()` has the key: the first of those tied to it.
+  /// The key's position in `keys`. Tied keys all get the position of the first, which is the one
+  /// that `named_parameters()` lists.
   std::optional<size_t> placeOf(StringRef key) const;
 
   struct Optimizer {
     Slots slots;
     size_t groups;
-    /// Known if it holds its parameters or keeps their names.
+    /// Known if the optimizer holds the parameters themselves or records their names.
     std::optional<NameFit> fit;
   };
 
@@ -37,7 +39,8 @@ private:
   bool marksParameters = false;
 };
 
-/// The one model of a graph. `name` says in an error which graph that is.
+/// Returns the graph's model, and fails unless there is exactly one. `name` identifies the graph in
+/// the error.
 Expected<KeySpace> onlyModelOf(Graph &graph, StringRef name);
 
 /// For each entry, the position of the first one that is the same tensor.

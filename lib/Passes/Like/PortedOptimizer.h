@@ -1,5 +1,5 @@
-// Takes an optimizer's state dict through a port. It goes through the passes keyed by the names of
-// its parameters, and then gets the numbers that the new model's optimizer gives them.
+// Ports an optimizer's state dict to a new model. While the passes run, the state is keyed by
+// parameter name. Afterwards it gets the numbers that the new model's optimizer uses.
 #pragma once
 
 #include "Passes/Like/Lineage.h"
@@ -9,12 +9,13 @@ namespace ckpt {
 
 class PortedOptimizer {
 public:
-  /// `fit` says which of the keys of `model` each parameter is. Without an `order`, only an
-  /// optimizer in the new model's file can say how to list them.
+  /// `fit` gives each parameter's position in `model`. Without an `order`, the parameters can be
+  /// laid out only if the new model's file has an optimizer that shows their order.
   PortedOptimizer(Workspace &workspace, Node &owner, const KeySpace &model, const NameFit &fit,
                   std::optional<GroupOrder> order);
 
-  /// `fresh` is its counterpart in the new model's file, or null. Refusals go into the report.
+  /// Orders and numbers the parameters for the new model. `fresh` is the corresponding optimizer in
+  /// the new model's file, or null. Refusals go into the report.
   void layOut(const KeySpace &result, const Lineage &lineage, const NewModel &wanted,
               const NewModel::Optimizer *fresh);
 
@@ -30,7 +31,7 @@ private:
   Workspace &workspace;
   Node &owner;
   std::optional<GroupOrder> order;
-  /// For each key of the model as it was: whether this optimizer has that tensor.
+  /// For each key of the original model: whether this optimizer trains that tensor.
   std::vector<bool> hadKey;
 };
 

@@ -11,7 +11,8 @@ public:
   ExpressionChecker(const Program &program, const Profiles *profiles, RuleDiagnostics &diagnostics)
       : program(program), profiles(profiles), diagnostics(diagnostics) {}
 
-  /// The names bound while this lives. One that is never used is reported when it ends.
+  /// Unbinds, in its destructor, the names that were bound during its life, and warns of those that
+  /// were never used.
   class Scope {
   public:
     explicit Scope(ExpressionChecker &checker)
@@ -25,13 +26,14 @@ public:
     size_t start;
   };
 
-  /// With no `declaration`, the name need not be used.
+  /// If `declaration` is null, there is no warning when the name goes unused.
   void bind(StringRef name, TypeSet type, const Syntax *declaration);
   /// Marks a name as used, and returns whether it is bound.
   bool use(StringRef name);
 
   TypeSet infer(const Syntax &expression);
-  /// Reports an expression that cannot have any of the `wanted` types. It may be absent.
+  /// Reports an error if the expression cannot have any of the `wanted` types. An absent expression
+  /// passes.
   TypeSet expect(const Syntax &expression, TypeSet wanted);
   void checkPlace(const Syntax &place);
   void checkClasses(const Syntax &classSet);
@@ -55,7 +57,7 @@ private:
   const Profiles *profiles;
   RuleDiagnostics &diagnostics;
   SmallVector<Binding> variables;
-  /// The result of each function that has been defined so far.
+  /// The result type of each function that has been defined so far.
   llvm::DenseMap<StringRef, TypeSet> defined;
 };
 

@@ -6,13 +6,14 @@
 
 namespace ckpt {
 
-/// The pattern in a Text node, unless it is malformed.
+/// Parses the pattern in a Text node. If it is malformed, reports that and returns nullopt.
 std::optional<KeyPattern> checkPattern(const Syntax &text, RuleDiagnostics &diagnostics);
 
 void checkKeyEdit(const Syntax &statement, ExpressionChecker &expressions,
                   RuleDiagnostics &diagnostics);
 
-/// Reports a statement whose keys an earlier one of its block takes away, or edits in the same way.
+/// Reports a statement whose keys an earlier statement of its block has already removed, renamed,
+/// or edited in the same way.
 void checkOverlap(const Syntax &statement, ArrayRef<const Syntax *> before,
                   ExpressionChecker &expressions, RuleDiagnostics &diagnostics);
 

@@ -9,7 +9,7 @@ namespace ckpt {
 struct CompiledRules {
   /// What a Program runs. Its files are named by their paths, for messages.
   std::string pack;
-  /// What is handed on: the sources alone, without any path of this machine.
+  /// What `ckpt-rules compile` writes for sharing: only the sources, without absolute paths.
   std::string portablePack;
   /// Every file that was read.
   std::vector<std::string> paths;
@@ -17,8 +17,8 @@ struct CompiledRules {
 
 bool isRulePack(StringRef bytes);
 
-/// Each path is a rule file or a pack. Together they have one namespace. With `profiles`, a torch
-/// class that no release has is reported too.
+/// Each path is a rule file or a pack, and all share one namespace. If `profiles` is not null, a
+/// torch class that no release has is reported too.
 Expected<CompiledRules> compileRules(ArrayRef<std::string> paths, const Profiles *profiles,
                                      RuleDiagnostics &diagnostics);
 

@@ -1,4 +1,4 @@
-// Parses one rule file into a syntax tree. ANTLR, and its exceptions, stop here.
+// Parses one rule file into a syntax tree. No ANTLR type or exception gets past this interface.
 #pragma once
 
 #include "Rules/Compile/Diagnostics.h"
@@ -17,8 +17,8 @@ struct RuleToken {
 /// Fails unless `text` is in UTF-8 with usual line ends. Returns it without a byte order mark.
 Expected<StringRef> checkEncoding(StringRef text);
 
-/// Fills in the declarations and passes of `file` from its source, or reports why it cannot. With
-/// `listed`, it also lists the tokens there, without the comments.
+/// Fills in the declarations and passes of `file` from its source, or reports why it cannot. If
+/// `listed` is not null, it receives the tokens, without the comments.
 void parseRules(fb::FileT &file, RuleDiagnostics &diagnostics,
                 std::vector<RuleToken> *listed = nullptr);
 

@@ -15,19 +15,19 @@ using AxisSizes = std::map<std::string, int64_t, std::less<>>;
 struct Layout {
   using Dimension = SmallVector<std::string, 1>;
 
-  /// Whether this is the name of an axis here.
+  /// Whether the layout has an axis of this name.
   bool has(StringRef axis) const;
-  /// Writes `...` out for a tensor of this rank, and finds the size of each axis. `sizes` has those
-  /// that are known.
+  /// Returns the layout with `...` expanded to fit `shape`. `sizes` holds the known sizes of axes,
+  /// and receives the others.
   Expected<Layout> solve(ArrayRef<int64_t> shape, AxisSizes &sizes) const;
   /// This layout with `...` written out as `count` dimensions.
   Layout expanded(size_t count) const;
-  /// The index of the dimension that is this axis alone.
+  /// The index of the dimension that consists of `axis` alone.
   std::optional<size_t> find(StringRef axis) const;
 
   std::string text;
   SmallVector<Dimension, 0> dimensions;
-  /// The sizes that numbers state.
+  /// The sizes of the axes that are written as numbers, such as the 3 in "(3 out)".
   AxisSizes fixed;
   /// For a dimension written `a+b+c`: its parts. The dimension itself is then named `+`.
   SmallVector<std::string, 0> summands;

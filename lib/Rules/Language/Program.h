@@ -21,7 +21,7 @@ inline const Syntax &child(const Syntax &node, unsigned index) {
 }
 inline bool isGiven(const Syntax &node) { return node.kind() != SyntaxKind::Absent; }
 
-/// The elements of a list that a pack leaves out when it is empty.
+/// The elements of a list in a pack. `list` may be null, since a pack omits empty lists.
 template <typename T>
 SmallVector<const T *, 8> each(const flatbuffers::Vector<flatbuffers::Offset<T>> *list) {
   SmallVector<const T *, 8> elements;
@@ -56,16 +56,16 @@ struct RulePass {
   const fb::Pass *syntax;
 };
 
-/// One of the patterns that Program::expand gives, which must outlive the result. The grammar lets
-/// no special character but `*` into them.
+/// Compiles a pattern from Program::expand. `pattern` must outlive the result. This cannot fail,
+/// since the grammar allows no special character but `*`.
 inline llvm::GlobPattern globOf(StringRef pattern) {
   return llvm::cantFail(llvm::GlobPattern::create(pattern));
 }
 
-/// The children of a key statement.
+/// The indexes of a key statement's children.
 enum KeyPart : uint8_t { KeysFrom, KeysTo, KeyAxes, KeyValue, KeySizes, KeyCondition, KeyOver };
 
-/// Whether an expression reads `value`, or another key.
+/// Whether an expression reads `value` or calls `key()`.
 bool readsKeys(const Syntax &expression);
 
 /// The first statement that stops a block from running down, or null.

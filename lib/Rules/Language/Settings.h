@@ -14,18 +14,19 @@ struct Transcript;
 
 struct RuleSettings {
   std::optional<Version> source, target;
-  /// Set when a rule asks about the target, and so may act otherwise for another.
+  /// Set when a rule asks about the target. The result may then differ for another target.
   mutable bool targetConsulted = false;
   std::string mapLocation;
   /// What `--emit` names, if that is a folder.
   StringRef emit;
   /// With --weights-only, the classes and functions that the output may name.
   std::optional<llvm::StringSet<>> loadable;
-  /// From a user's class to the full name of the torch class that it derives from.
+  /// Maps a user's class to the full name of the torch class that it derives from (`--assume`).
   llvm::StringMap<std::string> assumedBases;
-  /// From a prefix of state dicts' keys to the full name of the class that stands there.
+  /// Maps a prefix of state dict keys to the full name of the class of the layer there
+  /// (`--assume-at`).
   llvm::StringMap<std::string> assumedAt;
-  /// If it is set, hears of all that rules do to keys and tensors.
+  /// If not null, this records all that the rules do to keys and tensors.
   Transcript *transcript = nullptr;
 };
 

@@ -1,5 +1,5 @@
-// What the rules of a run say about keys and tensors, and what was made of that. ckpt-verify works
-// the same text out again with ATen.
+// Records the key statements and tensor functions of a run, with their arguments and results.
+// ckpt-verify computes the same results again with ATen.
 #pragma once
 
 #include "IR/Tensor.h"
@@ -14,18 +14,19 @@
 
 namespace ckpt {
 
-/// One operator that `value` goes through. A minus sign before it has no operand.
+/// One operator that is applied to `value`, such as `* 2`. `operand` is null for a unary minus.
 struct InvertibleStep {
   StringRef op;
   Value *operand;
   bool isOperandFirst;
 };
 
-/// What the expressions of a key statement come to, for one key.
+/// The values of a key statement's expressions, for one key.
 struct KeyArguments {
-  /// That of `default`, `cast`, `fill` or `compute`.
+  /// The value of the expression in `default`, `cast`, `fill` or `compute`.
   Value *value = nullptr;
-  /// In its place, for a `compute` that has a reverse: the steps going up, innermost first.
+  /// Replaces `value` for a reversible `compute`: the operators as they apply going up, innermost
+  /// first.
   SmallVector<InvertibleStep, 2> steps;
   /// Whether the expression of a `compute` names the type of its result.
   bool statesType = false;
@@ -34,7 +35,7 @@ struct KeyArguments {
 };
 
 struct Transcript {
-  /// A function or an operator that has given a tensor.
+  /// A call of a function or an operator that returned a tensor.
   struct Call {
     StringRef name;
     SmallVector<Value *, 3> arguments;
@@ -48,16 +49,17 @@ struct Transcript {
     SmallVector<Entry, 1> inputs, outputs;
     KeyArguments arguments;
   };
-  /// One run of a key statement on the keys under one prefix, which those here lack.
+  /// One run of a key statement on the keys under one prefix. The keys recorded here omit that
+  /// prefix.
   struct Statement {
     const Syntax *syntax;
     bool reversed;
-    /// Before and after its arrow, with any options put in.
+    /// The patterns before and after the arrow, with pass options substituted.
     std::array<SmallVector<std::string, 1>, 2> patterns;
     Captures variables;
-    /// Among these are all the keys that can match.
+    /// The keys that were tried, which include every key that can match.
     std::vector<std::string> keys;
-    /// Those that match, but fail its condition or need no change.
+    /// The keys that match, but fail the statement's condition or need no change.
     llvm::StringSet<> passedOver;
     std::vector<Change> changes;
   };

@@ -21,7 +21,8 @@ constexpr TypeSet owner = dict | module | object | tensor;
 /// A parameter is a tensor too.
 TypeSet typeOf(Value *value);
 
-/// The type that `is` and options call `name`, or the empty set.
+/// The type that is called `name` in `is` tests and in options. An unknown name gives the empty
+/// set.
 TypeSet typeNamed(StringRef name);
 
 /// As in "int or float".

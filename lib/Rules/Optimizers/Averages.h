@@ -1,4 +1,5 @@
-// Finds the moving averages of a model's parameters, which must follow their edits.
+// Finds the moving averages of a model's parameters. An edit of a parameter must be applied to its
+// average too.
 #pragma once
 
 #include "Rules/Optimizers/Slots.h"
@@ -16,13 +17,15 @@ struct Average {
 
 std::vector<Average> findAverages(Workspace &workspace);
 
-/// The tensors of an average that is a list, and so goes by the order of the parameters.
+/// The tensors of an average that is a list in the order of the parameters. Empty for any other
+/// average.
 SmallVector<Value *> listedCopies(const Average &average);
 
-/// The average as an optimizer would have it: each copy is the one moment of its parameter.
+/// Presents the average as an optimizer's slots. Each copy is the only moment of its parameter.
 Slots slotsOf(Graph &graph, const Average &average);
 
-/// An average by name is a state dict like any other, but a `match` may have passed it over.
+/// An average that is keyed by name is edited like any other state dict, but a `match` may skip it.
+/// Refuses an edit that has changed the model and left such an average behind.
 Error checkAverageByName(PassReporter &reporter, const Average &average, ArrayRef<SpaceEdit> edits);
 
 } // namespace ckpt

@@ -8,15 +8,17 @@ namespace ckpt {
 /// How a training script lists the parameters of each group.
 enum class GroupOrder : uint8_t { InModelOrder, SortedByName };
 
-/// Scripts put parameters into groups by their last name and their rank, as in "bias" and 1.
+/// The last segment of a parameter's key and its number of dimensions, such as ("bias", 1).
+/// Training scripts usually assign parameters to groups by these two.
 using ParameterKind = std::pair<StringRef, size_t>;
 ParameterKind kindOf(const KeyEntry &entry);
 
-/// The ways in which an optimizer can have been made from a model.
+/// The possible assignments of an optimizer's slots to a model's keys.
 struct Explanations {
-  /// For each way, the position of every slot's key.
+  /// Each fit is one assignment.
   SmallVector<NameFit, 1> fits;
-  /// The shapes allow other ways too, which follow no convention, as when a layer is frozen.
+  /// Whether the shapes may also allow assignments that follow no convention, as when a layer is
+  /// frozen.
   bool leavesDoubt = false;
 };
 
@@ -24,10 +26,11 @@ struct Explanations {
 Explanations explain(const Slots &slots, const KeySpace &space, std::vector<size_t> candidates,
                      GroupOrder order);
 
-/// Whether each group lists its parameters in that way.
+/// Whether, under `fit`, each group lists its parameters in `order`.
 bool isListed(const Slots &slots, const NameFit &fit, const KeySpace &space, GroupOrder order);
 
-/// The fit that needs no guess, if the optimizer holds its parameters or keeps their names.
+/// The fit that needs no guess, because the optimizer holds the parameters themselves or records
+/// their names. Otherwise nullopt.
 std::optional<NameFit> statedFit(const Slots &slots, const KeySpace &space);
 
 } // namespace ckpt

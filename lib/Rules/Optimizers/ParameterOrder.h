@@ -5,13 +5,13 @@
 
 namespace ckpt {
 
-/// Why some state of the training no longer fits its model.
+/// Why an optimizer or a moving average no longer fits its model.
 struct TrainingFault {
   std::string message;
   Value *subject;
 };
 
-/// An optimizer's state dict, or a list of averages, that goes by the order of the parameters.
+/// An optimizer's state dict, or a list of averages, that identifies parameters by position.
 struct PositionalState {
   Node *owner;
   StateKind what;
@@ -19,8 +19,9 @@ struct PositionalState {
 
 std::optional<PositionalState> findPositionalState(Workspace &workspace);
 
-/// Renaming leaves each key in its place, so with such state the keys must still be in an order in
-/// which a model can define them.
+/// Returns a fault if the parameters' order has changed since `before`. Renaming leaves each key at
+/// its position, so it is also a fault if no model's `state_dict()` could list the new keys in that
+/// order.
 Expected<std::optional<TrainingFault>> findReordering(const PositionalState &state,
                                                       const KeySpace &before);
 

@@ -9,14 +9,15 @@ namespace ckpt {
 
 /// One parameter of an optimizer.
 struct Slot {
-  /// The name by which the optimizer knows it, or else lists it; empty if it has none.
+  /// The name that keys the parameter's state, or else `listedName`. Empty if the parameter has no
+  /// name.
   StringRef name() const { return textOf(id).value_or(listedName); }
 
   size_t group;
   Value *id; ///< The parameter itself, its number or its name.
   Table state;
   StringRef listedName; ///< From its group's `param_names`.
-  /// The first and last entries of a space that it can be.
+  /// The first and last positions in a KeySpace at which this parameter's key can be.
   size_t first = 0, last = 0;
   std::string newKey;
   bool removed = false;
@@ -25,34 +26,39 @@ struct Slot {
 using Slots = std::deque<Slot>;
 
 Slots slotsOf(const OptimizerView &optimizer);
-/// Makes `slots` the optimizer's parameters. Numbers are given anew.
+/// Replaces the optimizer's parameters and state by `slots`. Numbered parameters are renumbered
+/// from 0.
 void assignSlots(Graph &graph, const OptimizerView &optimizer, const Slots &slots);
 
+/// A moment is any tensor in a parameter's state other than `step`, such as `exp_avg`.
 bool isMoment(Entry entry);
-/// The shape that a slot's moments agree on, if they have dimensions.
+/// The common shape of the slot's moments, ignoring scalars. Returns nullopt if there are no such
+/// moments or their shapes differ.
 std::optional<ArrayRef<int64_t>> shapeOf(const Slot &slot);
+/// Whether `entry` is a tensor whose shape allows it to be the slot's parameter.
 bool canBe(const Slot &slot, const KeyEntry &entry);
 
 /// An entry of an optimizer's state dict that has been flattened, as in `state.fc.weight.exp_avg`.
 struct FlatEntry {
   size_t position;
-  /// Its key, in three parts.
+  /// The parts of the key: "state.", "fc.weight" and "exp_avg" in the example.
   StringRef head, name, field;
 };
 
 std::vector<FlatEntry> flatEntriesOf(const KeySpace &space);
 
-/// A kind of state that has something for each parameter.
+/// How messages name a kind of per-parameter state, and how that state reacts to edits.
 struct StateKind {
   StringRef name, possessive;
-  /// It holds the parameters' own values, and so follows even an edit that keeps their layout.
+  /// Whether the state holds copies of the parameters' values. If so, even an edit that moves no
+  /// elements applies to it.
   bool holdsCopies;
 };
 
 constexpr StateKind optimizersState{"this optimizer's state", "the optimizer's ", false},
     movingAverage{"this moving average", "the average's ", true};
 
-/// Says that `what` cannot follow an edit, and how to do without it.
+/// The message that `what` cannot follow an edit of `key`, with advice on how to drop that state.
 std::string cannotFollow(const StateKind &what, StringRef key, StringRef why);
 
 } // namespace ckpt

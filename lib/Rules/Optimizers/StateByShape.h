@@ -9,11 +9,13 @@ class ShapeAligner {
 public:
   explicit ShapeAligner(const Workspace &workspace);
 
-  /// Whether an entry can be a parameter, which torch's own buffers cannot.
+  /// Whether an entry can be a parameter. The buffers of torch's own layers, such as
+  /// `running_mean`, cannot.
   bool canLearn(const KeySpace &space, const KeyEntry &entry) const;
-  /// The entries that can be parameters. Tied ones count once.
+  /// The positions of the entries that can be parameters. Tied entries count once.
   std::vector<size_t> candidates(const KeySpace &space) const;
-  /// Finds the range of entries that each slot can be; false if the space is not their model.
+  /// Sets each slot's `first` and `last` by matching shapes in order. Returns false if `space`
+  /// cannot be the slots' model.
   bool align(Slots &slots, const KeySpace &space) const;
 
 private:
