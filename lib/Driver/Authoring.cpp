@@ -3,10 +3,10 @@
 #include "Driver/Examples.h"
 #include "Driver/Reference.h"
 #include "Formats/Open.h"
+#include "Rules/Compile/Format.h"
 #include "Support/MappedFile.h"
 #include "Support/OutputFile.h"
 #include "Support/Text.h"
-#include "Rules/Compile/Format.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"

@@ -136,7 +136,8 @@ private:
             << '\n';
     }
     if (!jobs.ignored.empty() && !request.quiet)
-      out << "ignored  " << listSome(jobs.ignored, quote) << ", not named like checkpoints\n";
+      out << "ignored  " << listSome(jobs.ignored, quote)
+          << ", as other files or copies of the weights\n";
     out << formatted("{0} done, {1} skipped, {2} refused\n", count("done"), count("skipped"),
                      count("refused"));
   }

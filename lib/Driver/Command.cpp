@@ -2,13 +2,13 @@
 
 #include "Driver/Jobs.h"
 #include "Driver/Reference.h"
+#include "Driver/Summary.h"
 #include "Formats/WeightsName.h"
 #include "Support/Errors.h"
 #include "Support/Mirror.h"
 #include "Support/OutputFile.h"
 #include "Support/Progress.h"
 #include "Support/Text.h"
-#include "Driver/Summary.h"
 
 #include <unistd.h>
 

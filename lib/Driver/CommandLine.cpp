@@ -106,10 +106,10 @@ std::optional<Command> parseCommand(int argc, char **argv) {
                            desc("For --emit=pretrained: take the config and tokenizer from there"));
   static TextOption maxShardSize("max-shard-size", location(r.maxShardSize), value_desc("5GB"),
                                  desc("Write shards of that size into the folder that -o names"));
-  static TextOption outputFolder("output-dir", location(command.batch.outputFolder),
-                                 value_desc("FOLDER"),
-                                 desc("Convert several files, or a folder of them, into this one. A "
-                                      "second run skips what is done"));
+  static TextOption outputFolder(
+      "output-dir", location(command.batch.outputFolder), value_desc("FOLDER"),
+      desc("Convert several files, or a folder of them, into this one. A "
+           "second run skips what is done"));
   static cl::opt<unsigned, true> width("j", cl::Prefix, location(command.batch.width),
                                        value_desc("N"),
                                        desc("Convert so many files at a time (default: 1)"));

@@ -3,6 +3,7 @@
 #include "Driver/Conversion.h"
 #include "Driver/Pretrained.h"
 #include "Driver/PythonPackage.h"
+#include "Driver/Summary.h"
 #include "Formats/Distributed/RankFile.h"
 #include "Formats/Names.h"
 #include "Formats/Open.h"
@@ -10,7 +11,6 @@
 #include "Support/FileState.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
-#include "Driver/Summary.h"
 
 #include "llvm/Support/Path.h"
 

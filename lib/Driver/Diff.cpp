@@ -57,7 +57,8 @@ Outline::Pairs Outline::pairKeys(const Outline &after) const {
       if (auto found = gone.find(&data); found != gone.end() && found->second.size() == 1)
         sources.push_back(found->second[0]);
     });
-    llvm::sort(sources, [&](StringRef a, StringRef b) { return items.find(a.str()) < items.find(b.str()); });
+    llvm::sort(sources,
+               [&](StringRef a, StringRef b) { return items.find(a.str()) < items.find(b.str()); });
     if (!sources.empty())
       pairs[path] = sources;
   }

@@ -18,7 +18,8 @@ const cl::Option &optionNamed(StringRef name) { return *cl::getRegisteredOptions
 std::string startOf(const cl::Option &option) {
   if (option.ArgStr.size() == 1)
     return "-" + option.ArgStr.str();
-  return "--" + option.ArgStr.str() + (option.getValueExpectedFlag() == cl::ValueRequired ? "=" : "");
+  return "--" + option.ArgStr.str() +
+         (option.getValueExpectedFlag() == cl::ValueRequired ? "=" : "");
 }
 
 std::string spellingOf(const cl::Option &option) {

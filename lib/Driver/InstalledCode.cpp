@@ -54,8 +54,8 @@ static json::Array questionsAbout(Graph &graph) {
   llvm::MapVector<Global *, std::optional<std::set<StringRef>>> names;
   auto note = [&](Value *value) {
     auto *name = dyn_cast<Global>(value);
-    if (name && isOthersCode(name->module) && name->module != "__main__" && !name->isUnder("numpy") &&
-        canBeNamed(name->module) && canBeNamed(name->name))
+    if (name && isOthersCode(name->module) && name->module != "__main__" &&
+        !name->isUnder("numpy") && canBeNamed(name->module) && canBeNamed(name->name))
       names[name];
   };
   walk(graph, [&](Node &node) {

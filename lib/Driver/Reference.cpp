@@ -1,12 +1,12 @@
 #include "Driver/Reference.h"
 
 #include "Driver/Messages.h"
-#include "Support/Text.h"
 #include "Passes/Invocation.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/JSON.h"
 
 namespace ckpt {
 namespace {
@@ -84,7 +84,8 @@ void explainPass(raw_ostream &out, const Pass &pass) {
   if (!pass.options.empty() || pass.reversible)
     out << "\nOptions:\n";
   for (const PassOption &option : pass.options)
-    out << "  " << llvm::left_justify(printable(option.name), 12) << ' ' << meaningOf(option) << '\n';
+    out << "  " << llvm::left_justify(printable(option.name), 12) << ' ' << meaningOf(option)
+        << '\n';
   if (pass.reversible)
     out << "  direction    up, or down to undo the pass\n";
   std::optional<PassExample> example = exampleOf(pass);
@@ -92,18 +93,21 @@ void explainPass(raw_ostream &out, const Pass &pass) {
     return;
   // An example holds another checkpoint itself, where a command names its file.
   SmallVector<std::string> settings;
-  Invocation parsed = llvm::expectedToOptional(Invocation::of(pass, example->options))
-                          .value_or(Invocation{&pass});
+  Invocation parsed =
+      llvm::expectedToOptional(Invocation::of(pass, example->options)).value_or(Invocation{&pass});
   std::vector<std::pair<std::string, StringRef>> others;
   for (auto [option, texts] : llvm::zip(pass.options, parsed.values))
     for (StringRef text : texts)
-      settings.push_back(option.name.str() + "=" +
-                         (option.type == "checkpoint"
-                              ? others.emplace_back(formatted("other{0}.pth", others.size() + 1), text).first
-                              : text.contains(',') ? "\"" + text.str() + "\"" : text.str()));
+      settings.push_back(
+          option.name.str() + "=" +
+          (option.type == "checkpoint"
+               ? others.emplace_back(formatted("other{0}.pth", others.size() + 1), text).first
+           : text.contains(',') ? "\"" + text.str() + "\""
+                                : text.str()));
   if (parsed.direction == Direction::Down)
     settings.push_back("direction=down");
-  std::string call = pass.name.str() + (settings.empty() ? "" : "{" + llvm::join(settings, ",") + "}");
+  std::string call =
+      pass.name.str() + (settings.empty() ? "" : "{" + llvm::join(settings, ",") + "}");
   out << "\nExample:\n  ckpt-opt in.pth --pass=" << shellWord(call) << " -o out.pth\n";
   others.insert(others.begin(), {"in.pth", example->given});
   others.emplace_back("out.pth", example->expected);

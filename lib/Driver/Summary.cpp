@@ -23,7 +23,8 @@ bool isRoutine(const Finding &change, const Converter &converter) {
     return false;
   if (llvm::is_contained({"encode", "map-location", "python-strings"}, change.pass))
     return true;
-  const Pass *pass = llvm::expectedToOptional(converter.registry.find(change.pass)).value_or(nullptr);
+  const Pass *pass =
+      llvm::expectedToOptional(converter.registry.find(change.pass)).value_or(nullptr);
   return pass && pass->builtIn && !pass->product.empty();
 }
 
@@ -68,10 +69,11 @@ std::string loadingCode(Graph &graph, const Plan &plan, const Registry &registry
   Report obstacles;
   if (loader && loader->is_default() && !isPickle && !plan.weightsOnly)
     checkWeightsOnly(graph, *loader, obstacles);
-  std::string call = isPickle                         ? "pickle.load(" + source + ")"
-                     : obstacles.has(Severity::Error) ? "torch.load(" + source + ", weights_only=False)"
-                     : loader && plan.weightsOnly     ? "torch.load(" + source + ", weights_only=True)"
-                                                      : "torch.load(" + source + ")";
+  std::string call = isPickle ? "pickle.load(" + source + ")"
+                     : obstacles.has(Severity::Error)
+                         ? "torch.load(" + source + ", weights_only=False)"
+                     : loader && plan.weightsOnly ? "torch.load(" + source + ", weights_only=True)"
+                                                  : "torch.load(" + source + ")";
   return graph.saves.size() > 1
              ? formatted("file = {0}; [{1} for _ in range({2})]", opened, call, graph.saves.size())
              : call;

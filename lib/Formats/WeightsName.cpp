@@ -27,8 +27,7 @@ std::optional<WeightsName> WeightsName::parse(StringRef name) {
   StringRef ending = indexSuffixOf(name);
   SmallVector<StringRef> words(llvm::split(name.drop_back(ending.size()), '.'));
   // An index names its variant after the format, or else after "index".
-  if (StringRef variant = ending.rsplit('.').first.substr(strlen(".index."));
-      !variant.empty())
+  if (StringRef variant = ending.rsplit('.').first.substr(strlen(".index.")); !variant.empty())
     words.push_back(variant);
   if (words.size() < 2 || words.size() > 3)
     return std::nullopt;

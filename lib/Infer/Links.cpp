@@ -2,8 +2,8 @@
 
 #include "Infer/Elements.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 
 #include <map>
@@ -44,12 +44,8 @@ std::vector<Weight *> withStacks(std::vector<Weight *> weights, Weights &stacks)
           return each->shape != first.shape || each->dtype != first.dtype;
         }))
       continue;
-    Weight &stack = stacks.emplace_back(Weight{key.substr(1),
-                                               first.shape,
-                                               first.dtype,
-                                               nullptr,
-                                               {members.begin(), members.end()},
-                                               static_cast<size_t>(key[0] - 1)});
+    Weight &stack = stacks.emplace_back(
+        Weight{key.substr(1), first.shape, first.dtype, nullptr, {members.begin(), members.end()}});
     stack.shape.insert(stack.shape.begin(), std::ssize(run));
     for (Weight *member : members)
       stack.fingerprint = addFingerprints(stack.fingerprint, member->fingerprint);

@@ -17,9 +17,8 @@ struct Weight {
   /// Null where only the key is known, as in an error message.
   const DType *dtype = nullptr;
   const Tensor *tensor = nullptr;
-  /// For a stack: its members in order. `counter` says which of the numbers in their keys varies.
+  /// For a stack: its members in order.
   std::vector<Weight *> members;
-  size_t counter = 0;
   /// A hash of the elements that ignores their order. The fingerprints of a tensor's parts add up
   /// to that of the whole.
   uint64_t fingerprint = 0;

@@ -33,30 +33,40 @@ std::vector<Pass> generalPasses() {
        "The prefix is whole segments. Keys without it stay, and `_metadata` follows.\n",
        {text("prefix")},
        true,
-       changePrefix<true>, {"prefix=module.", R"({ "module.fc.bias": tensor<1xf32>([1.0]) })", R"({ "fc.bias": tensor<1xf32>([1.0]) })"}},
+       changePrefix<true>,
+       {"prefix=module.", R"({ "module.fc.bias": tensor<1xf32>([1.0]) })",
+        R"({ "fc.bias": tensor<1xf32>([1.0]) })"}},
       {"add-prefix",
        "Puts a prefix before the keys of every state dict.\n"
        "The training checkpoint around it keeps its keys, as does a dict that holds no weights.\n",
        {text("prefix")},
        true,
-       changePrefix<false>, {"prefix=model.", R"({ "fc.bias": tensor<1xf32>([1.0]) })", R"({ "model.fc.bias": tensor<1xf32>([1.0]) })"}},
+       changePrefix<false>,
+       {"prefix=model.", R"({ "fc.bias": tensor<1xf32>([1.0]) })",
+        R"({ "model.fc.bias": tensor<1xf32>([1.0]) })"}},
       {"rename-global",
        "Renames one class or function, given by its full name.\n",
        {text("from"), text("to")},
        true,
-       rename<NameKind::Global>, {"from=__main__.Net,to=models.Net", R"({ type = @__main__.Net })", R"({ type = @models.Net })"}},
+       rename<NameKind::Global>,
+       {"from=__main__.Net,to=models.Net", R"({ type = @__main__.Net })",
+        R"({ type = @models.Net })"}},
       {"rename-module",
        "Renames a Python package or module, with all below it.\n",
        {text("from"), text("to")},
        true,
-       rename<NameKind::Package>, {"from=models,to=yolo.models", R"({ type = @models.common.Conv })", R"({ type = @yolo.models.common.Conv })"}},
+       rename<NameKind::Package>,
+       {"from=models,to=yolo.models", R"({ type = @models.common.Conv })",
+        R"({ type = @yolo.models.common.Conv })"}},
       {"select",
        "Keeps only what lies at a dotted path, such as `state_dict` or `models.0`.\n",
        {text("path")},
        false,
        [](PassReporter &reporter, Options options, Direction) {
          return selectPath(reporter, textAt(options, 0));
-       }, {"path=model", R"({ epoch = 3, model = { "fc.bias": tensor<1xf32>([1.0]) } })", R"({ "fc.bias": tensor<1xf32>([1.0]) })"}},
+       },
+       {"path=model", R"({ epoch = 3, model = { "fc.bias": tensor<1xf32>([1.0]) } })",
+        R"({ "fc.bias": tensor<1xf32>([1.0]) })"}},
       {"state-dict",
        "Replaces each model that was saved whole by its state dict.\n"
        "It needs none of the model's code. What that code adds to a state dict, through hooks or\n"
@@ -64,7 +74,10 @@ std::vector<Pass> generalPasses() {
        "their base.\n",
        {},
        false,
-       [](PassReporter &reporter, Options, Direction) { return extractStateDicts(reporter); }, {"", R"(module @models.Net { _parameters = { bias = tensor<1xf32>([1.0]) }, _modules = {} })", R"(ordered { bias = tensor<1xf32>([1.0]) })"}},
+       [](PassReporter &reporter, Options, Direction) { return extractStateDicts(reporter); },
+       {"",
+        R"(module @models.Net { _parameters = { bias = tensor<1xf32>([1.0]) }, _modules = {} })",
+        R"(ordered { bias = tensor<1xf32>([1.0]) })"}},
       {"cast",
        "Casts every floating-point tensor to another such type: `float16`, `bfloat16`, "
        "`float8_e4m3fn`.\n"
@@ -74,7 +87,9 @@ std::vector<Pass> generalPasses() {
        false,
        [](PassReporter &reporter, Options options, Direction) {
          return castFloats(reporter, textAt(options, 0));
-       }, {"to=float16", R"({ "fc.bias": tensor<1xf32>([1.0]) })", R"({ "fc.bias": tensor<1xf16>([1.0]) })"}},
+       },
+       {"to=float16", R"({ "fc.bias": tensor<1xf32>([1.0]) })",
+        R"({ "fc.bias": tensor<1xf16>([1.0]) })"}},
   };
 }
 

@@ -8,8 +8,8 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
-#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace ckpt {
 namespace {
@@ -132,7 +132,8 @@ Expected<const Data *> DataParser::base64() {
 
 Expected<const Data *> DataParser::referenced() {
   auto *source = graph.make<SourceData>(TRY(inputRange()));
-  source->record = llvm::sys::path::filename(inputs.at(inputs.offsetOf(source->stored).value_or(0), 0).first->path());
+  source->record = llvm::sys::path::filename(
+      inputs.at(inputs.offsetOf(source->stored).value_or(0), 0).first->path());
   while (lexer.consume(',')) {
     StringRef start = lexer.here(), name = lexer.assignedName();
     source->deflated |= name == "inflated";

@@ -3,10 +3,10 @@
 #include "Support/Errors.h"
 #include "Support/Folders.h"
 
+#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
-#include "llvm/ADT/SmallString.h"
 
 namespace ckpt {
 namespace {
@@ -21,9 +21,8 @@ std::string contentOf(const MappedFile &file) {
 
 std::string hashOfAll(const MappedFile &file) {
   std::string hashes;
-  forEachChunk(file.bytes(), [&](StringRef chunk) {
-    hashes += formatted("{0:x-},", llvm::xxh3_64bits(chunk));
-  });
+  forEachChunk(file.bytes(),
+               [&](StringRef chunk) { hashes += formatted("{0:x-},", llvm::xxh3_64bits(chunk)); });
   return formatted("={0:x-}", llvm::xxh3_64bits(hashes));
 }
 
@@ -37,7 +36,8 @@ std::string sealOf(StringRef path) {
   return formatted("{0:x-}", llvm::xxh3_64bits(identity));
 }
 
-/// The folder with a link to each printed file of that fingerprint. A link's name is the copy's seal.
+/// The folder with a link to each printed file of that fingerprint. A link's name is the copy's
+/// seal.
 std::string linksFor(StringRef fingerprint) {
   llvm::SmallString<128> cache;
   if (!llvm::sys::path::cache_directory(cache))
@@ -49,7 +49,8 @@ std::string linksFor(StringRef fingerprint) {
 std::optional<std::string> printedCopyOf(StringRef fingerprint) {
   std::string folder = linksFor(fingerprint);
   std::optional<std::string> found;
-  for (const std::string &seal : llvm::expectedToOptional(listFolder(folder)).value_or(FolderNames()))
+  for (const std::string &seal :
+       llvm::expectedToOptional(listFolder(folder)).value_or(FolderNames()))
     if (std::string link = pathIn(folder, seal); sealOf(link) != seal)
       std::ignore = llvm::sys::fs::remove(link);
     else if (llvm::SmallString<128> path; !llvm::sys::fs::real_path(link, path))
@@ -60,7 +61,8 @@ std::optional<std::string> printedCopyOf(StringRef fingerprint) {
 } // namespace
 
 std::string rememberFingerprint(const MappedFile &file, bool readsAll) {
-  std::string fingerprint = contentOf(file) + ":" + (readsAll ? hashOfAll(file) : sealOf(file.path()));
+  std::string fingerprint =
+      contentOf(file) + ":" + (readsAll ? hashOfAll(file) : sealOf(file.path()));
   std::string folder = linksFor(fingerprint);
   // Without the link, the text still opens beside its file.
   if (llvm::SmallString<128> path;

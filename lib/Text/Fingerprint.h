@@ -12,9 +12,9 @@ namespace ckpt {
 /// file. PROOF is a hash of all of it if `readsAll`, and otherwise of its inode and time.
 std::string rememberFingerprint(const MappedFile &file, bool readsAll);
 
-/// Opens the file that a text names, provided that it has the `expected` fingerprint. A file outside
-/// the text's folder is opened only if this user has printed that very copy, so a stranger's text
-/// cannot read other files.
+/// Opens the file that a text names, provided that it has the `expected` fingerprint. A file
+/// outside the text's folder is opened only if this user has printed that very copy, so a
+/// stranger's text cannot read other files.
 Expected<std::unique_ptr<MappedFile>> openFingerprinted(StringRef name, StringRef expected,
                                                         StringRef textPath);
 

@@ -50,14 +50,22 @@ class Help(unittest.TestCase):
                 files = re.findall(r"^(\S+) holds:\n((?:  .*\n)+)", text, re.M)
                 self.assertGreaterEqual(len(files), 2, text)
                 for file, value in files:
-                    whole = value if value.lstrip().startswith("ckir") else f"ckir 1 save<zip>({value})"
+                    whole = (
+                        value if value.lstrip().startswith("ckir") else f"ckir 1 save<zip>({value})"
+                    )
                     Path("value.ckir").write_text(whole)
                     output_of("ckpt-opt", "value.ckir", "-o", file)
                 shutil.move("out.pth", "expected.pth")
-                subprocess.run(re.search(r"^  (ckpt-opt .*)", text, re.M)[1], shell=True, check=True)
+                subprocess.run(
+                    re.search(r"^  (ckpt-opt .*)", text, re.M)[1], shell=True, check=True
+                )
                 # The order of an object's attributes means nothing.
                 found, expected = (
-                    sorted(re.findall(r"[^\s,]+", output_of("ckpt-opt", file, "--emit=ckir", "-o", "-")))
+                    sorted(
+                        re.findall(
+                            r"[^\s,]+", output_of("ckpt-opt", file, "--emit=ckir", "-o", "-")
+                        )
+                    )
                     for file in ("out.pth", "expected.pth")
                 )
                 self.assertEqual(found, expected)
@@ -70,7 +78,9 @@ class Help(unittest.TestCase):
     def test_bash(self):
         self.assertEqual(complete("ckpt-opt", "--tar"), ["--target="])
         self.assertEqual(complete("ckpt-opt", "in.pth", "--pass", "=", "merge"), ["merge-lora"])
-        self.assertEqual(complete("ckpt-opt", "--emit", "="), ["pretrained", "dcp", "python", "ckir"])
+        self.assertEqual(
+            complete("ckpt-opt", "--emit", "="), ["pretrained", "dcp", "python", "ckir"]
+        )
         self.assertEqual(complete("ckpt-opt", "--verify", "c"), [])
         self.assertEqual(complete("ckpt-rules", "fo"), ["format"])
 
@@ -85,7 +95,9 @@ class Help(unittest.TestCase):
             ("ckpt-verify", "--device=cu", "--device=cuda"),
         ):
             Path("completions").write_text(output_of(program, "--completions=zsh"))
-            self.assertIn(f"<{program} {wanted}", output_of("zsh", "typing.zsh", f"{program} {typed}"))
+            self.assertIn(
+                f"<{program} {wanted}", output_of("zsh", "typing.zsh", f"{program} {typed}")
+            )
 
 
 TYPING = r"""

@@ -77,6 +77,7 @@ for change in (lambda w: w[777].add_(1), lambda w: w[500:502].copy_(w[500:502].f
     status, draft = infer()
     assert status == 3 and '// unsure "b"' in draft, draft
 
+
 # A fresh model shows by its shapes alone that its experts are stacked, in either direction.
 def experts(depth):
     parts = {"up": (6, 4), "down": (4, 6)}
@@ -87,7 +88,9 @@ def experts(depth):
         for name, shape in parts.items()
     }
     stacked = {
-        f"h.{n}.moe.{name}": torch.stack([apart[f"h.{n}.experts.{e}.{name}.weight"] for e in range(3)])
+        f"h.{n}.moe.{name}": torch.stack(
+            [apart[f"h.{n}.experts.{e}.{name}.weight"] for e in range(3)]
+        )
         for n in range(depth)
         for name in parts
     }

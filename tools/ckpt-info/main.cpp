@@ -21,9 +21,12 @@ int ckpt::infoMain(int argc, char **argv) {
   Flag tensors("tensors", location(request.tensors), desc("Print a table of tensors"));
   // LLVM has an option of this name for statistics about itself.
   cl::getRegisteredOptions().lookup("stats")->removeArgument();
-  Flag stats("stats", location(request.stats), desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
-  Flag diff("diff", location(request.diff), desc("Print how the tensors of the second file differ from the first's"));
-  Flag source("class-source", location(request.classSource), desc("Print the class source that files before 1.6 embed"));
+  Flag stats("stats", location(request.stats),
+             desc("Print each tensor's range, mean, norm and count of NaN and infinity"));
+  Flag diff("diff", location(request.diff),
+            desc("Print how the tensors of the second file differ from the first's"));
+  Flag source("class-source", location(request.classSource),
+              desc("Print the class source that files before 1.6 embed"));
   Flag dot("dot", location(request.dot), desc("Print the module graph for Graphviz"));
   constexpr llvm::StringRef overview =
       R"(says what a checkpoint is and which PyTorch loads it, without running it.

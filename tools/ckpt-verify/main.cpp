@@ -14,7 +14,8 @@ int ckpt::verifyMain(int argc, char **argv) {
   TextOption b(cl::Positional, location(making.output), desc("CONVERTED"));
   TextOption device("device", location(request.device), value_desc("cpu|cuda"),
                     desc("Where tensors are compared and layers run"));
-  FlagOption strict("strict", location(making.strict), desc("Exit with 3 if anything was not checked"));
+  FlagOption strict("strict", location(making.strict),
+                    desc("Exit with 3 if anything was not checked"));
   FlagOption json("json", location(making.json), desc("Print the report as JSON"));
   FlagOption quiet("quiet", location(making.quiet), desc("Print only errors"));
   TextOption envA("env-a", location(behaviour.interpreters[0]), value_desc("PYTHON"),
@@ -25,7 +26,8 @@ int ckpt::verifyMain(int argc, char **argv) {
                    desc("The model's arguments, as torch.save wrote them"));
   TextOption code("code", location(behaviour.code), value_desc("FILE.py"),
                   desc("Your classes, and perhaps run(checkpoint, *inputs)"));
-  cl::opt<double, true> tolerance("tolerance", location(behaviour.tolerance), value_desc("1e-4"), desc("How far the outputs may differ"));
+  cl::opt<double, true> tolerance("tolerance", location(behaviour.tolerance), value_desc("1e-4"),
+                                  desc("How far the outputs may differ"));
   constexpr llvm::StringRef overview = R"(checks that two checkpoints compute the same.
 
   Compare a file with its conversion:

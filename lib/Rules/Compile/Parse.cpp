@@ -429,11 +429,11 @@ void listTokens(antlr4::tree::ParseTree *tree, bool &starts, std::vector<RuleTok
 } // namespace
 
 Expected<StringRef> checkEncoding(StringRef text) {
-    text.consume_front("\xef\xbb\xbf");
-    if (!llvm::json::isUTF8(text) || text.contains('\0'))
-      return fail("this is neither a rule pack nor text in UTF-8; save the rules as UTF-8");
-    if (text.contains('\r') && !text.contains('\n'))
-      return fail("its lines end in a carriage return alone; save it with LF or CRLF");
+  text.consume_front("\xef\xbb\xbf");
+  if (!llvm::json::isUTF8(text) || text.contains('\0'))
+    return fail("this is neither a rule pack nor text in UTF-8; save the rules as UTF-8");
+  if (text.contains('\r') && !text.contains('\n'))
+    return fail("its lines end in a carriage return alone; save it with LF or CRLF");
   return text;
 }
 

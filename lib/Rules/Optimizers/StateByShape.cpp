@@ -31,7 +31,8 @@ std::vector<size_t> ShapeAligner::candidates(const KeySpace &space) const {
   llvm::DenseSet<std::pair<Storage *, int64_t>> seen;
   for (auto [position, entry] : llvm::enumerate(space.entries))
     if (Tensor *tensor = tensorOf(entry.value);
-        canLearn(space, entry) && seen.insert({tensor->storage(), tensor->offset}).second)
+        canLearn(space, entry) &&
+        (!tensor->storage() || seen.insert({tensor->storage(), tensor->offset}).second))
       found.push_back(position);
   return found;
 }
