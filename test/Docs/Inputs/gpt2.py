@@ -1,4 +1,4 @@
-"""The tutorial's GPT-2, made of nn.Linear with separate q, k and v.
+"""The tutorial's GPT2, made of nn.Linear with separate q, k and v, and the OldGPT2 before it.
 
 gpt2.py save NAME [MODEL]   write NAME.pth and NAME.logits with transformers; tiny without MODEL
 gpt2.py fresh FILE LOGITS   save a new model of that size, untrained
@@ -23,14 +23,20 @@ class Block(nn.Module):
             {"c_fc": nn.Linear(width, 4 * width), "c_proj": nn.Linear(4 * width, width)}
         )
 
+    def project_in(self, x):
+        return [self.attn[name](x) for name in "qkv"]
+
+    def project_out(self, x):
+        return self.attn.out(x)
+
     def forward(self, x):
         q, k, v = (
-            self.attn[name](self.ln_1(x)).view(len(x), self.heads, -1).transpose(0, 1)
-            for name in "qkv"
+            part.view(len(x), self.heads, -1).transpose(0, 1)
+            for part in self.project_in(self.ln_1(x))
         )
         future = torch.full((len(x), len(x)), -1e30).triu(1)
         weights = (q @ k.transpose(1, 2) / q.shape[2] ** 0.5 + future).softmax(2)
-        x = x + self.attn.out((weights @ v).transpose(0, 1).flatten(1))
+        x = x + self.project_out((weights @ v).transpose(0, 1).flatten(1))
         h = self.mlp.c_fc(self.ln_2(x))
         gelu = h / 2 * (1 + torch.tanh(0.7978845608028654 * (h + 0.044715 * h**3)))
         return x + self.mlp.c_proj(gelu)
@@ -45,6 +51,50 @@ class GPT2(nn.Module):
 
     def forward(self, tokens):
         return self.lm_head(self.ln_f(self.h(self.wte(tokens) + self.wpe.weight[: len(tokens)])))
+
+
+class Conv1D(nn.Module):
+    """transformers' linear layer, whose weight is in x out."""
+
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(inputs, outputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x):
+        return x @ self.weight + self.bias
+
+
+class OldBlock(Block):
+    def __init__(self, width, heads):
+        super().__init__(width, heads)
+        self.attn = nn.ModuleDict(
+            {"c_attn": Conv1D(width, 3 * width), "c_proj": Conv1D(width, width)}
+        )
+        self.mlp = nn.ModuleDict(
+            {"c_fc": Conv1D(width, 4 * width), "c_proj": Conv1D(4 * width, width)}
+        )
+
+    def project_in(self, x):
+        return self.attn.c_attn(x).chunk(3, 1)
+
+    def project_out(self, x):
+        return self.attn.c_proj(x)
+
+
+class OldGPT2(nn.Module):
+    """Has the keys and shapes of transformers' GPT2LMHeadModel."""
+
+    def __init__(self, vocabulary, positions, width, heads, layers):
+        super().__init__()
+        self.transformer = t = nn.Module()
+        t.wte, t.wpe = nn.Embedding(vocabulary, width), nn.Embedding(positions, width)
+        t.h = nn.Sequential(*(OldBlock(width, heads) for _ in range(layers)))
+        t.ln_f, self.lm_head = nn.LayerNorm(width), nn.Linear(width, vocabulary, bias=False)
+
+    def forward(self, tokens):
+        t = self.transformer
+        return self.lm_head(t.ln_f(t.h(t.wte(tokens) + t.wpe.weight[: len(tokens)])))
 
 
 def save(name, pretrained=None):
@@ -93,5 +143,6 @@ def same(*paths):
     print(f"{len(a)} tensors are the same")
 
 
-with torch.no_grad():
-    {"save": save, "fresh": fresh, "run": run, "same": same}[sys.argv[1]](*sys.argv[2:])
+if __name__ == "__main__":
+    with torch.no_grad():
+        {"save": save, "fresh": fresh, "run": run, "same": same}[sys.argv[1]](*sys.argv[2:])
