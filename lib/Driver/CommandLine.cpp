@@ -129,7 +129,7 @@ std::optional<Command> parseCommand(int argc, char **argv) {
                                   desc("Print the checkpoint after each pass that changes it"));
   static cl::opt<std::string> listPasses(
       "list-passes", cl::ValueOptional, value_desc("all"),
-      desc("List the passes that you can run; with all, PyTorch's history too"));
+      desc("List the passes that you run; with all, the automatic ones too"));
 
   // These are how the Python package talks to us, and change with it.
   static TextsOption spellOut("spell-out", location(r.spellOut), cl::ReallyHidden);

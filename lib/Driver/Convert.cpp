@@ -12,6 +12,7 @@
 #include "Support/Streams.h"
 #include "Support/Text.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace ckpt {
@@ -61,6 +62,11 @@ private:
       TRY(checkNotReplaced(output, other.paths(), "an input of a pass"));
     if (!isOneCheckpoint())
       return Error::success();
+    if (output.ends_with(".ckir"))
+      report.note("this writes a checkpoint; for the text form, add --emit=ckir");
+    else if (!output.empty() && !llvm::sys::path::has_extension(output) &&
+             llvm::sys::fs::exists(conversion.input + "/config.json"))
+      report.note("this writes one file; for a folder with the config, add --emit=pretrained");
     // Loaders tell the format of a file by its name.
     if (!indexSuffixOf(output).empty())
       report.error("-o names an index, but the result is one file").help =

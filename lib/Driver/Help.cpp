@@ -40,6 +40,8 @@ std::string choicesFor(StringRef name, const Registry &registry) {
   if (name == "target" || name == "source")
     for (const Profile &profile : registry.profiles().all())
       words.push_back("torch-" + profile.release().getAsString());
+  if (name == "python" || name == "numpy")
+    return name == "python" ? "2.7 3" : "1 2";
   if (name == "accept")
     words.assign(std::begin(losses::all), std::end(losses::all));
   // An option with few values shows them all in its help, as in `cpu|cuda`.

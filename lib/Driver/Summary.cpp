@@ -1,9 +1,11 @@
 #include "Driver/Summary.h"
 
+#include "Formats/Names.h"
 #include "Support/Text.h"
 #include "Target/WeightsOnly.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
@@ -16,6 +18,10 @@ std::string literalOf(StringRef path) {
                                   : "PATH";
 }
 
+const Pass *passOf(const Finding &finding, const Converter &converter) {
+  return llvm::expectedToOptional(converter.registry.find(finding.pass)).value_or(nullptr);
+}
+
 /// A routine change only spells the same model as another release or device needs it.
 bool isRoutine(const Finding &change, const Converter &converter) {
   if (llvm::any_of(converter.plan.passes,
@@ -23,9 +29,22 @@ bool isRoutine(const Finding &change, const Converter &converter) {
     return false;
   if (llvm::is_contained({"encode", "map-location", "python-strings"}, change.pass))
     return true;
-  const Pass *pass =
-      llvm::expectedToOptional(converter.registry.find(change.pass)).value_or(nullptr);
+  const Pass *pass = passOf(change, converter);
   return pass && pass->builtIn && !pass->product.empty();
+}
+
+/// A change quotes its key statement, which says little to someone who has not written the rule.
+Finding inPlainWords(Finding finding, const Converter &converter) {
+  auto [verb, rest] = StringRef(finding.message).split(' ');
+  if (finding.severity != Severity::Change || !rest.starts_with("key \""))
+    return finding;
+  const Pass *pass = passOf(finding, converter);
+  if (pass && pass->builtIn)
+    finding.message = verb == "rename"    ? "renamed a tensor"
+                      : verb == "drop"    ? "dropped a tensor"
+                      : verb == "default" ? "added a tensor"
+                                          : "changed a tensor";
+  return finding;
 }
 
 std::string codeForFolder(const Request &request) {
@@ -92,7 +111,10 @@ void printSummary(raw_ostream &out, const Converter &converter, StringRef input,
   const Request &request = converter.request;
   std::string last = lastLine(converter, report, code);
   uint64_t routine = 0;
-  printFindings(out, input, report, [&](const Finding &finding) {
+  Report shown;
+  for (const Finding &finding : report.findings())
+    shown.findings().push_back(request.verbose ? finding : inPlainWords(finding, converter));
+  printFindings(out, input, shown, [&](const Finding &finding) {
     bool isHidden =
         finding.severity == Severity::Change && !request.verbose && isRoutine(finding, converter);
     routine += isHidden ? finding.count : 0;
@@ -103,7 +125,9 @@ void printSummary(raw_ostream &out, const Converter &converter, StringRef input,
                      routine == 1 ? "" : "s",
                      converter.plan.target ? " for " + converter.plan.target->name() : "");
   bool writes = request.dryRun || !request.output.empty();
-  if (writes && !report.has(Severity::Change) && request.emit.empty() && !request.writesFolder())
+  bool joins = llvm::sys::fs::is_directory(input) || !indexSuffixOf(input).empty();
+  if (writes && !report.has(Severity::Change) && !report.has(Severity::Warning) && !joins &&
+      request.emit.empty() && !request.writesFolder())
     out << "nothing in the checkpoint needed to change\n";
   if (!last.empty())
     out << (writes ? "" : "no file was written: ") << last << '\n';

@@ -78,9 +78,10 @@ def main(path, given, code, result, load=load, load_model=load_model, wrap=wrap,
 main(path, given, code, result)
 )";
 
-/// The input may be from any release, so each interpreter gets its own conversion.
-Error convertInput(StringRef input, StringRef interpreter, StringRef output,
-                   const Registry &registry) {
+/// The input may be from any release, so each interpreter gets its own conversion. The user's rules
+/// are for the model, and do not run on it.
+Error convertInput(StringRef input, StringRef interpreter, StringRef output) {
+  Registry registry;
   Report report;
   Plan plan = TRY(makePlan({.env = interpreter.str(), .mapLocation = "cpu"}, registry, report));
   Graph graph;
@@ -114,7 +115,7 @@ void compareOutputs(Graph &a, Graph &b, double tolerance, Engine &engine, Judgem
 } // namespace
 
 Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
-                       const Registry &registry, Engine &engine, Judgement &judgement) {
+                       Engine &engine, Judgement &judgement) {
   std::array<Graph, 2> outputs;
   std::array<ScratchFile, 2> results;
   for (size_t side : {0, 1}) {
@@ -123,7 +124,7 @@ Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &r
     TRY(results[side].create());
     if (!request.input.empty()) {
       TRY(input.create());
-      TRY(within(request.input, convertInput(request.input, python, input.path(), registry)));
+      TRY(within(request.input, convertInput(request.input, python, input.path())));
     }
     StringRef kind = isPackage(files[side]) ? "package" : isScriptFile(files[side]) ? "script" : "";
     Answer answer = TRY(ask({python, "-B", "-c", runner, files[side], kind, input.path(),

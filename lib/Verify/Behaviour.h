@@ -19,6 +19,6 @@ struct BehaviourRequest {
 /// This executes whatever code the files name. Fails with CannotCheck if the first file does not
 /// run.
 Error compareBehaviour(std::array<StringRef, 2> files, const BehaviourRequest &request,
-                       const Registry &registry, Engine &engine, Judgement &judgement);
+                       Engine &engine, Judgement &judgement);
 
 } // namespace ckpt

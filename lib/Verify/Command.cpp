@@ -44,8 +44,7 @@ Expected<Judgement> judge(const VerifyRequest &request, std::unique_ptr<Engine> 
   else
     judgement = TRY(compareFiles(making.input, making.output, plan, registry, *engine));
   if (!request.behaviour.interpreters[0].empty())
-    TRY(compareBehaviour({making.input, making.output}, request.behaviour, registry, *engine,
-                         judgement));
+    TRY(compareBehaviour({making.input, making.output}, request.behaviour, *engine, judgement));
   return judgement;
 }
 

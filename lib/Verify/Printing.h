@@ -10,7 +10,7 @@ namespace ckpt {
 /// `files` has the first file as its input, and the second as its output.
 void printJudgement(raw_ostream &out, const Request &files, const Engine &engine,
                     const Judgement &judgement, ExitStatus status);
-/// docs/guides/verification.md gives the schema.
+/// docs/reference/verification.md gives the schema.
 void printJudgementAsJson(raw_ostream &out, const Request &files, const Engine &engine,
                           const Judgement &judgement, ExitStatus status);
 
