@@ -24,6 +24,7 @@ config.environment.update(
         [os.path.join(root, "Tools"), os.path.join(root, "..", "tools", "python")]
     ),
     PYTHONDONTWRITEBYTECODE="1",
+    XDG_CACHE_HOME=os.path.join(config.test_exec_root, "cache"),
     OMP_NUM_THREADS="1",
 )
 if config.sanitized:

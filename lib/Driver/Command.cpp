@@ -89,7 +89,7 @@ Expected<ExitStatus> convertOne(const Converter &converter, StringRef input, Rep
       report);
   // What a refused run would have changed is beside the point.
   if (summarizes && status == Done)
-    printSummary(llvm::errs(), converter, input, report, code);
+    printSummary(converter, input, report, code);
   else
     printFindings(llvm::errs(), input, report, request.json ? Severity::Error : Severity::Warning);
   printWayOn(request.commandLine, report.toAccept);

@@ -65,10 +65,10 @@ void printIndented(raw_ostream &out, StringRef text) {
 } // namespace
 
 void listPasses(raw_ostream &out, const Registry &registry, bool withAutomatic) {
-  constexpr unsigned column = 30;
+  constexpr unsigned column = 36;
   for (const Pass *pass : inReadingOrder(registry))
     if (withAutomatic || isRunByHand(*pass))
-      out << llvm::left_justify(printable(pass->name), column) << ' '
+      out << llvm::left_justify(printable(usageOf(*pass)), column) << ' '
           << (pass->product.empty() ? "" : "[" + sinceOf(*pass) + "] ")
           << printable(pass->summary()) << '\n';
   out << "\n--help=PASS shows a pass's options and an example.\n";

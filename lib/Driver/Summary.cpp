@@ -27,7 +27,10 @@ bool isRoutine(const Finding &change, const Converter &converter) {
   if (llvm::any_of(converter.plan.passes,
                    [&](const Invocation &named) { return named.pass->name == change.pass; }))
     return false;
-  if (llvm::is_contained({"encode", "map-location", "python-strings"}, change.pass))
+  // For safetensors, encoding also chooses what is kept.
+  if (change.pass == "encode")
+    return converter.plan.target && !converter.plan.writesFolder();
+  if (change.pass == "map-location" || change.pass == "python-strings")
     return true;
   const Pass *pass = passOf(change, converter);
   return pass && pass->builtIn && !pass->product.empty();
@@ -106,10 +109,12 @@ std::string adviceToWrite(const Plan &plan, const Report &report) {
   return plan.passes.empty() && !plan.target ? "" : "nothing changed; -o FILE writes the result";
 }
 
-void printSummary(raw_ostream &out, const Converter &converter, StringRef input,
-                  const Report &report, StringRef code) {
+void printSummary(const Converter &converter, StringRef input, const Report &report,
+                  StringRef code) {
   const Request &request = converter.request;
   std::string last = lastLine(converter, report, code);
+  std::string text;
+  llvm::raw_string_ostream out(text);
   uint64_t routine = 0;
   Report shown;
   for (const Finding &finding : report.findings())
@@ -131,6 +136,7 @@ void printSummary(raw_ostream &out, const Converter &converter, StringRef input,
     out << "nothing in the checkpoint needed to change\n";
   if (!last.empty())
     out << (writes ? "" : "no file was written: ") << last << '\n';
+  llvm::errs() << text;
 }
 
 } // namespace ckpt

@@ -10,8 +10,8 @@ std::string loadingCode(Graph &graph, const Plan &plan, const Registry &registry
 
 /// Prints the summary of a successful run. `code` is the result of loadingCode, if one file was
 /// written.
-void printSummary(raw_ostream &out, const Converter &converter, StringRef input,
-                  const Report &report, StringRef code);
+void printSummary(const Converter &converter, StringRef input, const Report &report,
+                  StringRef code);
 
 /// The note that tells the user of a run without `-o` how to write the result. May be empty.
 std::string adviceToWrite(const Plan &plan, const Report &report);

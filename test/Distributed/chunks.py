@@ -59,7 +59,7 @@ class Chunks(InFolder):
         self.assertGreater(len(expected), 50)
         self.assertEqual(self.merged(folder.save()), expected)
         for flags in ([], ["--emit=ckir", "-o", "-"]):
-            Path("text.ckir").write_text(self.works("in", *flags))
+            Path("text.ckir").write_text(self.works("in", "--quiet", *flags))
             self.assertEqual(self.merged("text.ckir"), expected)
 
     def test_columns_across_tiles(self):

@@ -18,7 +18,7 @@ def output_of(*words):
 
 def passes(option):
     listing = output_of("ckpt-opt", option).split("\n\n")[0]
-    return [line.split()[0] for line in listing.splitlines()]
+    return [re.split("[ {]", line)[0] for line in listing.splitlines()]
 
 
 def complete(program, *words):

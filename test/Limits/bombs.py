@@ -138,7 +138,7 @@ class Bombs(unittest.TestCase):
     def test_depth_and_plain_sharing_have_no_limit(self):
         for name, program in HARMLESS.items():
             with self.subTest(name), on_disk(zipped(program)) as path:
-                self.assertEqual(run_capped("ckpt-opt", path, "--dry-run"), (True, ""))
+                self.assertEqual(run_capped("ckpt-opt", path, "--dry-run", "--quiet"), (True, ""))
                 for command in COMMANDS:
                     run_capped(*command, path)
 

@@ -26,7 +26,7 @@ def on_a_terminal(**variables):
 
 for program in ("ckpt-opt", "ckpt-info", "ckpt-verify", "ckpt-rules"):
     text = run(program, "--help").decode()
-    assert f"\n  {program} " in text, "no example"
+    assert f"\n    {program} " in text, "no example"
     assert not re.search("help-list|hidden|color|debug", text), text
     assert re.fullmatch(rb"ckpt-opt \d+\.\d+\.\d+\n", run(program, "--version"))
 

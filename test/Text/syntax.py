@@ -2,9 +2,11 @@
 # RUN: %python %s
 
 import collections
+import os
 import pickle
 import struct
 import unittest
+from unittest import mock
 
 from converting import ROUTES, convert, fixture, on_disk, refuse, run
 from snapshots import assert_same
@@ -78,19 +80,21 @@ class Syntax(unittest.TestCase):
             refuse(text, says="it has changed")
             path.with_name("text").write_bytes(text)
             self.assertIn(b"but it has changed", run(path.with_name("text")).stderr)
-        refuse(text, says="changed or gone")
+        refuse(text.replace(b'"in"', b'"../in"'), says="changed or gone")
 
     def test_input_outside_the_folder(self):
         """The author of a text may know all of a file, and yet cannot make the text read it."""
         data = fixture("1.1", "value.views")
         with on_disk(data) as theirs, on_disk(data) as mine:
-            text = run(theirs, check=True).stdout
-            for name in (mine, f"../{mine.parent.name}/in", "/dev/zero"):
-                refuse(text.replace(bytes(theirs), str(name).encode()), says="outside the text's")
-            beside = mine.with_name("text")
-            for name in (bytes(mine), b"in"):
-                beside.write_bytes(text.replace(bytes(theirs), name))
-                self.assertEqual(run(beside, "-o", "-").stdout, convert(data))
+            author = {**os.environ, "XDG_CACHE_HOME": str(theirs.parent)}
+            text = run(theirs, check=True, env=author).stdout
+            with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(mine.parent)):
+                for name in (mine, f"../{mine.parent.name}/in", "/dev/zero"):
+                    refuse(text.replace(b'"in"', f'"{name}"'.encode()), says="outside the text's")
+                beside = mine.with_name("text")
+                for name in (mine, "in"):
+                    beside.write_bytes(text.replace(b'"in"', f'"{name}"'.encode()))
+                    self.assertEqual(run(beside, "-o", "-").stdout, convert(data))
 
     def test_mistakes(self):
         """The caret marks the place that the message must name."""
