@@ -19,7 +19,8 @@ namespace ckpt {
   constexpr size_t valuesPerLine = 8;
   prefetchAfter(&node, 2);
   if (!node.isEmpty())
-    prefetchAfter(node.slots().data(), node.size() > valuesPerLine ? 4 : 1);
+    prefetchAfter(static_cast<const void *>(node.slots().data()),
+                  node.size() > valuesPerLine ? 4 : 1);
 }
 
 } // namespace ckpt
