@@ -128,6 +128,10 @@ void Adviser::advise(const Plan &plan, Report &report) const {
     bool dropsRest = plan.weightsOnly && ways[0][0].starts_with("--pass=");
     report.addHelp(Twine(dropsRest ? "to keep the weights alone, " : "") + "add " +
                    llvm::join(llvm::map_range(ways, shellWords), ", or "));
+    if (dropsRest && ways[0][0].starts_with("--pass=select"))
+      report.addHelp(
+          "a short rule can keep an object as a dict instead, as \"Your own classes\" in "
+          "the guide to weights_only shows");
   }
   if (auto release = plan.target ? nearestRelease(plan) : std::nullopt)
     report.addHelp("the nearest release that can load this file is --target=torch-" +

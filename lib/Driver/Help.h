@@ -19,7 +19,7 @@ struct Usage {
   StringRef overview;
   std::vector<OptionGroup> groups;
   /// The words that can come first, if the program has commands.
-  std::vector<StringRef> commands = {};
+  std::vector<StringRef> commands;
 };
 
 void printHelp(raw_ostream &out, const Usage &usage);

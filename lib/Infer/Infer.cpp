@@ -10,6 +10,7 @@
 #include "Infer/Classes.h"
 #include "Infer/Draft.h"
 #include "Rules/Keys/KeySpace.h"
+#include "Rules/Optimizers/Slots.h"
 #include "Support/ScratchFile.h"
 #include "Support/Text.h"
 
@@ -162,6 +163,9 @@ private:
       llvm::errs() << formatted(
           "infer: {0} keys of the old model have no place in the new one, and are dropped\n",
           dropped);
+    if (!oldGraph.subjects()->optimizers.empty())
+      llvm::errs() << formatted("infer: to port the optimizer too, apply the draft with {0}\n",
+                                shellWord("--like=" + request.files[1]));
     return Error::success();
   }
 
@@ -203,6 +207,10 @@ private:
 
   /// Gives the tensors that the statements on keys make of a graph's.
   Expected<Weights> applyTo(Graph &graph) {
+    // Whether an optimizer can follow is for `--like` to say.
+    for (auto subjects = graph.subjects(); Node *node : subjects->optimizers)
+      if (auto optimizer = OptimizerView::of(node))
+        assignSlots(graph, *optimizer, {});
     TRY(apply(draft.lines, graph));
     return weightsOf(graph);
   }

@@ -64,9 +64,16 @@ private:
     std::optional<NativeEncodings> encodings;
     if (!plan.target)
       encodings.emplace(graph);
+    withdrawHeededWarnings();
     TRY(plan.like.empty() ? invokeUsersPasses(plan.passes) : port());
     checkPartStaysOne();
     TRY(report.outcome());
+    if (plan.like.empty() &&
+        llvm::any_of(plan.passes, [](const Invocation &each) { return !each.pass->builtIn; }))
+      if (auto state = findPositionalState(workspace); state && !TRY(modelsIn(graph)).empty())
+        report.note(state->what.name + " goes by the order of the keys; if the new model defines "
+                                       "its parameters in another order, add --like=NEW_MODEL",
+                    state->owner);
     if (!plan.settings.mapLocation.empty())
       TRY(mapDevices());
     // The keys of a package are those that its own code asks for, in every release.
@@ -105,6 +112,17 @@ private:
       }));
     judgeRestrictedLoading();
     return Error::success();
+  }
+
+  /// A reader's warning may name the pass that is its cure.
+  void withdrawHeededWarnings() {
+    for (Finding &finding : report.findings())
+      if (finding.severity == Severity::Warning &&
+          llvm::any_of(plan.passes,
+                       [&](const Invocation &named) { return named.pass->name == finding.pass; })) {
+        finding.severity = Severity::Note;
+        finding.help.clear();
+      }
   }
 
   /// Runs the user's passes under `--like`. For an optimizer in a file of its own, its model is put

@@ -132,6 +132,51 @@ class Ports(unittest.TestCase):
                     torch.save(fresh, "fresh.pth")
                     self.assertTrue(self.resume(new, by_rank, port()).equal(expected))
 
+    def test_another_layer_is_frozen(self):
+        """The keys keep their order here, so only the shapes of the moments show the mistake."""
+
+        def model(frozen):
+            layers = nn.Sequential(
+                nn.Embedding(4, 3), nn.Linear(3, 3), nn.LayerNorm(3), nn.Linear(3, 3)
+            )
+            layers[frozen].requires_grad_(False)
+            return layers
+
+        def make(layers):
+            return torch.optim.AdamW([p for _, p in trained(layers)])
+
+        self.train(model(frozen=1), make)
+        new = model(frozen=3)
+        for fresh in (new.state_dict(keep_vars=True), [new, make(new)]):
+            torch.save(fresh, "fresh.pth")
+            words = ["ckpt-opt", "run.pth", "--like=fresh.pth", "-o", "ported.pth"]
+            self.assert_refused(
+                subprocess.run(words, capture_output=True, text=True), "freeze the same"
+            )
+
+    def test_the_new_optimizer_has_other_parameters(self):
+        self.train(Old(), by_rank)
+        new = New()
+        new.norm.requires_grad_(False)
+        torch.save([new.state_dict(), by_rank(new).state_dict()], "fresh.pth")
+        self.assert_refused(port(), "other sizes or shapes")
+
+    def test_infer_leaves_the_optimizer_to_like(self):
+        old = nn.ModuleDict({"a": nn.Linear(2, 3), "b": nn.Linear(3, 4), "c": nn.Linear(4, 5)})
+        inner = nn.ModuleDict({"x": old.c, "y": old.a})
+        new = nn.ModuleDict({"inner": inner, "z": old.b})
+        optimizer = torch.optim.Adam(old.parameters())
+        sum(p.square().sum() for p in old.parameters()).backward()
+        optimizer.step()
+        torch.save([old.state_dict(), optimizer.state_dict()], "run.pth")
+        torch.save(new.state_dict(), "fresh.pth")
+        subprocess.run("ckpt-rules infer run.pth fresh.pth -o d.rules", shell=True, check=True)
+        command = "ckpt-opt run.pth --rules=d.rules --like=fresh.pth -o ported.pth"
+        subprocess.run(command, shell=True, check=True)
+        moments = [state["exp_avg"] for state in torch.load("ported.pth")[1]["state"].values()]
+        expected = [optimizer.state[p]["exp_avg"] for p in new.parameters()]
+        torch.testing.assert_close(moments, expected, rtol=0, atol=0)
+
     def test_an_added_parameter(self):
         """Before the port, the bias is zero and has no gradient, so it has no state either."""
         old = Old()

@@ -194,9 +194,10 @@ void warnOfNumbersAsText(Graph &graph, Report &report) {
         optimizer.groups.empty() ? std::nullopt : integersOf(optimizer.groups[0].get("params"));
     if (numbers && !numbers->empty() && optimizer.state.get(std::to_string(numbers->front())))
       report
-          .warning("a distributed checkpoint has only text for keys, so this optimizer's state is "
-                   "under \"0\" where its groups say 0",
-                   node)
+          .add(Severity::Warning,
+               "a distributed checkpoint has only text for keys, so this optimizer's state is "
+               "under \"0\" where its groups say 0",
+               node, "number-optimizer-state")
           .help =
           "before you give a merged file to load_state_dict, add --pass=number-optimizer-state";
   }

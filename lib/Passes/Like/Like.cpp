@@ -17,6 +17,29 @@ SmallVector<GroupOrder, 2> likelyOrders(const NewModel &wanted, const NewModel::
   return shown.empty() ? all : shown;
 }
 
+/// However an optimizer has got here, it must fit the one that was saved with the new model.
+void checkAgainstFresh(Workspace &workspace, const NewModel &wanted) {
+  std::shared_ptr<const Subjects> subjects = workspace.graph.subjects();
+  if (subjects->optimizers.size() != wanted.optimizers.size())
+    return;
+  for (auto [node, fresh] : llvm::zip(subjects->optimizers, wanted.optimizers)) {
+    Slots slots = slotsOf(OptimizerView::of(node).value_or(OptimizerView()));
+    if (slots.empty() || !isa<Int>(slots[0].id))
+      continue;
+    bool fits = llvm::equal(slots, fresh.slots,
+                            [](const Slot &a, const Slot &b) { return a.group == b.group; });
+    for (auto [slot, place] : llvm::zip(slots, fresh.fit.value_or(NameFit())))
+      fits &= canBe(slot, wanted.keys.entries[place]);
+    if (!fits)
+      workspace.report
+          .error("this optimizer's groups would have other sizes or shapes than those in " +
+                     wanted.path,
+                 node)
+          .help = fresh.fit ? "make the new optimizer for the same parameters as the old one"
+                            : howToShowGroups;
+  }
+}
+
 } // namespace
 
 Error Like::nameParameters() {
@@ -67,8 +90,17 @@ std::optional<Like::Naming> Like::name(Node &optimizer, const KeySpace &model,
   std::vector<size_t> candidates = ShapeAligner(workspace).candidates(model);
   SmallVector<GroupOrder, 2> orders = likelyOrders(*wanted, fresh);
   SmallVector<Naming, 2> found = explainAll(candidates, orders);
-  if (found.size() != 1 && slots.size() < candidates.size())
-    found = explainAll(trainedAmong(model, candidates), orders);
+  if (found.size() != 1 && slots.size() < candidates.size()) {
+    std::vector<size_t> trained = trainedAmong(model, candidates);
+    found = explainAll(trained, orders);
+    if (found.empty() && trained.size() < candidates.size())
+      workspace.report
+          .error("the shapes of this optimizer's state do not show that it trained the parameters "
+                 "which are not frozen",
+                 &optimizer)
+          .help = "freeze the same layers as in the old run, and check that the rules pair them "
+                  "with one another";
+  }
   if (found.empty())
     return std::nullopt;
   if (found.size() > 1)
@@ -129,6 +161,8 @@ Error Like::arrange() {
   lineage.reset();
   workspace.laidOutLater.clear();
   checkUnnamed(result);
+  if (!workspace.report.has(Severity::Error))
+    checkAgainstFresh(workspace, *wanted);
   // What is wrong with the keys says more than what an optimizer makes of them.
   if (workspace.report.has(Severity::Error))
     wanted->checkKeys(result, workspace.report);

@@ -51,7 +51,7 @@ void PortedOptimizer::layOut(const KeySpace &result, const Lineage &lineage, con
   if (fresh && fresh->fit
           ? !copyLayout(slots, wanted, *fresh)
           : !addParameters(slots, result, lineage, wanted, /*isCounted=*/fresh != nullptr) ||
-                !sort(slots, wanted) || (fresh && !checkSizes(slots, wanted, *fresh)))
+                !sort(slots, wanted))
     return;
   for (Slot &slot : slots)
     slot.id = workspace.graph.integer(0);
@@ -173,13 +173,6 @@ bool PortedOptimizer::sort(Slots &slots, const NewModel &wanted) {
           (byName ? "sorted by name" : "in the order of the model") + ", as the old one did",
       &owner);
   return true;
-}
-
-bool PortedOptimizer::checkSizes(const Slots &slots, const NewModel &wanted,
-                                 const NewModel::Optimizer &fresh) {
-  return llvm::equal(slots, fresh.slots,
-                     [](const Slot &a, const Slot &b) { return a.group == b.group; }) ||
-         refuse("its groups would have other sizes than those in " + wanted.path, howToShowGroups);
 }
 
 } // namespace ckpt

@@ -25,7 +25,6 @@ private:
                      const NewModel &wanted, bool isCounted);
   bool canAdd(const Slots &slots, StringRef key);
   bool sort(Slots &slots, const NewModel &wanted);
-  bool checkSizes(const Slots &slots, const NewModel &wanted, const NewModel::Optimizer &fresh);
   bool refuse(const Twine &why, const Twine &help);
 
   Workspace &workspace;

@@ -89,7 +89,8 @@ Expected<std::optional<TrainingFault>> findReordering(const PositionalState &sta
     return std::nullopt;
   return TrainingFault{
       cannotFollow(state.what, "",
-                   formatted("it goes by the order of the parameters, in which {0} has moved",
+                   formatted("it goes by the order of the parameters, in which {0} has moved, and "
+                             "only --like=NEW_MODEL gives the new order",
                              quote(entry->key))),
       state.owner};
 }
