@@ -118,9 +118,7 @@ std::optional<Version> Adviser::nearestRelease(const Plan &plan) const {
 
 void Adviser::advise(const Plan &plan, Report &report) const {
   bool isTargets = llvm::none_of(report.findings(), [&](const Finding &finding) {
-    return isError(finding) && llvm::any_of(plan.passes, [&](const Invocation &named) {
-             return named.pass->name == finding.pass;
-           });
+    return isError(finding) && plan.hasPass(finding.pass);
   });
   if (!isTargets)
     return;

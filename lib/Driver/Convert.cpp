@@ -97,7 +97,7 @@ private:
   Error emitFile(const OutputTerms &terms) {
     const Format &format = request.emit == "ckir" ? textFormat() : formatOf(graph);
     auto produce = [&](raw_ostream &out) { return conversion.writeTo(out, format); };
-    if (destination.loadingCode && request.emit.empty() && output != "-")
+    if (destination.loadingCode && !request.dryRun && request.emit.empty() && output != "-")
       *destination.loadingCode = loadingCode(graph, plan, conversion.registry, output);
     if (request.dryRun)
       return check ? writeFile("/dev/null", produce, {.inspect = terms.inspect})

@@ -59,18 +59,12 @@ std::string oneLine(const Finding &finding) {
 }
 
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least) {
-  printFindings(out, file, report,
-                [&](const Finding &finding) { return finding.severity >= least; });
-}
-
-void printFindings(raw_ostream &out, StringRef file, const Report &report,
-                   function_ref<bool(const Finding &)> isShown) {
   std::string text;
   llvm::raw_string_ostream buffer(text);
   buffer.enable_colors(true);
   for (Severity severity : {Severity::Change, Severity::Note, Severity::Warning, Severity::Error})
     for (const Finding &finding : report.findings())
-      if (finding.severity == severity && isShown(finding))
+      if (finding.severity == severity && severity >= least)
         printFinding(buffer, file, finding);
   out << text;
 }

@@ -18,9 +18,6 @@ std::string oneLine(const Finding &finding);
 /// Prints changes first and errors last, so that errors are nearest to the prompt. Findings less
 /// severe than `least` are left out.
 void printFindings(raw_ostream &out, StringRef file, const Report &report, Severity least);
-/// Prints the findings that `isShown` accepts, in the same order.
-void printFindings(raw_ostream &out, StringRef file, const Report &report,
-                   function_ref<bool(const Finding &)> isShown);
 
 /// A help text that suggests running `command` again with an `--accept` for each name.
 std::string wayOn(StringRef command, ArrayRef<std::string> toAccept);

@@ -24,8 +24,7 @@ const Pass *passOf(const Finding &finding, const Converter &converter) {
 
 /// A routine change only spells the same model as another release or device needs it.
 bool isRoutine(const Finding &change, const Converter &converter) {
-  if (llvm::any_of(converter.plan.passes,
-                   [&](const Invocation &named) { return named.pass->name == change.pass; }))
+  if (converter.plan.hasPass(change.pass))
     return false;
   // For safetensors, encoding also chooses what is kept.
   if (change.pass == "encode")
@@ -118,13 +117,11 @@ void printSummary(const Converter &converter, StringRef input, const Report &rep
   uint64_t routine = 0;
   Report shown;
   for (const Finding &finding : report.findings())
-    shown.findings().push_back(request.verbose ? finding : inPlainWords(finding, converter));
-  printFindings(out, input, shown, [&](const Finding &finding) {
-    bool isHidden =
-        finding.severity == Severity::Change && !request.verbose && isRoutine(finding, converter);
-    routine += isHidden ? finding.count : 0;
-    return !isHidden && finding.message != last;
-  });
+    if (finding.severity == Severity::Change && !request.verbose && isRoutine(finding, converter))
+      routine += finding.count;
+    else if (finding.message != last)
+      shown.findings().push_back(request.verbose ? finding : inPlainWords(finding, converter));
+  printFindings(out, input, shown, Severity::Change);
   if (routine > 0)
     out << formatted("made {0} routine change{1}{2}, which --verbose lists\n", routine,
                      routine == 1 ? "" : "s",

@@ -208,9 +208,7 @@ private:
   /// Gives the tensors that the statements on keys make of a graph's.
   Expected<Weights> applyTo(Graph &graph) {
     // Whether an optimizer can follow is for `--like` to say.
-    for (auto subjects = graph.subjects(); Node *node : subjects->optimizers)
-      if (auto optimizer = OptimizerView::of(node))
-        assignSlots(graph, *optimizer, {});
+    emptyOptimizers(graph);
     TRY(apply(draft.lines, graph));
     return weightsOf(graph);
   }

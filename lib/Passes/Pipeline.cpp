@@ -117,9 +117,7 @@ private:
   /// A reader's warning may name the pass that is its cure.
   void withdrawHeededWarnings() {
     for (Finding &finding : report.findings())
-      if (finding.severity == Severity::Warning &&
-          llvm::any_of(plan.passes,
-                       [&](const Invocation &named) { return named.pass->name == finding.pass; })) {
+      if (finding.severity == Severity::Warning && plan.hasPass(finding.pass)) {
         finding.severity = Severity::Note;
         finding.help.clear();
       }

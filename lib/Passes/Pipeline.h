@@ -17,6 +17,10 @@ struct Plan {
   bool startsWithStateDict() const {
     return !passes.empty() && passes[0].pass->name == "state-dict";
   }
+  /// Whether the user has asked for the pass of that name.
+  bool hasPass(StringRef name) const {
+    return llvm::any_of(passes, [&](const Invocation &each) { return each.pass->name == name; });
+  }
   bool writesDcp() const { return settings.emit == "dcp"; }
   bool writesPython() const { return settings.emit == "python"; }
   bool writesFolder() const { return maxShardSize || writesDcp(); }

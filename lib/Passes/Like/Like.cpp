@@ -124,9 +124,7 @@ std::vector<size_t> Like::trainedAmong(const KeySpace &model, std::vector<size_t
     return candidates;
   }
   std::unique_ptr<Graph> copy = workspace.graph.copy();
-  for (auto subjects = copy->subjects(); Node *node : subjects->optimizers)
-    if (auto optimizer = OptimizerView::of(node))
-      assignSlots(*copy, *optimizer, {});
+  emptyOptimizers(*copy);
   Report unheard;
   unheard.accepted = workspace.report.accepted;
   Workspace trial(*copy, unheard, workspace.profiles, workspace.settings, workspace.programs);

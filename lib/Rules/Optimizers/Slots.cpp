@@ -44,6 +44,12 @@ void assignSlots(Graph &graph, const OptimizerView &optimizer, const Slots &slot
   optimizer.state.assign(states);
 }
 
+void emptyOptimizers(Graph &graph) {
+  for (auto subjects = graph.subjects(); Node *node : subjects->optimizers)
+    if (auto optimizer = OptimizerView::of(node))
+      assignSlots(graph, *optimizer, {});
+}
+
 bool isMoment(Entry entry) { return tensorOf(entry.value) && textOf(entry.key) != "step"; }
 
 std::optional<ArrayRef<int64_t>> shapeOf(const Slot &slot) {

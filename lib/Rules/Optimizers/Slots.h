@@ -29,6 +29,8 @@ Slots slotsOf(const OptimizerView &optimizer);
 /// Replaces the optimizer's parameters and state by `slots`. Numbered parameters are renumbered
 /// from 0.
 void assignSlots(Graph &graph, const OptimizerView &optimizer, const Slots &slots);
+/// Takes all parameters out of every optimizer, so that none can refuse a trial run of some rules.
+void emptyOptimizers(Graph &graph);
 
 /// A moment is any tensor in a parameter's state other than `step`, such as `exp_avg`.
 bool isMoment(Entry entry);
