@@ -78,10 +78,11 @@ Expected<SmallVector<Archive *, 1>> readSaves(Graph &graph, StringRef bytes) {
 }
 
 Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
-                  function_ref<Value *(Value *)> persistentId) {
+                  function_ref<Value *(Value *)> persistentId,
+                  function_ref<String *(Storage &)> storageKey) {
   auto writeNested = [&](raw_ostream &to, Archive &nested) { return writeSave(to, graph, nested); };
   Lowering lowering(graph, save.container);
-  return writePickle(out, graph, save.root(), {persistentId, lowering, writeNested});
+  return writePickle(out, graph, save.root(), {persistentId, lowering, writeNested, storageKey});
 }
 
 static Error writeContainer(raw_ostream &out, Graph &graph, Archive &save) {

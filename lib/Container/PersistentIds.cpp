@@ -121,16 +121,21 @@ String *keyText(Graph &graph, uint64_t key) {
   return graph.newText(StringRef(digits.data(), end - digits.data()));
 }
 
-SmallVector<Value *, 6> IdWriter::fields(const Storage &storage, const DType &dtype, uint32_t key) {
+String *IdWriter::keyOf(Storage &storage) {
+  uint32_t number = storages.of(&storage);
+  if (number == keys.size())
+    keys.push_back(keyText(graph, number));
+  return cast<String>(keys[number]);
+}
+
+SmallVector<Value *, 6> IdWriter::fields(Storage &storage, const DType &dtype) {
   // Its own strings, so that the bytes do not depend on what the graph shares.
   for (auto [known, text] : {std::pair(&tag, StringRef("storage")), {&device, storage.device}})
     if (!*known || (*known)->value != text)
       (*known = graph.newText(text))->isKept = true;
-  if (key == keys.size())
-    keys.push_back(keyText(graph, key));
   if (lastClass.first != &dtype)
     lastClass = {&dtype, classOfDType(graph, dtype, "Storage")};
-  return {tag, lastClass.second, keys[key], device,
+  return {tag, lastClass.second, keyOf(storage), device,
           graph.integer(static_cast<int64_t>(storage.count))};
 }
 

@@ -83,10 +83,13 @@ class IdWriter {
 public:
   explicit IdWriter(Graph &graph) : graph(graph) {}
 
-  /// The first five fields of a storage's id. A `key` that is new must equal `keys.size()`.
-  SmallVector<Value *, 6> fields(const Storage &storage, const DType &dtype, uint32_t key);
+  /// The key of a storage. A new storage gets the next number.
+  String *keyOf(Storage &storage);
+  /// The first five fields of a storage's id.
+  SmallVector<Value *, 6> fields(Storage &storage, const DType &dtype);
 
-  /// The text of each key so far.
+  Numbering<Storage> storages;
+  /// The key of each of those.
   std::vector<Value *> keys;
 
 private:

@@ -93,7 +93,7 @@ Expected<Archive *> readStream(Graph &graph, Cursor &cursor) {
 }
 
 Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
-  Numbering<Storage> roots, views;
+  Numbering<Storage> views;
   IdWriter ids(graph);
   auto persistentId = [&](Value *value) -> Value * {
     if (auto *global = dyn_cast<Global>(value)) {
@@ -109,7 +109,7 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
     Storage *root = storage->base() ? storage->base() : storage;
     // No release loads an UntypedStorage from a stream, and bytes serve as well.
     const DType *dtype = root->dtype == DType::untyped() ? DType::named("uint8") : root->dtype;
-    auto fields = ids.fields(*root, *dtype, roots.of(root));
+    auto fields = ids.fields(*root, *dtype);
     fields.push_back(graph.none());
     if (storage != root)
       fields.back() = graph.tuple({graph.text("view" + std::to_string(views.of(storage))),
@@ -120,9 +120,9 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(writePickle(out, graph, graph.make<BigInt>(magic)));
   TRY(writePickle(out, graph, graph.integer(protocolVersion)));
   TRY(writePickle(out, graph, systemInfo(graph, protocolVersion)));
-  TRY(writeObject(out, graph, save, persistentId));
+  TRY(writeObject(out, graph, save, persistentId, [&](Storage &storage) { return ids.keyOf(storage); }));
   TRY(writePickle(out, graph, graph.list(ids.keys)));
-  for (Storage *storage : roots.all) {
+  for (Storage *storage : ids.storages.all) {
     writeLittle<uint64_t>(out, storage->count);
     TRY(writeData(out, *storage->data, graph.reads));
   }

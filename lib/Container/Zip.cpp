@@ -216,13 +216,12 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
     return zip.add("archive/" + name,
                    [&](raw_ostream &to) { return writeData(to, data, graph.reads); });
   };
-  Numbering<Storage> storages;
   IdWriter ids(graph);
   auto persistentId = [&](Value *value) -> Value * {
     auto *storage = dyn_cast<Storage>(value);
     if (!storage || storage->base())
       return nullptr;
-    return graph.tuple(ids.fields(*storage, *storage->dtype, storages.of(storage)));
+    return graph.tuple(ids.fields(*storage, *storage->dtype));
   };
   TRY(zip.add("archive/data.pkl", [&](raw_ostream &to) -> Expected<uint32_t> {
     uint32_t crc = 0;
@@ -231,11 +230,11 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
       to << bytes;
     });
     summed.SetUnbuffered();
-    TRY(writeObject(summed, graph, save, persistentId));
+    TRY(writeObject(summed, graph, save, persistentId, [&](Storage &storage) { return ids.keyOf(storage); }));
     return crc;
   }));
   TRY(add("byteorder", SourceData("little")));
-  for (auto [key, storage] : llvm::enumerate(storages.all))
+  for (auto [key, storage] : llvm::enumerate(ids.storages.all))
     TRY(add("data/" + Twine(key), *storage->data));
   // With a constants.pkl, torch.load would take the archive for TorchScript.
   llvm::StringSet<> taken{"data.pkl", "byteorder", "version", ".data/version", "constants.pkl"};

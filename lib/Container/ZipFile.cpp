@@ -102,6 +102,11 @@ Error secondSave(uint64_t offset) {
 }
 
 struct Directory {
+  /// The number of entries, as far as the archive has room to list them.
+  size_t mostEntries(StringRef bytes) const {
+    return std::min(entries, bytes.substr(offset).size() / (4 + sizeof(CentralHeader)));
+  }
+
   uint64_t offset, size, entries;
 };
 
@@ -278,7 +283,7 @@ private:
 /// The offset of each listing.
 Expected<std::vector<uint64_t>> findListings(StringRef bytes, const Directory &directory) {
   Cursor cursor(bytes, directory.offset);
-  size_t listed = std::min(directory.entries, cursor.rest().size() / (4 + sizeof(CentralHeader)));
+  size_t listed = directory.mostEntries(bytes);
   std::vector<uint64_t> offsets;
   offsets.reserve(listed);
   Names names(listed);
@@ -308,8 +313,15 @@ Error checkIfSmall(ArrayRef<SourceData> entries) {
 
 Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));
-  std::vector<uint64_t> listings = TRY(findListings(bytes, directory));
-  std::vector<SourceData> entries(listings.size(), SourceData(""));
+  std::vector<SourceData> entries;
+  entries.reserve(directory.mostEntries(bytes));
+  size_t room = entries.capacity() * sizeof(SourceData);
+  std::thread faulting = room >= (1 << 20) ? faultInBeside(entries.data(), room) : std::thread();
+  auto found = findListings(bytes, directory);
+  if (faulting.joinable())
+    faulting.join();
+  std::vector<uint64_t> listings = TRY(std::move(found));
+  entries.resize(listings.size(), SourceData(""));
   std::vector<StringRef> extents(listings.size());
   TRY(runInStretches(listings.size(), [&](size_t begin, size_t end) -> Error {
     for (size_t index = begin; index < end; ++index) {

@@ -67,7 +67,8 @@ RowShape *Shapes::with(RowShape &shape, Value *key) {
 }
 
 RowShape *Shapes::without(RowShape &shape, size_t position) {
-  shape.without.resize(shape.keys.size());
+  if (shape.without.empty())
+    shape.without.resize(shape.keys.size());
   RowShape *&next = shape.without[position];
   if (!next) {
     SmallVector<Value *, RowShape::mostShared> keys(ArrayRef(shape.keys));

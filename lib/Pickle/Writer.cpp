@@ -9,6 +9,7 @@
 #include "Support/Streams.h"
 #include "Support/Text.h"
 #include "Support/Utf8.h"
+#include "Pickle/Stencils.h"
 
 #include <bit>
 #include <cstring>
@@ -47,7 +48,15 @@ public:
     emit<uint8_t>(Opcode::Proto, 2);
     if (!writeAtom(root))
       TRY(enter(root));
-    while (!frames.empty()) {
+    TRY(finishFramesAbove(0));
+    emit(Opcode::Stop);
+    flush();
+    return Error::success();
+  }
+
+private:
+  Error finishFramesAbove(size_t depth) {
+    while (frames.size() > depth) {
       Frame &frame = frames.back();
       Value *child = frame.constructed ? nullptr : nextOperand(frame);
       if (!child && !frame.constructed)
@@ -62,12 +71,9 @@ public:
         graph.recycle(*frame.node);
       frames.pop_back();
     }
-    emit(Opcode::Stop);
-    flush();
     return Error::success();
   }
 
-private:
   /// A node that is being written. `identity` is the value that it stands for.
   struct Frame {
     Node *node;
@@ -79,8 +85,11 @@ private:
   static constexpr uint32_t underConstruction = UINT32_MAX;
   /// A string up to this size goes through the buffer.
   static constexpr size_t shortString = 256;
+  /// The opcode and the size that stand before a text.
+  static constexpr size_t textHead = 5;
 
   [[gnu::noinline]] raw_ostream &flush() {
+    ++flushes;
     return out.write(buffer.data(), std::exchange(used, 0));
   }
 
@@ -175,12 +184,45 @@ private:
       return false;
     emit<uint32_t>(Opcode::BinUnicode, text.size());
     put(text.data(), text.size());
+    lastTextEnd = used;
     remember(value);
     return true;
   }
 
   /// Writes or starts a value that is no atom.
   Error enter(Value *value) {
+    if (hooks.storageKey && !graph.python2 && isa<Tensor, Variable>(value))
+      if (Storage *storage = Stencils::storageIfPlain(*cast<Node>(value));
+          storage && uses.lookup(value) == 1 && uses.lookup(tensorOf(value)) == 1 &&
+          uses.lookup(storage) == 1)
+        return writeByStencil(*cast<Node>(value), *hooks.storageKey(*storage));
+    return start(value);
+  }
+
+  /// For a plain tensor or parameter, no part of which stands in the pickle twice.
+  Error writeByStencil(Node &raised, String &key) {
+    prefetchNeighbours(raised);
+    if (const Stencil &stencil = stencils.placeFor(raised); stencil.fits(raised)) {
+      put(stencil.beforeKey.data(), stencil.beforeKey.size());
+      writeNewAtom(&key);
+      put(stencil.afterKey.data(), stencil.afterKey.size());
+      return Error::success();
+    }
+    size_t begin = used, depth = frames.size();
+    auto before = std::pair(flushes, memoSize);
+    TRY(start(&raised));
+    TRY(finishFramesAbove(depth));
+    // If nothing was memoized, the key is the only text among these opcodes.
+    if (before == std::pair(flushes, memoSize)) {
+      StringRef written(buffer.data(), used);
+      stencils.placeFor(raised) = {
+          &raised, written.slice(begin, lastTextEnd - textHead - key.value.size()),
+          written.substr(lastTextEnd)};
+    }
+    return Error::success();
+  }
+
+  Error start(Value *value) {
     if (value == &Node::immediateTable)
       value = graph.orderedDict();
     if (memo.lookup(value))
@@ -453,7 +495,8 @@ private:
   SideTable<uint32_t> memo;
   uint32_t memoSize = 0, tableSlot = 0;
   std::array<char, 8 << 10> buffer; // NOLINT(*-member-init): only `used` bytes are read.
-  size_t used = 0;
+  size_t used = 0, flushes = 0, lastTextEnd = 0;
+  Stencils stencils;
 };
 
 } // namespace

@@ -14,6 +14,9 @@ struct PickleHooks {
   function_ref<Expected<Node *>(Node &)> lower;
   /// Writes the content of a nested archive, which the pickle holds as bytes.
   function_ref<Error(raw_ostream &, Archive &)> writeNested;
+  /// The key in a storage's persistent id, which is a decimal number. The rest of that id must
+  /// depend only on the storage's type, size and device.
+  function_ref<String *(Storage &)> storageKey;
 };
 
 /// Writes one pickle, which constructs and fills each node in the order that the graph records.

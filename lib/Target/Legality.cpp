@@ -23,15 +23,20 @@ public:
         moduleFacts(profile.findClass(moduleClass)) {}
 
   void run(Graph &graph) {
+    // Mostly the target has every name, and then it does not matter where they are used.
+    bool namesMatter = llvm::any_of(graph.allGlobals(), [&](Global *global) {
+      return global->isTorchs ? !hasName(profile, *global) : isOthersCode(global->module);
+    });
     walk(
         graph,
         [&](Node &node) {
           if (isBlank(&node))
             return;
-          forEachLink(node, [&](Value *edge) {
-            if (auto *global = dyn_cast<Global>(edge))
-              checkGlobal(*global, node);
-          });
+          if (namesMatter)
+            forEachLink(node, [&](Value *edge) {
+              if (auto *global = dyn_cast<Global>(edge))
+                checkGlobal(*global, node);
+            });
           if (!isa<Storage, Tensor, Variable, Tuple>(node) && !report.refuses(&node))
             checkOncePerForm(node);
         },

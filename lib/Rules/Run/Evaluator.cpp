@@ -181,6 +181,16 @@ Expected<Value *> Evaluator::compute(const Term &node) {
   }
 }
 
+/// The text in which `variable` must end for `condition` to hold, if the condition starts by asking
+/// for one. Rules pick their few keys out of a whole state dict in this way.
+static StringRef endingRequired(const Term &condition, String *variable) {
+  if (condition.word == Word::And)
+    return endingRequired(condition[0], variable);
+  bool asks = condition.builtIn && condition.text == "ends_with" && condition[0].kind == K::Name &&
+              condition[0].name == variable;
+  return asks ? textOf(condition[1].constant).value_or("") : "";
+}
+
 Error Evaluator::map(const Term &mapping, unsigned loop, List &results) {
   if (loop == mapping.parts.size()) {
     results.append(inspect(TRY(evaluate(mapping[0]))));
@@ -188,7 +198,13 @@ Error Evaluator::map(const Term &mapping, unsigned loop, List &results) {
     return admitElements(graph, 1);
   }
   const Term &clause = mapping[loop];
+  StringRef ending = endingRequired(clause[1], clause.name);
   for (Value *element : TRY(elements(clause[0]))) {
+    // The last byte settles it for most keys.
+    if (element->kind == Kind::Text && !ending.empty())
+      if (StringRef text = cast<String>(element)->value;
+          !text.ends_with(ending.back()) || !text.ends_with(ending))
+        continue;
     Scope scope(*this);
     bind(clause.name, element);
     if (TRY(holds(clause[1])))

@@ -4,16 +4,37 @@
 #include "Rules/Keys/KeySpace.h"
 #include "Rules/Run/Replacements.h"
 #include "Support/Text.h"
+#include "Rules/Run/TraceBook.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
 namespace ckpt {
 namespace {
 
-void prefetchParts(const Tensor &tensor) {
-  __builtin_prefetch(tensor.shape.data());
-  if (Storage *storage = tensor.storage())
-    __builtin_prefetch(&storage->device);
+/// The way to a candidate's attributes is a chain of cache misses. This fetches one link of it for
+/// each of a few candidates that are soon to come.
+[[gnu::always_inline]] inline void prefetchAhead(auto candidates, size_t position) {
+  constexpr size_t stride = 5;
+  if (position + 4 * stride >= candidates.size())
+    return;
+  auto ahead = [&](size_t strides) -> Value * { return candidates[position + strides * stride]; };
+  __builtin_prefetch(ahead(4));
+  if (auto *object = dyn_cast<Object>(ahead(3))) {
+    object->prefetchRow();
+  } else {
+    auto *variable = dyn_cast<Variable>(ahead(3));
+    __builtin_prefetch(variable ? variable->data() : nullptr);
+    if (Tensor *tensor = tensorOf(ahead(2))) {
+      __builtin_prefetch(tensor->shape.data());
+      if (Storage *storage = tensor->storage())
+        __builtin_prefetch(&storage->device);
+    }
+    return;
+  }
+  if (auto *object = dyn_cast<Object>(ahead(2)))
+    __builtin_prefetch(object->finalState());
+  if (Table attributes = Table::attributesOf(ahead(1)))
+    attributes.node()->prefetchRow();
 }
 
 class Matcher {
@@ -65,29 +86,17 @@ private:
   /// A class set may have to make guesses, and so is tried on every subject.
   bool isHopeless() { return !byClass && evaluator.cannotHold(clause[2], clause.name); }
 
-  /// The way to an instance's attributes is a chain of cache misses, so a batch takes each link of
-  /// it together.
   void tryAll(auto candidates) {
-    constexpr size_t batchSize = 32;
     isRestOfGroupIdle = false;
-    for (size_t start = 0; start < candidates.size() && !isRestOfGroupIdle; start += batchSize) {
-      auto batch = candidates.slice(start).take_front(batchSize);
-      for (Value *next : candidates.slice(start + batch.size()).take_front(batchSize))
-        __builtin_prefetch(next);
-      for (Value *candidate : batch)
-        if (auto *object = dyn_cast<Object>(candidate))
-          object->prefetchRow();
-        else if (Tensor *tensor = tensorOf(candidate))
-          prefetchParts(*tensor);
-      for (Value *candidate : batch)
-        if (auto *object = dyn_cast<Object>(candidate))
-          __builtin_prefetch(object->finalState());
-      for (Value *candidate : batch)
-        if (Table attributes = Table::attributesOf(candidate))
-          attributes.node()->prefetchRow();
-      for (Value *candidate : batch)
-        if (Error error = isRestOfGroupIdle ? Error::success() : attempt(candidate))
-          reporter.absorb(std::move(error), candidate);
+    for (size_t at = 0; at < candidates.size() && !isRestOfGroupIdle; ++at) {
+      prefetchAhead(candidates, at);
+      Trace::Subject subject(candidates[at]);
+      const Trace *known = evaluator.keyEditsWait ? nullptr : traces.find(subject);
+      if (known && known->isIdle())
+        continue;
+      reporter.line = clause.line;
+      if (Error error = known ? known->repeat(subject, workspace) : attempt(subject.value))
+        reporter.absorb(std::move(error), subject.value);
     }
   }
 
@@ -114,33 +123,23 @@ private:
     return Error::success();
   }
 
-  Error attempt(Value *candidate) {
+  [[gnu::noinline]] Error attempt(Value *candidate) {
     Match match{.value = candidate, .byClass = byClass, .isModule = takesModules};
     reporter.line = clause.line;
     if (byClass && !TRY(evaluator.belongs(candidate, classes, &match.guess)))
       return Error::success();
     // A path binds captures, which differ from one subject to the next.
-    bool isAlone = match.guess || clause[1].isGiven() || evaluator.keyEditsWait;
-    Trace::Subject subject(candidate);
-    Trace::Kin kin = isAlone ? Trace::Kin() : Trace::kinOf(subject);
-    if (!kin.first)
-      return runOn(match, nullptr);
-    if (kin != lastKin)
-      family = &families[lastKin = kin];
-    for (const Trace &known : family->traces)
-      if (known.fits(subject))
-        return known.isIdle() ? Error::success() : known.repeat(subject, workspace);
-    if (family->recordings++ >= mostRecordings)
-      return runOn(match, nullptr);
-    return record(match);
+    if (match.guess || clause[1].isGiven() || evaluator.keyEditsWait)
+      return runOn(match, nullptr).takeError();
+    const Trace *learned = TRY(traces.learn(Trace::Subject(candidate), workspace.graph,
+                                            [&](Trace *trace) { return runOn(match, trace); }));
+    isRestOfGroupIdle = learned && isByInstance && learned->isIdleForClass(workspace.places) &&
+                        evaluator.classBelongs(*classOf(candidate), classes) == true;
+    return Error::success();
   }
 
-  [[gnu::noinline]] Error record(const Match &match) {
-    Trace trace(match.value, workspace.graph);
-    return runOn(match, &trace);
-  }
-
-  Error runOn(const Match &match, Trace *trace) {
+  /// Returns whether `trace` has recorded the whole run.
+  Expected<bool> runOn(const Match &match, Trace *trace) {
     evaluator.record(trace);
     llvm::scope_exit stop([&] { evaluator.record(nullptr); });
     Evaluator::Scope scope(evaluator);
@@ -149,12 +148,7 @@ private:
       matched = true;
       TRY(body(match));
     }
-    if (!evaluator.trace)
-      return Error::success();
-    family->traces.push_back(*trace);
-    isRestOfGroupIdle = isByInstance && trace->isIdleForClass(workspace.places) &&
-                        evaluator.classBelongs(*classOf(match.value), classes) == true;
-    return Error::success();
+    return evaluator.trace != nullptr;
   }
 
   std::string explain(const Subjects &subjects) {
@@ -173,7 +167,7 @@ private:
     return message + (llvm::is_contained(names, first) ? "" : didYouMean(first, names));
   }
 
-  static constexpr size_t mostSuggestions = 10000, mostRecordings = 8;
+  static constexpr size_t mostSuggestions = 10000;
 
   Workspace &workspace;
   Evaluator &evaluator;
@@ -186,14 +180,7 @@ private:
   function_ref<Error(const Match &)> body;
   std::vector<std::string> paths;
   std::vector<Node *> models;
-  struct Family {
-    SmallVector<Trace, 0> traces;
-    /// Those that were given up count too.
-    size_t recordings = 0;
-  };
-  llvm::DenseMap<Trace::Kin, Family> families;
-  Trace::Kin lastKin;
-  Family *family = nullptr;
+  TraceBook traces;
   bool matched = false, isRestOfGroupIdle = false;
 };
 

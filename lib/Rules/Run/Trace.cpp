@@ -8,20 +8,13 @@ namespace {
 /// A longer run is hardly one that many subjects share.
 constexpr size_t mostSteps = 32;
 
-/// The tensor of a subject that has nothing to it but a type, a device and elements.
-Tensor *plainTensorOf(Value *value) {
-  Tensor *tensor = tensorOf(value);
-  bool hasMore = !tensor || tensor->subclass() || tensor->quantizer() || !tensor->storage() ||
-                 (isa<Variable>(value) && cast<Variable>(value)->attributes());
-  return hasMore ? nullptr : tensor;
-}
-
-unsigned marksOf(Value *tensor) {
-  auto *variable = dyn_cast<Variable>(tensor);
-  return variable ? 1 + variable->isParameter : 0;
-}
-
 } // namespace
+
+Trace::Trace(Value *subject, const Graph &graph)
+    : subject(subject), type(classOf(subject)), tensor(plainTensorOf(subject)),
+      attributes(Table::attributesOf(subject).node()),
+      shape(attributes ? &attributes->rowShape() : nullptr), tables(tablesOf(subject)),
+      firstNewId(graph.size()) {}
 
 Trace::Kin Trace::kinOf(Subject subject) {
   if (Node *own = subject.attributes.node()) {
@@ -117,14 +110,7 @@ bool Trace::noteEdit(const Place &place, Value *value, Finding &finding, uint32_
   return true;
 }
 
-bool Trace::fits(Subject other) const {
-  if (!attributes) {
-    Tensor &mine = *tensorOf(subject), &theirs = *tensorOf(other.value);
-    StringRef device = mine.storage()->device, otherDevice = theirs.storage()->device;
-    return marksOf(subject) == marksOf(other.value) &&
-           llvm::equal(mine.shape, theirs.shape, std::equal_to()) &&
-           llvm::equal(device, otherDevice, std::equal_to());
-  }
+bool Trace::passesChecks(Subject other) const {
   ArrayRef<Value *> values = other.attributes.node()->slots();
   auto passes = [&](const Check &check) {
     Value *value = values[check.position];

@@ -10,9 +10,6 @@ namespace ckpt {
 /// recorded checks, and for any plain tensor of the same type. The evaluator and the rewriter
 /// report their steps through the `note` methods. If one returns false, the step cannot be repeated
 /// and the trace is given up.
-///
-/// The evaluator and the rewriter tell it of their steps. Each `note` is false for a step that it
-/// cannot repeat, and the trace is then given up.
 class Trace {
 public:
   /// A key that is equal for subjects that may share a trace. Its pointer is null for a subject
@@ -26,10 +23,8 @@ public:
   };
   static Kin kinOf(Subject subject);
 
-  Trace(Value *subject, const Graph &graph)
-      : subject(subject), attributes(Table::attributesOf(subject).node()),
-        shape(attributes ? &attributes->rowShape() : nullptr), tables(tablesOf(subject)),
-        firstNewId(graph.size()) {}
+  /// The subject must have a kin.
+  Trace(Value *subject, const Graph &graph);
 
   bool isSubject(Value *value) const { return value == subject; }
   /// Whether the contents of `value` differ from subject to subject. That is so for the subject
@@ -52,8 +47,15 @@ public:
   /// or more.
   bool noteEdit(const Place &place, Value *value, Finding &finding, uint32_t neutralFrom);
 
+  bool isKinOf(Subject other) const {
+    if (!attributes)
+      return isSameType(other.value);
+    Node *own = other.attributes.node();
+    return own && &own->rowShape() == shape && classOf(other.value) == type &&
+           !Table::of(other.value);
+  }
   /// For a subject of the same kin: whether the run would go the same way.
-  bool fits(Subject other) const;
+  bool fits(Subject other) const { return !attributes || passesChecks(other); }
   bool isIdle() const { return edits.empty(); }
   /// Whether the run did nothing, for reasons that hold for every instance of the subject's class.
   bool isIdleForClass(Places &places) const;
@@ -82,11 +84,34 @@ private:
   };
   using Tables = std::array<const RowShape *, 3>;
 
+  /// The tensor of a subject that has nothing to it but a type, a device and elements.
+  static Tensor *plainTensorOf(Value *value) {
+    Tensor *tensor = tensorOf(value);
+    bool hasMore = !tensor || tensor->subclass() || tensor->quantizer() || !tensor->storage() ||
+                   (isa<Variable>(value) && cast<Variable>(value)->attributes());
+    return hasMore ? nullptr : tensor;
+  }
+  static unsigned marksOf(Value *tensor) {
+    auto *variable = dyn_cast<Variable>(tensor);
+    return variable ? 1 + variable->isParameter : 0;
+  }
+  bool isSameType(Value *other) const {
+    Tensor *theirs = plainTensorOf(other);
+    if (!theirs || theirs->dtype != tensor->dtype || marksOf(other) != marksOf(subject))
+      return false;
+    StringRef device = tensor->storage()->device, otherDevice = theirs->storage()->device;
+    return llvm::equal(tensor->shape, theirs->shape, std::equal_to()) &&
+           (device.data() == otherDevice.data() ? device.size() == otherDevice.size() : device == otherDevice);
+  }
+  bool passesChecks(Subject other) const;
   static Tables tablesOf(Value *subject);
   uint32_t originOf(Value *key) const;
   bool isEdited(Value *key) const;
 
   Value *subject;
+  /// A subject has either a class and attributes, or a plain tensor.
+  Global *type;
+  Tensor *tensor;
   Node *attributes;
   const RowShape *shape;
   Tables tables;
