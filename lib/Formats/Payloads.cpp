@@ -47,8 +47,6 @@ static bool readsFrom(const Data &data, const SourceData *source) {
 }
 
 static Error checkEffort(Graph &graph, uint64_t given) {
-  if (llvm::none_of(graph.storages(), [](Storage *storage) { return computes(storage->data); }))
-    return Error::success();
   SmallVector<const Data *> roots;
   for (Storage *storage : collect<Storage>(graph))
     roots.push_back(storage->data);
@@ -62,7 +60,15 @@ static Error checkEffort(Graph &graph, uint64_t given) {
 Error InputPayloads::checkGrowth(Graph &graph) const {
   uint64_t given = bytes + graph.adoptedBytes();
   uint64_t total = 0, most = given * limits::growthRatio + limits::growthBytes;
-  TRY(checkEffort(graph, given));
+  std::vector<Storage *> derived;
+  for (Storage *storage : graph.storages()) {
+    prefetchAfter(storage, 2);
+    prefetchAfter(storage->data);
+    if (isa_and_present<Operation>(storage->data))
+      derived.push_back(storage);
+  }
+  if (llvm::any_of(derived, [](Storage *storage) { return computes(storage->data); }))
+    TRY(checkEffort(graph, given));
   if (formatOf(graph).traits.holdsBareTensors) {
     for (Table tensors = Table::of(graph.saves[0]->root()); Entry entry : tensors.entries())
       if (Tensor *tensor = tensorOf(entry.value))
@@ -78,7 +84,7 @@ Error InputPayloads::checkGrowth(Graph &graph) const {
       return size;
     };
     // Only those that are left count, but finding them takes a walk.
-    total = computed(graph.storages()) > most ? computed(collect<Storage>(graph)) : 0;
+    total = computed(derived) > most ? computed(collect<Storage>(graph)) : 0;
   }
   if (total > most)
     return fail(

@@ -59,13 +59,14 @@ Error verifyTensor(const Tensor &tensor) {
   if (tensor.offset < 0 || llvm::any_of(tensor.shape, negative) ||
       llvm::any_of(tensor.strides, negative))
     return fail("a tensor has a negative size, stride or offset");
-  if (tensor.elementCount() > INT64_MAX / tensor.dtype->size)
+  uint64_t count = tensor.elementCount();
+  if (count > INT64_MAX / tensor.dtype->size)
     return fail("the size of tensor<{0}> overflows", typeName(tensor.shape, *tensor.dtype));
   TRY(verifyEncoding(tensor));
   if (auto *parts = dyn_cast_if_present<Tuple>(tensor.subclass());
       tensor.subclass() && (!parts || parts->operands.size() != 3))
     return fail("the subclass of a tensor is not a function, a class and attributes");
-  if (!tensor.storage() || tensor.elementCount() == 0)
+  if (!tensor.storage() || count == 0)
     return Error::success();
 
   uint64_t last = tensor.offset;

@@ -6,14 +6,18 @@
 namespace ckpt {
 namespace {
 
-bool fits(StringRef name, ArrayRef<std::string> patterns) {
+bool fits(ArrayRef<StringRef> names, ArrayRef<std::string> patterns) {
   return llvm::any_of(patterns, [&](StringRef pattern) {
-    // Compiling a pattern takes far longer than looking at its ends.
     size_t first = pattern.find('*');
     if (first == StringRef::npos)
-      return name == pattern;
-    return name.starts_with(pattern.take_front(first)) &&
-           name.ends_with(pattern.substr(pattern.rfind('*') + 1)) && globOf(pattern).match(name);
+      return llvm::is_contained(names, pattern);
+    // Compiling a pattern takes far longer than looking at its ends.
+    StringRef start = pattern.take_front(first), end = pattern.substr(pattern.rfind('*') + 1);
+    bool hasMiddle = start.size() + end.size() + 1 < pattern.size();
+    return llvm::any_of(names, [&](StringRef name) {
+      return name.consume_front(start) && name.ends_with(end) &&
+             (!hasMiddle || globOf(pattern.substr(first)).match(name));
+    });
   });
 }
 
@@ -56,17 +60,27 @@ const fb::Class *Ancestry::fromSource(Global &name, unsigned depth) {
   return isTorchs ? findClass(("torch.nn." + base.substr(base.rfind('.') + 1)).str()) : nullptr;
 }
 
+void Ancestry::addNames(Names &names, StringRef fullName) {
+  names.push_back(fullName);
+  if (const fb::Class *facts = findClass(fullName))
+    names.push_back(str(facts->name()));
+}
+
 bool Ancestry::is(Global &name, ArrayRef<std::string> patterns) {
-  std::string fullName = name.fullName();
-  const fb::Class *facts = findClass(fullName);
-  return fits(fullName, patterns) || (facts && fits(str(facts->name()), patterns));
+  Names &names = ownNames[&name];
+  if (names.empty())
+    addNames(names, graph.keep(name.fullName()));
+  return fits(names, patterns);
 }
 
 bool Ancestry::derives(const fb::Class &facts, ArrayRef<std::string> patterns) {
-  auto named = [&](const flatbuffers::String *fullName) {
-    return is(*graph.global(str(fullName)), patterns);
-  };
-  return named(facts.full_name()) || llvm::any_of(*facts.bases(), named);
+  Names &names = lineages[&facts];
+  if (names.empty()) {
+    addNames(names, str(facts.full_name()));
+    for (const flatbuffers::String *base : *facts.bases())
+      addNames(names, str(base));
+  }
+  return fits(names, patterns);
 }
 
 } // namespace ckpt

@@ -23,6 +23,10 @@ public:
   bool derives(const fb::Class &facts, ArrayRef<std::string> patterns);
 
 private:
+  using Names = SmallVector<StringRef, 2>;
+
+  /// Adds a class's full name, and its public one if it is torch's.
+  void addNames(Names &names, StringRef fullName);
   const fb::Class *fromSource(Global &name, unsigned depth);
 
   Graph &graph;
@@ -30,6 +34,8 @@ private:
   const RuleSettings &settings;
   llvm::DenseMap<Global *, const fb::Class *> bases;
   llvm::StringMap<const fb::Class *> byName;
+  llvm::DenseMap<Global *, Names> ownNames;
+  llvm::DenseMap<const fb::Class *, Names> lineages;
 };
 
 } // namespace ckpt

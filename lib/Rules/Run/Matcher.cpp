@@ -11,30 +11,28 @@
 namespace ckpt {
 namespace {
 
-/// The way to a candidate's attributes is a chain of cache misses. This fetches one link of it for
-/// each of a few candidates that are soon to come.
+/// The way to a candidate's attributes or shape is a chain of cache misses. This fetches one link of
+/// it for each of a few candidates that are soon to come.
 [[gnu::always_inline]] inline void prefetchAhead(auto candidates, size_t position) {
   constexpr size_t stride = 5;
   if (position + 4 * stride >= candidates.size())
     return;
   auto ahead = [&](size_t strides) -> Value * { return candidates[position + strides * stride]; };
+  auto onlyValueOf = [](Value *value) {
+    auto *object = dyn_cast<Object>(value);
+    return object && object->size() == 1 ? object->slots()[0] : nullptr;
+  };
   __builtin_prefetch(ahead(4));
   if (auto *object = dyn_cast<Object>(ahead(3))) {
     object->prefetchRow();
-  } else {
-    auto *variable = dyn_cast<Variable>(ahead(3));
-    __builtin_prefetch(variable ? variable->data() : nullptr);
-    if (Tensor *tensor = tensorOf(ahead(2))) {
-      __builtin_prefetch(tensor->shape.data());
-      if (Storage *storage = tensor->storage())
-        __builtin_prefetch(&storage->device);
-    }
-    return;
+    __builtin_prefetch(onlyValueOf(ahead(2)));
+    if (auto *attributes = dyn_cast_if_present<Dict>(onlyValueOf(ahead(1))))
+      attributes->prefetchRow();
+  } else if (Tensor *tensor = tensorOf(ahead(2))) {
+    __builtin_prefetch(tensor->shape.data());
+    if (Storage *storage = tensor->storage())
+      __builtin_prefetch(&storage->device);
   }
-  if (auto *object = dyn_cast<Object>(ahead(2)))
-    __builtin_prefetch(object->finalState());
-  if (Table attributes = Table::attributesOf(ahead(1)))
-    attributes.node()->prefetchRow();
 }
 
 class Matcher {
