@@ -137,6 +137,24 @@ void doneReading(StringRef range) {
   releasedThen = residency().released;
 }
 
+std::optional<std::string> copyFromFile(StringRef range) {
+  std::scoped_lock lock(residency().mutex);
+  const Mapping *found = mappingOf(range);
+  if (!found || found->path.empty() || isMirrored(found->path))
+    return std::nullopt;
+  int descriptor = ::open(found->path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0)
+    return std::nullopt;
+  llvm::scope_exit closer([&] { close(descriptor); });
+  struct stat now{};
+  std::string bytes(range.size(), '\0');
+  bool isRead = fstat(descriptor, &now) == 0 && now.st_dev == found->status.st_dev &&
+                now.st_ino == found->status.st_ino &&
+                pread(descriptor, bytes.data(), bytes.size(),
+                      range.begin() - found->bytes.begin()) == std::ssize(bytes);
+  return isRead ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {
   for (size_t at = 0; at < bytes.size(); at += limits::chunkBytes) {
     StringRef chunk = bytes.substr(at, limits::chunkBytes);

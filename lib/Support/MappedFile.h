@@ -4,6 +4,7 @@
 #include "Support/LLVM.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace ckpt {
@@ -39,6 +40,10 @@ private:
 /// Declares that `range` has been read. If it lies in a mapped file, its pages are soon released.
 /// The range stays valid: the next access reads the pages in again.
 void doneReading(StringRef range);
+
+/// Copies a range without mapping its pages, which for a few scattered kilobytes takes far longer.
+/// Returns nothing if the range is not in a local file that can still be opened by its path.
+std::optional<std::string> copyFromFile(StringRef range);
 
 /// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);

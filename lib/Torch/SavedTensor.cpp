@@ -54,8 +54,18 @@ Expected<Tensor *> readTensor(Graph &graph, StringRef bytes) {
   return tensor;
 }
 
+/// The chunks of one tensor lie in as many files as there are ranks, so small ones are copied out.
+Expected<StringRef> bytesOf(const SavedTensorData &data, Expansion &expansion) {
+  constexpr size_t worthMapping = 16 << 10;
+  if (data.zstd)
+    return decompress(data, expansion);
+  StringRef stored = data.source().stored;
+  auto copy = stored.size() < worthMapping ? copyFromFile(stored) : std::nullopt;
+  return copy ? StringRef(expansion.memory = std::move(*copy)) : stored;
+}
+
 Error fill(Expansion &expansion, const SavedTensorData &data) {
-  StringRef bytes = data.zstd ? TRY(decompress(data, expansion)) : data.source().stored;
+  StringRef bytes = TRY(bytesOf(data, expansion));
   Graph graph;
   Tensor *tensor = TRY(readTensor(graph, bytes));
   if (tensor->dtype != data.dtype || tensor->shape != data.shape)
@@ -67,7 +77,7 @@ Error fill(Expansion &expansion, const SavedTensorData &data) {
   SourceData &storage = expansion.storage.emplace(*stored);
   storage.record = data.source().record;
   // A log knows checked bytes by their address, which these are about to give up.
-  if (ReadLog log; data.zstd) {
+  if (ReadLog log; bytes.data() != data.source().stored.data()) {
     TRY(checkCrc(storage, log));
     storage.crc.reset();
   }
