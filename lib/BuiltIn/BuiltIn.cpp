@@ -1,5 +1,7 @@
 #include "BuiltIn/BuiltIn.h"
 
+#include "Rules/Run/Rewriter.h"
+
 // Packs.s defines these.
 extern "C" const char ckptProfilesStart[], ckptProfilesEnd[], ckptRulesStart[], ckptRulesEnd[],
     ckptOperatorsStart[], ckptOperatorsEnd[], ckptBindingsStart[], ckptBindingsEnd[],
@@ -27,6 +29,14 @@ ScriptRuleFiles builtInScriptRules() {
 
 StringRef builtInSourceReader() {
   return {ckptSourceReaderStart, static_cast<size_t>(ckptSourceReaderEnd - ckptSourceReaderStart)};
+}
+
+Error Definitions::run(StringRef name) {
+  for (const fb::File *file : each(program->pack().files()))
+    for (const fb::Pass *pass : each(file->passes()))
+      if (str(pass->name()) == name)
+        runRulePass(workspace, {program, file, pass}, Direction::Up, {});
+  return report.has(Severity::Error) ? fail("{0}", report.firstError()) : Error::success();
 }
 
 } // namespace ckpt

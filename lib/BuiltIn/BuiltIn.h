@@ -27,6 +27,8 @@ public:
   Expected<Value *> call(StringRef name, ArrayRef<Value *> arguments = {}) {
     return evaluator.apply(evaluator.term(*program->findFunction(name)), arguments);
   }
+  /// Runs the built-in pass of that name, which must have no options.
+  Error run(StringRef name);
 
 private:
   const Program *program = &builtInRules();

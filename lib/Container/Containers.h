@@ -26,7 +26,7 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save);
 /// Writes the object of a save, with any saves nested in it.
 Error writeObject(raw_ostream &out, Graph &graph, Archive &save,
                   function_ref<Value *(Value *)> persistentId,
- function_ref<String *(Storage &)> storageKey = nullptr);
+                  function_ref<String *(Storage &)> storageKey = nullptr);
 
 /// If `bytes` is a kind of file that is often mistaken for a checkpoint, returns a message that
 /// says what it is and what to do.

@@ -120,7 +120,8 @@ Error writeStream(raw_ostream &out, Graph &graph, Archive &save) {
   TRY(writePickle(out, graph, graph.make<BigInt>(magic)));
   TRY(writePickle(out, graph, graph.integer(protocolVersion)));
   TRY(writePickle(out, graph, systemInfo(graph, protocolVersion)));
-  TRY(writeObject(out, graph, save, persistentId, [&](Storage &storage) { return ids.keyOf(storage); }));
+  TRY(writeObject(out, graph, save, persistentId,
+                  [&](Storage &storage) { return ids.keyOf(storage); }));
   TRY(writePickle(out, graph, graph.list(ids.keys)));
   for (Storage *storage : ids.storages.all) {
     writeLittle<uint64_t>(out, storage->count);

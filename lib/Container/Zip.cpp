@@ -230,7 +230,8 @@ Error writeZip(raw_ostream &out, Graph &graph, Archive &save) {
       to << bytes;
     });
     summed.SetUnbuffered();
-    TRY(writeObject(summed, graph, save, persistentId, [&](Storage &storage) { return ids.keyOf(storage); }));
+    TRY(writeObject(summed, graph, save, persistentId,
+                    [&](Storage &storage) { return ids.keyOf(storage); }));
     return crc;
   }));
   TRY(add("byteorder", SourceData("little")));

@@ -2,6 +2,7 @@
 
 #include "Formats/Names.h"
 #include "Support/Text.h"
+#include "Syntax/Tree.h"
 #include "Target/WeightsOnly.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -58,11 +59,9 @@ std::string codeForFolder(const Request &request) {
   if (request.emit != "python")
     return "";
   StringRef name = llvm::sys::path::filename(folder), parent = llvm::sys::path::parent_path(folder);
-  bool isName = !name.empty() && !llvm::isDigit(name[0]) &&
-                llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
   return (parent.empty() ? "" : "import sys; sys.path.insert(0, " + literalOf(parent) + "); ") +
-         (isName ? formatted("import {0}; model = {0}.load()", name)
-                 : "model = __import__(" + literalOf(name) + ").load()");
+         (syntax::isPlainName(name) ? formatted("import {0}; model = {0}.load()", name)
+                                    : "model = __import__(" + literalOf(name) + ").load()");
 }
 
 std::string lastLine(const Converter &converter, const Report &report, StringRef code) {

@@ -64,7 +64,6 @@ private:
     std::optional<NativeEncodings> encodings;
     if (!plan.target)
       encodings.emplace(graph);
-    withdrawHeededWarnings();
     TRY(plan.like.empty() ? invokeUsersPasses(plan.passes) : port());
     checkPartStaysOne();
     TRY(report.outcome());
@@ -112,15 +111,6 @@ private:
       }));
     judgeRestrictedLoading();
     return Error::success();
-  }
-
-  /// A reader's warning may name the pass that is its cure.
-  void withdrawHeededWarnings() {
-    for (Finding &finding : report.findings())
-      if (finding.severity == Severity::Warning && plan.hasPass(finding.pass)) {
-        finding.severity = Severity::Note;
-        finding.help.clear();
-      }
   }
 
   /// Runs the user's passes under `--like`. For an optimizer in a file of its own, its model is put

@@ -5,11 +5,11 @@
 #include "Pickle/Ascii.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
+#include "Pickle/Stencils.h"
 #include "Support/Errors.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 #include "Support/Utf8.h"
-#include "Pickle/Stencils.h"
 
 #include <bit>
 #include <cstring>
@@ -215,9 +215,9 @@ private:
     // If nothing was memoized, the key is the only text among these opcodes.
     if (before == std::pair(flushes, memoSize)) {
       StringRef written(buffer.data(), used);
-      stencils.placeFor(raised) = {
-          &raised, written.slice(begin, lastTextEnd - textHead - key.value.size()),
-          written.substr(lastTextEnd)};
+      stencils.placeFor(raised) = {&raised,
+                                   written.slice(begin, lastTextEnd - textHead - key.value.size()),
+                                   written.substr(lastTextEnd)};
     }
     return Error::success();
   }

@@ -1,11 +1,11 @@
 // Joins the chunks of a distributed checkpoint. Those of tensors stay unread.
+#include "BuiltIn/BuiltIn.h"
 #include "Container/Container.h"
 #include "Formats/Distributed/Assembly.h"
 #include "Formats/Distributed/Dcp.h"
 #include "Formats/Distributed/DcpIndex.h"
 #include "IR/Losses.h"
 #include "IR/Paths.h"
-#include "IR/Subjects.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 #include "Torch/SavedTensor.h"
@@ -185,30 +185,11 @@ private:
   std::vector<std::string> differing;
 };
 
-/// `load_state_dict` would find no state for such an optimizer's parameters, and say nothing.
-void warnOfNumbersAsText(Graph &graph, Report &report) {
-  Locator locator(graph, report);
-  for (Node *node : graph.subjects()->optimizers) {
-    OptimizerView optimizer = *OptimizerView::of(node);
-    auto numbers =
-        optimizer.groups.empty() ? std::nullopt : integersOf(optimizer.groups[0].get("params"));
-    if (numbers && !numbers->empty() && optimizer.state.get(std::to_string(numbers->front())))
-      report
-          .add(Severity::Warning,
-               "a distributed checkpoint has only text for keys, so this optimizer's state is "
-               "under \"0\" where its groups say 0",
-               node, "number-optimizer-state")
-          .help =
-          "before you give a merged file to load_state_dict, add --pass=number-optimizer-state";
-  }
-}
-
 } // namespace
 
-Error readDcp(Graph &graph, const Input &input, Report &report) {
+Error readDcp(Graph &graph, const Input &input, Report &) {
   TRY(DcpReader(graph, input).run());
-  warnOfNumbersAsText(graph, report);
-  return Error::success();
+  return Definitions(graph).run("number-optimizer-state");
 }
 
 } // namespace ckpt

@@ -3,16 +3,16 @@
 #include "IR/Paths.h"
 #include "Rules/Keys/KeySpace.h"
 #include "Rules/Run/Replacements.h"
-#include "Support/Text.h"
 #include "Rules/Run/TraceBook.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
 namespace ckpt {
 namespace {
 
-/// The way to a candidate's attributes or shape is a chain of cache misses. This fetches one link of
-/// it for each of a few candidates that are soon to come.
+/// The way to a candidate's attributes or shape is a chain of cache misses. This fetches one link
+/// of it for each of a few candidates that are soon to come.
 [[gnu::always_inline]] inline void prefetchAhead(auto candidates, size_t position) {
   constexpr size_t stride = 5;
   if (position + 4 * stride >= candidates.size())

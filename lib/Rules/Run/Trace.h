@@ -101,7 +101,8 @@ private:
       return false;
     StringRef device = tensor->storage()->device, otherDevice = theirs->storage()->device;
     return llvm::equal(tensor->shape, theirs->shape, std::equal_to()) &&
-           (device.data() == otherDevice.data() ? device.size() == otherDevice.size() : device == otherDevice);
+           (device.data() == otherDevice.data() ? device.size() == otherDevice.size()
+                                                : device == otherDevice);
   }
   bool passesChecks(Subject other) const;
   static Tables tablesOf(Value *subject);
