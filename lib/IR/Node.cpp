@@ -283,7 +283,8 @@ bool Node::isPartLike(Value *other) {
   const Graph &home = graph();
   return !home.isIndexStale && home.index->isPart.lookup(this) && isPlainTable(this) &&
          isPlainTable(other) && slots() == cast<Node>(other)->slots() &&
-         rowShape().keys == cast<Node>(other)->rowShape().keys;
+         (row->shape == cast<Node>(other)->row->shape ||
+          rowShape().keys == cast<Node>(other)->rowShape().keys);
 }
 
 void Node::store(size_t position, Value *value) {

@@ -86,7 +86,7 @@ private:
   /// A string up to this size goes through the buffer.
   static constexpr size_t shortString = 256;
   /// The opcode and the size that stand before a text.
-  static constexpr size_t textHead = 5;
+  static constexpr size_t textHead = 5, longestAtom = textHead + shortString;
 
   [[gnu::noinline]] raw_ostream &flush() {
     ++flushes;
@@ -94,27 +94,81 @@ private:
   }
 
   /// A stream would cost a call for each few bytes.
-  char *room(size_t size) {
+  char *reserve(size_t size) {
     if (used + size > buffer.size()) [[unlikely]]
       flush();
-    return &buffer[std::exchange(used, used + size)];
+    return &buffer[used];
   }
-  void put(const void *bytes, size_t size) { std::memcpy(room(size), bytes, size); }
+  void commit(const char *end) { used = end - buffer.data(); }
+  void put(const void *bytes, size_t size) {
+    std::memcpy(reserve(size), bytes, size);
+    used += size;
+  }
 
-  void emit(Opcode opcode) { *room(1) = static_cast<char>(opcode); }
+  // These write at `to`, and return the end of what they have written.
+  template <typename T>
+  static char *encode(char *to, Opcode opcode, std::type_identity_t<T> argument) {
+    to[0] = static_cast<char>(opcode);
+    llvm::support::endian::write<T>(to + 1, argument, llvm::endianness::little);
+    return to + 1 + sizeof argument;
+  }
+  static char *encodeSlot(char *to, Opcode narrow, Opcode wide, uint32_t slot) {
+    return slot < 256 ? encode<uint8_t>(to, narrow, slot) : encode<uint32_t>(to, wide, slot);
+  }
+  char *encodeEmptyTable(char *to) const {
+    to = encodeSlot(to, Opcode::BinGet, Opcode::LongBinGet, tableSlot - 1);
+    return encode<uint8_t>(to, Opcode::EmptyTuple, static_cast<uint8_t>(Opcode::Reduce));
+  }
+  static char *encodeInteger(char *to, int64_t value) {
+    if (llvm::isUInt<8>(value))
+      return encode<uint8_t>(to, Opcode::BinInt1, value);
+    if (llvm::isUInt<16>(value))
+      return encode<uint16_t>(to, Opcode::BinInt2, value);
+    if (llvm::isInt<32>(value))
+      return encode<uint32_t>(to, Opcode::BinInt, value);
+    to = encode<uint8_t>(to, Opcode::Long1, sizeof value);
+    llvm::support::endian::write64le(to, value);
+    return to + sizeof value;
+  }
+  /// Encodes the values that fill most rows: a scalar, an immediate, a value in the memo, or a
+  /// short text that stands only once. Returns null for any other.
+  [[gnu::always_inline]] char *encodeCommon(char *to, Value *value) const {
+    if (!isa<String, Global, Node, BigInt>(value)) {
+      if (value == &Node::immediateTable)
+        return tableSlot ? encodeEmptyTable(to) : nullptr;
+      if (auto *real = dyn_cast<Float>(value))
+        return encode<uint64_t>(to, Opcode::BinFloat,
+                                llvm::byteswap(std::bit_cast<uint64_t>(real->value)));
+      if (auto *integer = dyn_cast<Int>(value))
+        return encodeInteger(to, integer->value);
+      if (auto *extension = dyn_cast<Extension>(value))
+        return encode<uint32_t>(to, Opcode::Ext4, extension->value);
+      auto *boolean = dyn_cast<Bool>(value);
+      *to = static_cast<char>(!boolean         ? Opcode::None
+                              : boolean->value ? Opcode::NewTrue
+                                               : Opcode::NewFalse);
+      return to + 1;
+    }
+    if (uint32_t slot = memo.lookup(value))
+      return slot == underConstruction
+                 ? nullptr
+                 : encodeSlot(to, Opcode::BinGet, Opcode::LongBinGet, slot - 1);
+    if (value->kind != Kind::Text || isShared(value))
+      return nullptr;
+    StringRef text = cast<String>(value)->value;
+    if (text.size() > shortString)
+      return nullptr;
+    to = encode<uint32_t>(to, Opcode::BinUnicode, text.size());
+    return copyIfPlainAscii(to, text) ? to + text.size() : nullptr;
+  }
 
+  void emit(Opcode opcode) {
+    *reserve(1) = static_cast<char>(opcode);
+    ++used;
+  }
   template <typename T>
   void emit(Opcode opcode, std::type_identity_t<T> argument) {
-    char *bytes = room(1 + sizeof argument);
-    bytes[0] = static_cast<char>(opcode);
-    llvm::support::endian::write<T>(bytes + 1, argument, llvm::endianness::little);
-  }
-
-  void emitSlot(Opcode narrow, Opcode wide, uint32_t slot) {
-    if (slot < 256)
-      emit<uint8_t>(narrow, slot);
-    else
-      emit<uint32_t>(wide, slot);
+    commit(encode<T>(reserve(1 + sizeof argument), opcode, argument));
   }
 
   /// A value without uses was made for this pickle, and stands once unless it is shared text.
@@ -127,7 +181,7 @@ private:
   [[gnu::always_inline]] void remember(Value *value) {
     if (!isShared(value))
       return;
-    emitSlot(Opcode::BinPut, Opcode::LongBinPut, memoSize);
+    commit(encodeSlot(reserve(longestAtom), Opcode::BinPut, Opcode::LongBinPut, memoSize));
     memo[value] = ++memoSize;
   }
 
@@ -135,9 +189,7 @@ private:
   bool writeEmptyTable() {
     if (!tableSlot && !(tableSlot = memo.lookup(graph.orderedDictClass())))
       return false;
-    emitSlot(Opcode::BinGet, Opcode::LongBinGet, tableSlot - 1);
-    emit(Opcode::EmptyTuple);
-    emit(Opcode::Reduce);
+    commit(encodeEmptyTable(reserve(longestAtom)));
     return true;
   }
 
@@ -148,7 +200,7 @@ private:
     if (isa<Tuple>(node) && node.operands.size() <= 3 &&
         llvm::all_of(node.operands, llvm::IsaPred<Int>)) {
       for (Value *number : node.operands)
-        writeInteger(cast<Int>(number)->value);
+        commit(encodeInteger(reserve(longestAtom), cast<Int>(number)->value));
       closeTuple(node.operands.size());
     } else if (!isEmptyTableCall(&node) || !writeEmptyTable()) {
       return false;
@@ -162,31 +214,34 @@ private:
 
   /// Writes a scalar, a plain text or node, or a value that is in the memo; false for any other.
   [[gnu::always_inline]] bool writeAtom(Value *value) {
-    if (value == &Node::immediateTable)
-      return writeEmptyTable();
-    if (!isa<String, Global, Node, BigInt>(value)) {
-      writeScalar(value);
-      return true;
-    }
-    uint32_t slot = memo.lookup(value);
-    if (slot && slot != underConstruction) {
-      emitSlot(Opcode::BinGet, Opcode::LongBinGet, slot - 1);
-      return true;
-    }
-    return !slot && writeNewAtom(value);
+    // Most nodes are met once, and have no place in the memo.
+    if (auto *node = dyn_cast<Node>(value); node && !memo.lookup(node))
+      return isa<Tuple, Object>(node) && writePlain(*node);
+    return writeCommon(value);
   }
 
-  bool writeNewAtom(Value *value) {
-    if (isa<Node>(value))
-      return writePlain(*cast<Node>(value));
-    StringRef text = value->kind == Kind::Text ? cast<String>(value)->value : "";
-    if (text.empty() || text.size() > shortString || !isPlainAscii(text))
-      return false;
-    emit<uint32_t>(Opcode::BinUnicode, text.size());
-    put(text.data(), text.size());
-    lastTextEnd = used;
-    remember(value);
+  bool writeCommon(Value *value) {
+    char *end = encodeCommon(reserve(longestAtom), value);
+    if (!end)
+      return value == &Node::immediateTable && writeEmptyTable();
+    commit(end);
+    if (value->kind == Kind::Text && !memo.lookup(value))
+      lastTextEnd = used;
     return true;
+  }
+
+  /// Writes the entries of a row from `index` on, while they are common and the buffer has room.
+  /// Returns the index of the first that it has not written.
+  size_t writeCommonEntries(ArrayRef<Value *> keys, ArrayRef<Value *> values, size_t index) {
+    char *next = buffer.data() + used, *last = buffer.data() + buffer.size() - 2 * longestAtom;
+    for (; index < values.size() && next <= last; ++index) {
+      char *end = keys.empty() ? next : encodeCommon(next, keys[index]);
+      if (!end || !(end = encodeCommon(end, values[index])))
+        break;
+      next = end;
+    }
+    commit(next);
+    return index;
   }
 
   /// Writes or starts a value that is no atom.
@@ -204,7 +259,7 @@ private:
     prefetchNeighbours(raised);
     if (const Stencil &stencil = stencils.placeFor(raised); stencil.fits(raised)) {
       put(stencil.beforeKey.data(), stencil.beforeKey.size());
-      writeNewAtom(&key);
+      writeCommon(&key);
       put(stencil.afterKey.data(), stencil.afterKey.size());
       return Error::success();
     }
@@ -297,32 +352,6 @@ private:
     Object *call = graph.call(graph.global("builtins", "set"),
                               graph.list(isPlain ? set.values() : ArrayRef<Value *>()));
     return isPlain ? call : updating(call, set, &set);
-  }
-
-  void writeScalar(Value *value) {
-    if (auto *integer = dyn_cast<Int>(value))
-      writeInteger(integer->value);
-    else if (auto *real = dyn_cast<Float>(value))
-      emit<uint64_t>(Opcode::BinFloat, llvm::byteswap(std::bit_cast<uint64_t>(real->value)));
-    else if (auto *boolean = dyn_cast<Bool>(value))
-      emit(boolean->value ? Opcode::NewTrue : Opcode::NewFalse);
-    else if (auto *extension = dyn_cast<Extension>(value))
-      emit<uint32_t>(Opcode::Ext4, extension->value);
-    else
-      emit(Opcode::None);
-  }
-
-  void writeInteger(int64_t value) {
-    if (llvm::isUInt<8>(value)) {
-      emit<uint8_t>(Opcode::BinInt1, value);
-    } else if (llvm::isUInt<16>(value)) {
-      emit<uint16_t>(Opcode::BinInt2, value);
-    } else if (llvm::isInt<32>(value)) {
-      emit<uint32_t>(Opcode::BinInt, value);
-    } else {
-      emit<uint8_t>(Opcode::Long1, sizeof value);
-      writeLittle<int64_t>(flush(), value);
-    }
   }
 
   Error writeSize(Opcode narrow, Opcode wide, uint64_t size) {
@@ -464,9 +493,12 @@ private:
     if (std::exchange(frame.keyWritten, false) && !writeAtom(values[frame.next - 1]))
       return values[frame.next - 1];
     while (true) {
-      size_t index = frame.next++;
       // Most rows are one batch, in whose middle there is nothing to decide.
-      if (!frame.marked || !shape.steps.empty() || index == values.size()) {
+      bool isInOnlyBatch = frame.marked && shape.steps.empty();
+      if (isInOnlyBatch)
+        frame.next = writeCommonEntries(shape.keys, values, frame.next);
+      size_t index = frame.next++;
+      if (!isInOnlyBatch || index == values.size()) {
         if (index > 0 && !continuesBatch(node, index))
           closeBatch(shape.stepAt(index - 1).fill, std::exchange(frame.marked, false));
         if (index == values.size())

@@ -27,6 +27,8 @@ public:
     bool namesMatter = llvm::any_of(graph.allGlobals(), [&](Global *global) {
       return global->isTorchs ? !hasName(profile, *global) : isOthersCode(global->module);
     });
+    // Of a plain table, only an optimizer's state dict can be illegal.
+    bool tablesMatter = graph.shapes.mayHaveKey("param_groups");
     walk(
         graph,
         [&](Node &node) {
@@ -37,7 +39,8 @@ public:
               if (auto *global = dyn_cast<Global>(edge))
                 checkGlobal(*global, node);
             });
-          if (!isa<Storage, Tensor, Variable, Tuple>(node) && !report.refuses(&node))
+          if (!isa<Storage, Tensor, Variable, Tuple>(node) &&
+              (tablesMatter || !isPlainTable(&node)) && !report.refuses(&node))
             checkOncePerForm(node);
         },
         Immediates::Skip);

@@ -1,5 +1,6 @@
 #include "Rules/Run/Trace.h"
 
+#include "IR/Prefetch.h"
 #include "Support/Errors.h"
 
 namespace ckpt {
@@ -141,7 +142,9 @@ Error Trace::repeat(Subject other, Workspace &workspace) const {
     auto *model = dyn_cast_if_present<Node>(edit.model);
     Value *value = model ? workspace.graph.copyOf(*model) : edit.model;
     if (edit.refills) {
-      cast<Node>(value)->fillLike(*cast<Node>(table.node()->slots()[edit.position]));
+      auto *old = cast<Node>(table.node()->slots()[edit.position]);
+      prefetchNeighbours(*old);
+      cast<Node>(value)->fillLike(*old);
       TRY(workspace.work.keep(value));
     }
     if (isNew)
