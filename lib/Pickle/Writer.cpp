@@ -3,6 +3,7 @@
 #include "IR/Paths.h"
 #include "IR/Prefetch.h"
 #include "Pickle/Ascii.h"
+#include "Pickle/Encode.h"
 #include "Pickle/Names.h"
 #include "Pickle/Opcodes.h"
 #include "Pickle/Stencils.h"
@@ -11,7 +12,6 @@
 #include "Support/Text.h"
 #include "Support/Utf8.h"
 
-#include <bit>
 #include <cstring>
 
 namespace ckpt {
@@ -105,50 +105,19 @@ private:
     used += size;
   }
 
-  // These write at `to`, and return the end of what they have written.
-  template <typename T>
-  static char *encode(char *to, Opcode opcode, std::type_identity_t<T> argument) {
-    to[0] = static_cast<char>(opcode);
-    llvm::support::endian::write<T>(to + 1, argument, llvm::endianness::little);
-    return to + 1 + sizeof argument;
-  }
-  static char *encodeSlot(char *to, Opcode narrow, Opcode wide, uint32_t slot) {
-    return slot < 256 ? encode<uint8_t>(to, narrow, slot) : encode<uint32_t>(to, wide, slot);
-  }
+  // Like those of Encode.h, these two write at `to`.
   char *encodeEmptyTable(char *to) const {
     to = encodeSlot(to, Opcode::BinGet, Opcode::LongBinGet, tableSlot - 1);
     return encode<uint8_t>(to, Opcode::EmptyTuple, static_cast<uint8_t>(Opcode::Reduce));
   }
-  static char *encodeInteger(char *to, int64_t value) {
-    if (llvm::isUInt<8>(value))
-      return encode<uint8_t>(to, Opcode::BinInt1, value);
-    if (llvm::isUInt<16>(value))
-      return encode<uint16_t>(to, Opcode::BinInt2, value);
-    if (llvm::isInt<32>(value))
-      return encode<uint32_t>(to, Opcode::BinInt, value);
-    to = encode<uint8_t>(to, Opcode::Long1, sizeof value);
-    llvm::support::endian::write64le(to, value);
-    return to + sizeof value;
-  }
+
   /// Encodes the values that fill most rows: a scalar, an immediate, a value in the memo, or a
   /// short text that stands only once. Returns null for any other.
   [[gnu::always_inline]] char *encodeCommon(char *to, Value *value) const {
-    if (!isa<String, Global, Node, BigInt>(value)) {
-      if (value == &Node::immediateTable)
-        return tableSlot ? encodeEmptyTable(to) : nullptr;
-      if (auto *real = dyn_cast<Float>(value))
-        return encode<uint64_t>(to, Opcode::BinFloat,
-                                llvm::byteswap(std::bit_cast<uint64_t>(real->value)));
-      if (auto *integer = dyn_cast<Int>(value))
-        return encodeInteger(to, integer->value);
-      if (auto *extension = dyn_cast<Extension>(value))
-        return encode<uint32_t>(to, Opcode::Ext4, extension->value);
-      auto *boolean = dyn_cast<Bool>(value);
-      *to = static_cast<char>(!boolean         ? Opcode::None
-                              : boolean->value ? Opcode::NewTrue
-                                               : Opcode::NewFalse);
-      return to + 1;
-    }
+    if (value == &Node::immediateTable)
+      return tableSlot ? encodeEmptyTable(to) : nullptr;
+    if (!isa<String, Global, Node, BigInt>(value))
+      return encodeScalar(to, value);
     if (uint32_t slot = memo.lookup(value))
       return slot == underConstruction
                  ? nullptr

@@ -104,3 +104,8 @@ for program in (inputs / "exported").glob("*.pt2"):
     assert "exported program" in run("ckpt-info", program)
     assert "has no torch.export.load" in run("ckpt-info", program, "--target=1.9", status=1)
     assert "--pass=state-dict" in run("ckpt-opt", program, status=1)
+
+# The last line loads the package, even if its name is a keyword of Python.
+said = run("ckpt-opt", "net.pt", "--emit=python", "-o", "class")
+subprocess.run([sys.executable, "-c", said.partition("load it with: ")[2]], check=True)
+assert "load it with: " in said
