@@ -107,5 +107,4 @@ for program in (inputs / "exported").glob("*.pt2"):
 
 # The last line loads the package, even if its name is a keyword of Python.
 said = run("ckpt-opt", "net.pt", "--emit=python", "-o", "class")
-subprocess.run([sys.executable, "-c", said.partition("load it with: ")[2]], check=True)
-assert "load it with: " in said
+subprocess.run([sys.executable, "-c", said.split("load it with: ")[1]], check=True)
