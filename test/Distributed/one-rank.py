@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import unittest
+import zipfile
 from pathlib import Path
 
 from folders import CASES, InFolder
@@ -22,6 +23,13 @@ class OneRank(InFolder):
         for file in (PLACEHOLDERS, SLICES, DTENSORS, SAFETENSORS, WHOLE):
             (facts,) = json.loads(self.works(file, "--json", program="ckpt-info"))["files"]
             self.assertEqual(facts["one_rank"], file != WHOLE, file)
+
+    def test_a_folder_whose_model_file_lacks_the_module_is_refused(self):
+        shutil.copytree(WHOLE.parent, "step")
+        with zipfile.ZipFile(WHOLE) as old, zipfile.ZipFile(f"step/{WHOLE.name}", "w") as new:
+            for name in old.namelist():
+                new.writestr(name, old.read(name).replace(b"\0module", b"\0nodule"))
+        self.refuses("step", says="lacks the module")
 
     def test_it_converts_as_a_shard(self):
         for file in (PLACEHOLDERS, SLICES, DTENSORS):
