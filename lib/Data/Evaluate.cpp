@@ -37,6 +37,18 @@ Expected<uint32_t> writeSource(raw_ostream &out, const SourceData &source, ReadL
   return crc;
 }
 
+/// A tile of a transpose holds whole rows if it can. A part of a row would cost a pass over the
+/// input of its own, and vectors turn rows in groups.
+uint64_t writtenTileBytes(const Data &data) {
+  constexpr uint64_t rowsInGroup = 16;
+  uint64_t most = tileBytesOf(data);
+  const auto *origin = dyn_cast<Operation>(originOf(data).first);
+  if (!origin || origin->readsInOrder || origin->dtype != data.dtype || origin->size <= most)
+    return most;
+  uint64_t rowBytes = origin->size / origin->shape[0];
+  return rowBytes > most / rowsInGroup ? most : llvm::alignDown(most, rowBytes * rowsInGroup);
+}
+
 /// One request for all of it takes far less time than one for each page.
 void fetchAhead(const Data &data) {
   SmallVector<StringRef> wanted;
@@ -84,7 +96,7 @@ Expected<uint32_t> writeData(raw_ostream &out, const Data &data, ReadLog &log) {
         crc = updateCrc(crc, tile);
         writeAtOnce(out, tile);
       });
-    for (uint64_t offset = 0, step = tileBytesOf(data); offset < data.size; offset += step)
+    for (uint64_t offset = 0, step = writtenTileBytes(data); offset < data.size; offset += step)
       TRY(writeComposed(out, std::min(step, data.size - offset),
                         [&](MutableArrayRef<char> tile) -> Error {
                           TRY(evaluator.read(data, offset, tile));

@@ -64,7 +64,13 @@ void transpose(Axis rows, Axis columns, const char *input, char *output) {
       for (int64_t column = 0; column < width; ++column)
         std::memcpy(&tile[column * pitch], input + (column0 + column) * columns.input + row0 * size,
                     height * size);
+      // The next tile of the input arrives while this one is turned.
+      int64_t nextHeight = std::min(side, rows.extent - row0 - height), fetched = 0;
       for (int64_t row = 0; row < height; row += lanes) {
+        for (; fetched < std::min(width, row + lanes); ++fetched)
+          for (int64_t at = 0; at < nextHeight * size; at += lineBytes)
+            __builtin_prefetch(
+                input + (column0 + fetched) * columns.input + (row0 + height) * size + at, 0, 2);
         char *run = output + (row0 + row) * rows.output + column0 * size;
         for (int64_t next = lanes; next < 2 * lanes && row + next < height; ++next)
           for (int64_t at = 0; at < width * size; at += lineBytes)
