@@ -6,12 +6,16 @@
 #include <cstring>
 #include <utility>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 namespace ckpt {
 namespace {
 
 /// Every 64-bit processor has vectors of this size, and memory is the limit with any.
 constexpr int64_t vectorBytes = 16;
-constexpr int64_t lineBytes = 64, tileBytes = 512;
+constexpr int64_t lineBytes = 64, tileBytes = 512, cachedBytes = 1 << 20;
 
 template <size_t Size>
 void copyByElement(Axis rows, Axis columns, const char *input, char *output) {
@@ -49,6 +53,40 @@ void transposeSquare(const char *input, int64_t inputStride, char *output, int64
   (std::memcpy(output + Lane * outputStride, &rows[Lane], vectorBytes), ...);
 }
 
+/// Copies whole vectors, and meanwhile fetches the lines that lie `ahead` bytes further on.
+void loadRun(const char *input, int64_t size, int64_t ahead, char *staged) {
+  int64_t at = 0;
+  for (; at + lineBytes <= size; at += lineBytes) {
+    __builtin_prefetch(input + ahead + at, 0, 2);
+    std::memcpy(staged + at, input + at, lineBytes);
+  }
+  for (; at < size; at += vectorBytes)
+    std::memcpy(staged + at, input + at, vectorBytes);
+}
+
+/// Copies whole vectors, and meanwhile fetches the lines of the output `ahead` bytes further on.
+void storeRun(const char *staged, int64_t size, int64_t ahead, char *output) {
+  for (int64_t at = 0; at < size; at += vectorBytes) {
+    __builtin_prefetch(output + ahead + at, 1, 2);
+    std::memcpy(output + at, staged + at, vectorBytes);
+  }
+}
+
+/// An ordinary store first reads its line from memory, which is wasted on an output that does not
+/// fit in the cache. Returns false if the run cannot be written past the cache.
+bool streamRun([[maybe_unused]] const char *staged, [[maybe_unused]] int64_t size,
+               [[maybe_unused]] char *output) {
+#ifdef __x86_64__
+  if ((reinterpret_cast<uintptr_t>(output) | size) % lineBytes == 0) {
+    for (int64_t at = 0; at < size; at += vectorBytes)
+      _mm_stream_si128(reinterpret_cast<__m128i *>(output + at),
+                       _mm_load_si128(reinterpret_cast<const __m128i *>(staged + at)));
+    return true;
+  }
+#endif
+  return false;
+}
+
 /// Rows of weights are a power of two apart, and so compete for one cache set. Each tile is staged
 /// in a buffer, so that every line of the input and of the output is used up at once.
 template <typename Element>
@@ -57,29 +95,32 @@ void transpose(Axis rows, Axis columns, const char *input, char *output) {
   constexpr int64_t side = std::min<int64_t>(tileBytes / size, 256),
                     pitch = side * size + lineBytes;
   alignas(lineBytes) std::array<char, side * pitch> tile;
+  alignas(lineBytes) std::array<char, lanes * tileBytes> turned;
+  bool streams = rows.extent * rows.output > cachedBytes && rows.output % lineBytes == 0;
   for (int64_t column0 = 0; column0 < columns.extent; column0 += side)
     for (int64_t row0 = 0; row0 < rows.extent; row0 += side) {
       int64_t height = std::min(side, rows.extent - row0);
       int64_t width = std::min(side, columns.extent - column0);
       for (int64_t column = 0; column < width; ++column)
-        std::memcpy(&tile[column * pitch], input + (column0 + column) * columns.input + row0 * size,
-                    height * size);
-      // The next tile of the input arrives while this one is turned.
-      int64_t nextHeight = std::min(side, rows.extent - row0 - height), fetched = 0;
+        loadRun(input + (column0 + column) * columns.input + row0 * size, height * size,
+                height * size, &tile[column * pitch]);
       for (int64_t row = 0; row < height; row += lanes) {
-        for (; fetched < std::min(width, row + lanes); ++fetched)
-          for (int64_t at = 0; at < nextHeight * size; at += lineBytes)
-            __builtin_prefetch(
-                input + (column0 + fetched) * columns.input + (row0 + height) * size + at, 0, 2);
-        char *run = output + (row0 + row) * rows.output + column0 * size;
-        for (int64_t next = lanes; next < 2 * lanes && row + next < height; ++next)
-          for (int64_t at = 0; at < width * size; at += lineBytes)
-            __builtin_prefetch(run + next * rows.output + at, 1, 2);
         for (int64_t column = 0; column < width; column += lanes)
-          transposeSquare<Element>(&tile[column * pitch + row * size], pitch, run + column * size,
-                                   rows.output, std::make_index_sequence<lanes>());
+          transposeSquare<Element>(&tile[column * pitch + row * size], pitch,
+                                   &turned[column * size], tileBytes,
+                                   std::make_index_sequence<lanes>());
+        for (int64_t lane = 0; lane < lanes; ++lane) {
+          char *run = output + (row0 + row + lane) * rows.output + column0 * size;
+          if (!streams || !streamRun(&turned[lane * tileBytes], width * size, run))
+            storeRun(&turned[lane * tileBytes], width * size, lanes * rows.output, run);
+        }
       }
     }
+#ifdef __x86_64__
+  // Another thread may read what was streamed.
+  if (streams)
+    _mm_sfence();
+#endif
 }
 
 template <typename Element>

@@ -4,6 +4,7 @@
 #include "Support/Limits.h"
 #include "Support/Threads.h"
 
+#include "llvm/Support/Alignment.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <fcntl.h>
@@ -71,13 +72,16 @@ void FileStream::writeNow(StringRef bytes) {
 
 Error FileStream::compose(size_t size, function_ref<Error(MutableArrayRef<char>)> fill) {
   takeBuffered();
+  // Kernels write fastest to whole cache lines.
+  constexpr size_t lineBytes = 64;
   auto &buffer = current().buffer;
-  if (buffer.size() < size) {
+  if (buffer.size() < size + lineBytes) {
     buffer = SmallVector<char, 0>();
-    buffer.resize_for_overwrite(size);
+    buffer.resize_for_overwrite(size + lineBytes);
   }
-  TRY(fill({buffer.data(), size}));
-  lend({buffer.data(), size});
+  char *start = buffer.data() + llvm::offsetToAlignedAddr(buffer.data(), llvm::Align(lineBytes));
+  TRY(fill({start, size}));
+  lend({start, size});
   return Error::success();
 }
 

@@ -12,6 +12,8 @@
 #include <random>
 #include <thread>
 
+#include "llvm/Support/Alignment.h"
+
 namespace ckpt::unit {
 namespace {
 
@@ -101,6 +103,27 @@ TEST(transposesAcrossTiles) {
   ViewData view(&source, type("f32"), 0, shape, strides);
   CHECK(view.size > tileBytesOf(view));
   CHECK(written(view) == gathered(input, 4, 0, shape, strides));
+}
+
+TEST(transposesWriteRowsAtAnyAlignment) {
+  // Rows of whole cache lines are streamed, but only to a tile that starts on a line.
+  constexpr int64_t line = 64;
+  for (StringRef name : {"u8", "f16", "f32", "i64"}) {
+    int64_t size = type(name).size;
+    Numbers shape{1043, 17 * line / size}, strides{1, 1043};
+    std::string input = noise(shape[0] * shape[1] * size), room(input.size() + 2 * line, '\0');
+    SourceData source(input);
+    ViewData view(&source, type(name), 0, shape, strides);
+    std::string expected = gathered(input, size, 0, shape, strides);
+    ReadLog log;
+    for (size_t past : {0, 8, 16}) {
+      char *start = &room[llvm::offsetToAlignedAddr(room.data(), llvm::Align(line)) + past];
+      llvm::cantFail(TileEvaluator::run(log, [&](TileEvaluator &evaluator) {
+        return evaluator.read(view, 0, {start, view.size});
+      }));
+      CHECK(StringRef(start, view.size) == expected);
+    }
+  }
 }
 
 TEST(stackedTransposesTakeLinearTime) {
