@@ -51,9 +51,10 @@ ExprRef withBareSequences(const ExprRef &call) {
 ExprRef simplifyWhole(const ExprRef &expr, Rulebook &rules) {
   if (expr->parts.empty())
     return expr;
+  // A match overwrites all that its rule reads, so what failed ones have bound can stay.
+  Bindings bindings;
   for (const Statement &rule : rules.rulesFor("::"))
-    if (Bindings bindings;
-        rule.target->kind == expr->kind && matches(*rule.target, expr, bindings)) {
+    if (rule.target->kind == expr->kind && matches(*rule.target, expr, bindings)) {
       ExprRef simpler = instantiate(rule.value, bindings, rules);
       return expr->type ? withType(simpler, expr->type) : simpler;
     }
