@@ -315,8 +315,7 @@ Expected<std::vector<SourceData>> readZipEntries(StringRef bytes) {
   Directory directory = TRY(findDirectory(bytes));
   std::vector<SourceData> entries;
   entries.reserve(directory.mostEntries(bytes));
-  size_t room = entries.capacity() * sizeof(SourceData);
-  std::thread faulting = room >= (1 << 20) ? faultInBeside(entries.data(), room) : std::thread();
+  std::thread faulting = faultInBeside(entries.data(), entries.capacity() * sizeof(SourceData));
   auto found = findListings(bytes, directory);
   if (faulting.joinable())
     faulting.join();

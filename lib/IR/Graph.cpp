@@ -31,10 +31,10 @@ Row *Graph::growRow(Row &row, size_t capacity) {
   }
   if (capacity >= largeRow)
     largeRows.insert(grown);
-  if (size_t room = (capacity - grown->size) * sizeof(Value *); room >= (1 << 20))
-    if (std::thread thread = faultInBeside(reinterpret_cast<char *>(grown) + bytes - room, room);
-        thread.joinable())
-      thread.detach();
+  size_t room = (capacity - grown->size) * sizeof(Value *);
+  if (std::thread thread = faultInBeside(reinterpret_cast<char *>(grown) + bytes - room, room);
+      thread.joinable())
+    thread.detach();
   grown->capacity = capacity;
   return grown;
 }

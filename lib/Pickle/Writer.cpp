@@ -128,7 +128,7 @@ private:
     if (text.size() > shortString)
       return nullptr;
     to = encode<uint32_t>(to, Opcode::BinUnicode, text.size());
-    return copyIfPlainAscii(to, text) ? to + text.size() : nullptr;
+    return isPlainAscii</*Copies=*/true>(text, to) ? to + text.size() : nullptr;
   }
 
   void emit(Opcode opcode) {

@@ -41,7 +41,9 @@ std::thread startBeside(std::function<void()> work) {
 std::thread faultInBeside(void *start, size_t size) {
   // The toolchain's headers are older than MADV_POPULATE_WRITE. Only speed depends on it.
   constexpr int populate = 23;
-  constexpr size_t pageBytes = 4 << 10;
+  constexpr size_t pageBytes = 4 << 10, worthAThread = 1 << 20;
+  if (size < worthAThread)
+    return {};
   std::align(pageBytes, 0, start, size);
   return startBeside([=] { madvise(start, size / pageBytes * pageBytes, populate); });
 }

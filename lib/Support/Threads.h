@@ -12,7 +12,7 @@ namespace ckpt {
 std::thread startBeside(std::function<void()> work);
 
 /// Starts a thread that faults in memory which is about to be written. It is safe to free the
-/// memory while the thread runs.
+/// memory while the thread runs. For less than 1 MiB there is no thread.
 std::thread faultInBeside(void *start, size_t size);
 
 /// How many threads are worth using for `tasks` tasks, counting the calling thread.
