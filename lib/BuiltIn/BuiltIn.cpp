@@ -34,9 +34,11 @@ StringRef builtInSourceReader() {
 Error Definitions::run(StringRef name) {
   for (const fb::File *file : each(program->pack().files()))
     for (const fb::Pass *pass : each(file->passes()))
-      if (str(pass->name()) == name)
+      if (str(pass->name()) == name) {
         runRulePass(workspace, {program, file, pass}, Direction::Up, {});
-  return report.has(Severity::Error) ? fail("{0}", report.firstError()) : Error::success();
+        return report.has(Severity::Error) ? fail("{0}", report.firstError()) : Error::success();
+      }
+  return fail("the built-in rules have no pass {0}", name);
 }
 
 } // namespace ckpt

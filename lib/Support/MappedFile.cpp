@@ -138,8 +138,10 @@ void doneReading(StringRef range) {
 }
 
 std::optional<std::string> copyFromFile(StringRef range) {
-  std::scoped_lock lock(residency().mutex);
+  // The caller keeps the file mapped, so its entry stays as it is.
+  std::unique_lock lock(residency().mutex);
   const Mapping *found = mappingOf(range);
+  lock.unlock();
   if (!found || found->path.empty() || isMirrored(found->path))
     return std::nullopt;
   int descriptor = ::open(found->path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
