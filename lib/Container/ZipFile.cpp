@@ -4,6 +4,7 @@
 #include "Data/Evaluate.h"
 #include "Support/Limits.h"
 #include "Support/MappedFile.h"
+#include "Support/Pages.h"
 #include "Support/Streams.h"
 #include "Support/Text.h"
 #include "Support/TextMap.h"

@@ -3,7 +3,6 @@
 #include "Data/Swap.h"
 #include "Support/Errors.h"
 #include "Support/Limits.h"
-#include "Support/Threads.h"
 #include "Support/Utf8.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -4,10 +4,8 @@
 #include "llvm/Support/Threading.h"
 
 #include <atomic>
-#include <memory>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <system_error>
 
 namespace ckpt {
@@ -36,16 +34,6 @@ std::thread startBeside(std::function<void()> work) {
   }
   moveAway(thread.native_handle());
   return thread;
-}
-
-std::thread faultInBeside(void *start, size_t size) {
-  // The toolchain's headers are older than MADV_POPULATE_WRITE. Only speed depends on it.
-  constexpr int populate = 23;
-  constexpr size_t pageBytes = 4 << 10, worthAThread = 1 << 20;
-  if (size < worthAThread)
-    return {};
-  std::align(pageBytes, 0, start, size);
-  return startBeside([=] { madvise(start, size / pageBytes * pageBytes, populate); });
 }
 
 size_t threadsFor(uint64_t tasks) {

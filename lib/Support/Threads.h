@@ -11,10 +11,6 @@ namespace ckpt {
 /// Runs `work` on another core. The thread is not joinable if none could be started.
 std::thread startBeside(std::function<void()> work);
 
-/// Starts a thread that faults in memory which is about to be written. It is safe to free the
-/// memory while the thread runs. For less than 1 MiB there is no thread.
-std::thread faultInBeside(void *start, size_t size);
-
 /// How many threads are worth using for `tasks` tasks, counting the calling thread.
 size_t threadsFor(uint64_t tasks);
 

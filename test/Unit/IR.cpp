@@ -145,6 +145,21 @@ TEST(aFindingKeepsThePathOfAReplacedValue) {
   CHECK(report.findings().front().path == "first");
 }
 
+TEST(pagesAreHandedOutOnceWhileTheyAreFaultedIn) {
+  Pages pages;
+  std::vector<MutableArrayRef<char>> slabs;
+  // These fill several regions, and some are too large for one.
+  for (size_t index = 0; index < 120; ++index) {
+    size_t size = std::array<size_t, 4>{32 << 10, 5000, 1 << 20, 3 << 19}[index % 4] +
+                  (index % 40 == 39 ? 6 << 20 : 0);
+    slabs.emplace_back(static_cast<char *>(pages.Allocate(size, 16)), size);
+    CHECK(reinterpret_cast<uintptr_t>(slabs.back().data()) % 16 == 0);
+    std::ranges::fill(slabs.back(), static_cast<char>(index));
+  }
+  for (auto [index, slab] : llvm::enumerate(slabs))
+    CHECK(std::cmp_equal(llvm::count(slab, static_cast<char>(index)), slab.size()));
+}
+
 } // namespace
 } // namespace ckpt::unit
 
