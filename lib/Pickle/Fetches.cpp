@@ -75,12 +75,24 @@ Fetches::End Fetches::scan(StringRef pickle, size_t &position, size_t pause) {
         doneReading(pickle.substr(at, 1));
       at += headSize + std::min<uint64_t>(size, pickle.size());
     };
-    switch (static_cast<Opcode>(head[0])) {
+    // These three fill the longest pickles, and a branch takes less time than the switch's jump.
+    auto opcode = static_cast<Opcode>(head[0]);
+    if (opcode == BinFloat) {
+      at += 9;
+      continue;
+    }
+    if (opcode == LongBinPut) {
+      putsByIndex = true;
+      at += 5;
+      continue;
+    }
+    if (opcode == BinUnicode) {
+      skipText(5, read32le(head + 1));
+      continue;
+    }
+    switch (opcode) {
     case Stop:
       return End::Stopped;
-    case LongBinPut:
-      at += 3;
-      [[fallthrough]];
     case BinPut:
       putsByIndex = true;
       at += 2;
@@ -106,7 +118,6 @@ Fetches::End Fetches::scan(StringRef pickle, size_t &position, size_t pause) {
       break;
     case BinString:
     case BinBytes:
-    case BinUnicode:
     case Long4:
       skipText(5, read32le(head + 1));
       break;
@@ -141,7 +152,6 @@ Fetches::End Fetches::scan(StringRef pickle, size_t &position, size_t pause) {
     case Ext4:
       at += 5;
       break;
-    case BinFloat:
     case Frame:
       at += 9;
       break;
