@@ -272,15 +272,15 @@ private:
     auto listsName = [&](const fb::Class *facts) {
       return facts && lists((facts->*field)(), name);
     };
-    if (!global)
-      return field == &fb::Class::options ? llvm::any_of(release.optimizers(), listsName)
-                                          : listsName(release.findClass(moduleClass));
+    if (!global && field == &fb::Class::options)
+      return llvm::any_of(release.optimizers(), listsName);
     auto [known, isNew] = classes.try_emplace({&release, global});
     if (isNew)
-      known->second = release.classAt(global->fullName());
+      known->second = global ? release.classAt(global->fullName()) : release.findClass(moduleClass);
     const fb::Class *facts = known->second;
     // Reading a class's source finds more attributes than building it does.
-    return listsName(facts) && (!facts->is_read() || factsOf(*global).ofClass->is_read());
+    return listsName(facts) &&
+           (!global || !facts->is_read() || factsOf(*global).ofClass->is_read());
   }
 
   /// A name that no release knows is the user's; one that only later releases know would be

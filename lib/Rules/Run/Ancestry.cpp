@@ -11,12 +11,13 @@ bool fits(ArrayRef<StringRef> names, ArrayRef<std::string> patterns) {
     size_t first = pattern.find('*');
     if (first == StringRef::npos)
       return llvm::is_contained(names, pattern);
-    // Compiling a pattern takes far longer than looking at its ends.
+    // Compiling a pattern takes far longer than looking for its parts.
     StringRef start = pattern.take_front(first), end = pattern.substr(pattern.rfind('*') + 1);
     bool hasMiddle = start.size() + end.size() + 1 < pattern.size();
+    StringRef second = pattern.substr(first + 1).split('*').first;
     return llvm::any_of(names, [&](StringRef name) {
       return name.consume_front(start) && name.ends_with(end) &&
-             (!hasMiddle || globOf(pattern.substr(first)).match(name));
+             (!hasMiddle || (name.contains(second) && globOf(pattern.substr(first)).match(name)));
     });
   });
 }
