@@ -198,7 +198,9 @@ inline Object *asCallOf(Value *value, StringRef module, StringRef name) {
 /// Whether it is a call of `collections.OrderedDict`.
 inline bool isOrderedDict(Value *value) { return classOf(value) && classOf(value)->isOrderedDict; }
 
-inline bool isPlainDict(Value *value) { return isa<Dict>(value) || isOrderedDict(value); }
+inline bool isPlainDict(Value *value) {
+  return isa_and_present<Dict>(value) || isOrderedDict(value);
+}
 
 /// Whether it is a dict or an OrderedDict that is given items and nothing else.
 inline bool isPlainTable(Value *value) {

@@ -91,8 +91,7 @@ public:
     if (isModelParallel(model) || elementsOf(at(model, {"ds_autoep_layers"})) ||
         elementsOf(at(model, {"autoep_layers"})))
       return notDataParallel(modelName(0));
-    if (Value *module = at(model, {"module"});
-        !module || !isPlainDict(module) || !at(model, {"param_shapes"}))
+    if (!isPlainDict(at(model, {"module"})) || !at(model, {"param_shapes"}))
       return fail("{0} lacks the module or the param_shapes that say how to cut the weights",
                   quote(modelName(0)));
     TRY(isStage3 ? joinStage3() : joinGroups());
