@@ -49,8 +49,6 @@ public:
         request(request) {}
 
   void addFile(StringRef input, StringRef name, bool isInRepository = false) {
-    if (!added.emplace(input, name).second)
-      return;
     Job &job = jobs.all.emplace_back(input.str(), outputName(name, request, isInRepository));
     // An index that cannot be read lists nothing here, and is refused in its turn.
     if (!indexSuffixOf(input).empty())
@@ -99,7 +97,10 @@ public:
     for (StringRef shard : shards.keys())
       inputs.insert(listing.placeOf(shard));
     inputs.erase("");
-    std::erase_if(jobs.all, [&](const Job &job) { return shards.contains(job.input); });
+    llvm::StringSet<> seen;
+    llvm::erase_if(jobs.all, [&](const Job &job) {
+      return shards.contains(job.input) || !seen.insert(job.input + '\0' + job.name).second;
+    });
     llvm::StringMap<StringRef> owners;
     for (Job &job : jobs.all) {
       auto [owner, fresh] = owners.try_emplace(job.name, job.input);
@@ -128,7 +129,6 @@ private:
   std::string outputPlace;
   const Request &request;
   Jobs jobs;
-  std::set<std::pair<std::string, std::string>> added;
 };
 
 } // namespace

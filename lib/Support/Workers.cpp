@@ -7,6 +7,7 @@
 #include "llvm/Support/FileSystem.h"
 
 #include <csignal>
+#include <malloc.h>
 #include <map>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -69,6 +70,8 @@ Expected<std::vector<TaskResult>> runInChildren(size_t count, unsigned width,
   std::map<pid_t, Child> running;
   Log log;
   std::vector<Ended> logged(count);
+  // A fork takes time for every page of the heap, even for one that has been freed.
+  malloc_trim(0);
   // If our parent ignores this signal, so do we, and there would be nothing to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   for (size_t next = 0; next < count || !running.empty();) {
