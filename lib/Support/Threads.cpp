@@ -4,6 +4,7 @@
 #include "llvm/Support/Threading.h"
 
 #include <atomic>
+#include <mutex>
 #include <pthread.h>
 #include <sched.h>
 #include <system_error>
@@ -43,13 +44,23 @@ size_t threadsFor(uint64_t tasks) {
   return std::max<uint64_t>(std::min({tasks / 2, cores, mostThreads}), 1);
 }
 
+static void runOnThreads(size_t threads, function_ref<void(size_t thread)> work) {
+  std::vector<std::thread> helpers;
+  for (size_t thread = 1; thread < threads; ++thread)
+    helpers.push_back(startBeside([&, thread] { work(thread); }));
+  work(0);
+  for (std::thread &helper : helpers)
+    if (helper.joinable())
+      helper.join();
+}
+
 Error runInTurns(uint64_t tasks, size_t threads,
                  function_ref<Error(size_t thread, uint64_t task)> prepare,
                  function_ref<void(size_t thread)> finish) {
   std::atomic<uint64_t> taken = 0, turn = 0;
   std::atomic<bool> stopped = false;
   Error first = Error::success();
-  auto work = [&](size_t thread) {
+  runOnThreads(threads, [&](size_t thread) {
     for (uint64_t task = 0; !stopped && (task = taken++) < tasks;) {
       Error error = prepare(thread, task);
       // A turn is short, and going to sleep for it would take as long.
@@ -65,26 +76,36 @@ Error runInTurns(uint64_t tasks, size_t threads,
       ++turn;
       turn.notify_all();
     }
-  };
-  std::vector<std::thread> helpers;
-  for (size_t thread = 1; thread < threads; ++thread)
-    helpers.push_back(startBeside([&, thread] { work(thread); }));
-  work(0);
-  for (std::thread &helper : helpers)
-    if (helper.joinable())
-      helper.join();
+  });
+  return first;
+}
+
+Error runInAnyOrder(uint64_t tasks, size_t threads,
+                    function_ref<Error(size_t thread, uint64_t task)> work) {
+  std::atomic<uint64_t> taken = 0, failed = tasks;
+  std::mutex mutex;
+  Error first = Error::success();
+  runOnThreads(threads, [&](size_t thread) {
+    for (uint64_t task = 0; (task = taken++) < failed;)
+      if (Error error = work(thread, task)) {
+        std::scoped_lock lock(mutex);
+        if (task < failed) {
+          failed = task;
+          llvm::consumeError(std::move(first));
+          first = std::move(error);
+        }
+        llvm::consumeError(std::move(error));
+      }
+  });
   return first;
 }
 
 Error runInStretches(size_t count, function_ref<Error(size_t begin, size_t end)> work) {
   constexpr size_t stretch = 4096;
   size_t tasks = llvm::divideCeil(count, stretch);
-  return runInTurns(
-      tasks, threadsFor(tasks),
-      [&](size_t, uint64_t task) {
-        return work(task * stretch, std::min<size_t>(count, (task + 1) * stretch));
-      },
-      [](size_t) {});
+  return runInAnyOrder(tasks, threadsFor(tasks), [&](size_t, uint64_t task) {
+    return work(task * stretch, std::min<size_t>(count, (task + 1) * stretch));
+  });
 }
 
 } // namespace ckpt

@@ -20,6 +20,11 @@ Error runInTurns(uint64_t tasks, size_t threads,
                  function_ref<Error(size_t thread, uint64_t task)> prepare,
                  function_ref<void(size_t thread)> finish);
 
+/// Each thread takes the next task, and waits for no other. Returns the error of the earliest task
+/// that fails.
+Error runInAnyOrder(uint64_t tasks, size_t threads,
+                    function_ref<Error(size_t thread, uint64_t task)> work);
+
 /// Splits the indices below `count` into ranges, and runs `work` on them in parallel. Returns the
 /// first error.
 Error runInStretches(size_t count, function_ref<Error(size_t begin, size_t end)> work);
