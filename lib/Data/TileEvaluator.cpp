@@ -27,11 +27,12 @@ constexpr uint64_t keptInMemory = 16 << 20;
 
 /// How far the CRC of a source has been summed. That happens as it is read, and is in the cache.
 struct Sum {
+  void add(StringRef next) {
+    position += next.size();
+    crc = updateCrc(crc, next);
+  }
   void extendTo(const SourceData &source, uint64_t end) {
-    forEachChunk(source.stored.slice(position, end), [&](StringRef chunk) {
-      position += chunk.size();
-      crc = updateCrc(crc, chunk);
-    });
+    forEachChunk(source.stored.slice(position, end), [&](StringRef chunk) { add(chunk); });
   }
 
   uint64_t position = 0;
@@ -96,18 +97,46 @@ Error TileEvaluator::borrow(const Data &data, ByteRange range, function_ref<void
     doneReading(bytes);
     return Error::success();
   }
+  SmallVector<char, 0> buffer = takeBuffer();
+  llvm::scope_exit giveBack([&] { buffers.push_back(std::move(buffer)); });
+  ByteRange whole = wholeElements(*operation, range);
+  buffer.resize_for_overwrite(whole.size());
+  TRY(operation->compute(*this, whole.begin, buffer));
+  use({buffer.data() + (range.begin - whole.begin), range.size()});
+  return Error::success();
+}
+
+Error TileEvaluator::borrowCached(const Data &data, ByteRange range,
+                                  function_ref<void(StringRef)> use) {
+  auto [origin, start] = originOf(data);
+  const auto *source = dyn_cast<SourceData>(origin);
+  if (!source || source->deflated || source->size <= ReadLog::forgottenBytes)
+    return borrow(data, range, use);
+  SmallVector<char, 0> buffer = takeBuffer();
+  llvm::scope_exit giveBack([&] { buffers.push_back(std::move(buffer)); });
+  buffer.resize_for_overwrite(range.size());
+  uint64_t begin = start + range.begin;
+  if (!copyFromFile(source->stored.substr(begin, range.size()), buffer.data()))
+    return borrow(data, range, use);
+  StringRef bytes(buffer.data(), buffer.size());
+  if (log.needsCheck(*source)) {
+    std::scoped_lock lock(shared.summing);
+    Sum &sum = shared.sums[source];
+    sum.extendTo(*source, begin);
+    sum.add(bytes.substr(sum.position - begin));
+  }
+  use(bytes);
+  return Error::success();
+}
+
+SmallVector<char, 0> TileEvaluator::takeBuffer() {
   SmallVector<char, 0> buffer;
   if (!buffers.empty()) {
     buffer = std::move(buffers.back());
     buffers.pop_back();
   }
-  llvm::scope_exit giveBack([&] { buffers.push_back(std::move(buffer)); });
-  ByteRange whole = wholeElements(*operation, range);
   buffer.clear();
-  buffer.resize_for_overwrite(whole.size());
-  TRY(operation->compute(*this, whole.begin, buffer));
-  use({buffer.data() + (range.begin - whole.begin), range.size()});
-  return Error::success();
+  return buffer;
 }
 
 Expected<StringRef> TileEvaluator::whole(const Data &data) {
@@ -134,6 +163,15 @@ Error TileEvaluator::forEachTile(const Data &data, function_ref<void(StringRef)>
         return evaluator.read(data, index * step, tile);
       },
       [&](size_t worker) { consume({workers[worker].tile.data(), workers[worker].tile.size()}); });
+}
+
+Error TileEvaluator::share(uint64_t tasks, function_ref<Error(TileEvaluator &, uint64_t)> work) {
+  // More would release the pages of a source from under one another.
+  constexpr size_t mostThreads = 4;
+  std::vector<TileEvaluator> evaluators(std::min(threadsFor(tasks), mostThreads), {log, shared});
+  return runInAnyOrder(tasks, evaluators.size(), [&](size_t thread, uint64_t task) {
+    return work(evaluators[thread], task);
+  });
 }
 
 Expected<const Data *> TileEvaluator::expanded(const DeferredData &data) {

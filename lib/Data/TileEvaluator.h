@@ -20,12 +20,17 @@ public:
   /// Passes `range` of `data` to `use`, without a copy if the bytes lie in a source. The range
   /// should be small, since it may have to be computed into a buffer.
   Error borrow(const Data &data, ByteRange range, function_ref<void(StringRef)> use);
+  /// Like `borrow`, for a user that jumps about in the range. The bytes of a file are read into the
+  /// cache in one sweep, which also takes less time than mapping their pages.
+  Error borrowCached(const Data &data, ByteRange range, function_ref<void(StringRef)> use);
   /// Returns all the bytes of `data`, which stay valid until the run ends. Large results lie in a
   /// mapped file, so the caller should call doneReading on the parts that it has read.
   Expected<StringRef> whole(const Data &data);
   /// Computes tiles on every core, and passes them to `consume` one at a time, in order. The tile
   /// boundaries do not depend on the number of threads.
   Error forEachTile(const Data &data, function_ref<void(StringRef)> consume);
+  /// Runs tasks on a few cores, in any order. Each is given the evaluator of its thread.
+  Error share(uint64_t tasks, function_ref<Error(TileEvaluator &, uint64_t task)> work);
 
   /// The result of `data.expand()`, cached until the run ends.
   Expected<const Data *> expanded(const DeferredData &data);
@@ -37,6 +42,7 @@ private:
 
   TileEvaluator(ReadLog &log, Shared &shared) : log(log), shared(shared) {}
 
+  SmallVector<char, 0> takeBuffer();
   Expected<StringRef> open(const SourceData &source, ByteRange range);
   bool isWorthKeeping(const Operation &operation, ByteRange range);
   Expected<StringRef> kept(const Data &data);

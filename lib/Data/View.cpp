@@ -119,6 +119,57 @@ void copyBlock(unsigned elementSize, ArrayRef<Axis> axes, const char *input, cha
   }
 }
 
+/// Copies the blocks of a view that permutes its input, a bounded number at a time.
+class PermutedCopy {
+public:
+  PermutedCopy(TileEvaluator &evaluator, const ViewData &view, uint64_t offset, char *tile)
+      : evaluator(evaluator), view(view), offset(offset), tile(tile) {}
+
+  Error add(const Block &block, ByteRange span) {
+    constexpr size_t mostBlocks = 1024;
+    blocks.emplace_back(block, span);
+    return blocks.size() < mostBlocks ? Error::success() : flush();
+  }
+
+  Error flush() {
+    uint64_t spanned = 0, copied = 0;
+    for (const auto &[block, span] : blocks) {
+      spanned += span.size();
+      copied += bytesIn(block);
+    }
+    // Mapping is the faster where it skips most of the input.
+    auto borrow = spanned / 16 <= copied ? &TileEvaluator::borrowCached : &TileEvaluator::borrow;
+    auto copy = [&](TileEvaluator &own, uint64_t index) {
+      const auto &[block, span] = blocks[index];
+      return (own.*borrow)(*view.input, span, [&](StringRef bytes) {
+        copyBlock(view.dtype->size, block.axes, bytes.data(), tile + (block.output - offset));
+      });
+    };
+    // Where a tile passes over a far larger input, the thread that writes has little to do.
+    if (spanned / 2 >= copied && copied > 2 * fetchBytes)
+      TRY(evaluator.share(blocks.size(), copy));
+    else
+      for (size_t index = 0; index < blocks.size(); ++index)
+        TRY(copy(evaluator, index));
+    blocks.clear();
+    return Error::success();
+  }
+
+private:
+  uint64_t bytesIn(const Block &block) const {
+    uint64_t bytes = view.dtype->size;
+    for (const Axis &axis : block.axes)
+      bytes *= axis.extent;
+    return bytes;
+  }
+
+  TileEvaluator &evaluator;
+  const ViewData &view;
+  uint64_t offset;
+  char *tile;
+  std::vector<std::pair<Block, ByteRange>> blocks;
+};
+
 Operator::Made build(const Recipe &recipe) {
   const Attribute *start = recipe.find("offset"), *given = recipe.find("strides");
   if (recipe.inputs.size() != 1 || (start && start->isList) ||
@@ -168,14 +219,18 @@ SmallVector<Attribute, 2> ViewData::attributes() const {
 
 Error ViewData::compute(TileEvaluator &evaluator, uint64_t offset,
                         MutableArrayRef<char> tile) const {
-  return Blocks::cover(
+  PermutedCopy permuted(evaluator, *this, offset, tile.data());
+  TRY(Blocks::cover(
       *this, {offset, offset + tile.size()},
       [](int64_t span, int64_t) { return span <= fetchBytes; },
       [&](const Block &block, ByteRange span) {
+        if (!readsInOrder)
+          return permuted.add(block, span);
         return evaluator.borrow(*input, span, [&](StringRef bytes) {
           copyBlock(dtype->size, block.axes, bytes.data(), &tile[block.output - offset]);
         });
-      });
+      }));
+  return permuted.flush();
 }
 
 void ViewData::trace(ByteRange range, Need need) const {

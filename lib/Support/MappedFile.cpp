@@ -137,24 +137,22 @@ void doneReading(StringRef range) {
   releasedThen = residency().released;
 }
 
-std::optional<std::string> copyFromFile(StringRef range) {
+bool copyFromFile(StringRef range, char *to) {
   // The caller keeps the file mapped, so its entry stays as it is.
   std::unique_lock lock(residency().mutex);
   const Mapping *found = mappingOf(range);
   lock.unlock();
   if (!found || found->path.empty() || isMirrored(found->path))
-    return std::nullopt;
+    return false;
   int descriptor = ::open(found->path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0)
-    return std::nullopt;
+    return false;
   llvm::scope_exit closer([&] { close(descriptor); });
   struct stat now{};
-  std::string bytes(range.size(), '\0');
-  bool isRead = fstat(descriptor, &now) == 0 && now.st_dev == found->status.st_dev &&
-                now.st_ino == found->status.st_ino &&
-                pread(descriptor, bytes.data(), bytes.size(),
-                      range.begin() - found->bytes.begin()) == std::ssize(bytes);
-  return isRead ? std::optional(std::move(bytes)) : std::nullopt;
+  return fstat(descriptor, &now) == 0 && now.st_dev == found->status.st_dev &&
+         now.st_ino == found->status.st_ino &&
+         pread(descriptor, to, range.size(), range.begin() - found->bytes.begin()) ==
+             std::ssize(range);
 }
 
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume) {

@@ -4,7 +4,6 @@
 #include "Support/LLVM.h"
 
 #include <memory>
-#include <optional>
 #include <string>
 
 namespace ckpt {
@@ -41,9 +40,9 @@ private:
 /// The range stays valid: the next access reads the pages in again.
 void doneReading(StringRef range);
 
-/// Copies a range without mapping its pages, which for a few scattered kilobytes takes far longer.
-/// Returns nothing if the range is not in a local file that can still be opened by its path.
-std::optional<std::string> copyFromFile(StringRef range);
+/// Copies a range without mapping its pages, which can take longer than copying them. Returns false
+/// if the range is not in a local file that can still be opened by its path.
+bool copyFromFile(StringRef range, char *to);
 
 /// Calls `consume` on each bounded piece of `bytes`, so that little of it is resident at once.
 void forEachChunk(StringRef bytes, function_ref<void(StringRef)> consume);

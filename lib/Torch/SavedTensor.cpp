@@ -60,8 +60,10 @@ Expected<StringRef> bytesOf(const SavedTensorData &data, Expansion &expansion) {
   if (data.zstd)
     return decompress(data, expansion);
   StringRef stored = data.source().stored;
-  auto copy = stored.size() < worthMapping ? copyFromFile(stored) : std::nullopt;
-  return copy ? StringRef(expansion.memory = std::move(*copy)) : stored;
+  if (stored.size() >= worthMapping)
+    return stored;
+  expansion.memory.resize(stored.size());
+  return copyFromFile(stored, expansion.memory.data()) ? StringRef(expansion.memory) : stored;
 }
 
 Error fill(Expansion &expansion, const SavedTensorData &data) {

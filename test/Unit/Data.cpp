@@ -6,6 +6,7 @@
 #include "Data/Swap.h"
 #include "Data/TileEvaluator.h"
 #include "Data/View.h"
+#include "Support/OutputFile.h"
 #include "Support/Streams.h"
 
 #include <numeric>
@@ -13,6 +14,7 @@
 #include <thread>
 
 #include "llvm/Support/Alignment.h"
+#include "llvm/Support/FileUtilities.h"
 
 namespace ckpt::unit {
 namespace {
@@ -124,6 +126,28 @@ TEST(transposesWriteRowsAtAnyAlignment) {
       CHECK(StringRef(start, view.size) == expected);
     }
   }
+}
+
+TEST(aTallMatrixInAFileIsTransposedAndChecked) {
+  // Each of its tiles passes over the whole input, so the cores share them.
+  Numbers shape{520, 9000}, strides{1, 520};
+  std::string input = noise(shape[0] * shape[1] * 8);
+  llvm::SmallString<64> path;
+  CHECK(!llvm::sys::fs::createTemporaryFile("tall", "bin", path));
+  llvm::FileRemover remover(path);
+  llvm::cantFail(writeFile(path, [&](raw_ostream &out) {
+    out << "head" << input;
+    return Error::success();
+  }));
+  std::unique_ptr<MappedFile> file = must(MappedFile::open(path));
+  SourceData source(file->bytes().drop_front(4));
+  source.crc = updateCrc(0, input);
+  ViewData view(&source, type("i64"), 0, shape, strides);
+  CHECK(written(view) == gathered(input, 8, 0, shape, strides));
+
+  source.crc = *source.crc + 1;
+  ReadLog log;
+  CHECK(says(writeData(llvm::nulls(), view, log).takeError(), "is damaged"));
 }
 
 TEST(stackedTransposesTakeLinearTime) {
