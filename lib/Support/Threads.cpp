@@ -93,8 +93,9 @@ Error runInAnyOrder(uint64_t tasks, size_t threads,
           failed = task;
           llvm::consumeError(std::move(first));
           first = std::move(error);
+        } else {
+          llvm::consumeError(std::move(error));
         }
-        llvm::consumeError(std::move(error));
       }
   });
   return first;
