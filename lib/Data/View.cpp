@@ -119,14 +119,16 @@ void copyBlock(unsigned elementSize, ArrayRef<Axis> axes, const char *input, cha
   }
 }
 
-/// Copies the blocks of a view that permutes its input, a bounded number at a time.
-class PermutedCopy {
+/// Copies the blocks of a tile. Those of a view that permutes wait, a bounded number at a time.
+class TileCopy {
 public:
-  PermutedCopy(TileEvaluator &evaluator, const ViewData &view, uint64_t offset, char *tile)
+  TileCopy(TileEvaluator &evaluator, const ViewData &view, uint64_t offset, char *tile)
       : evaluator(evaluator), view(view), offset(offset), tile(tile) {}
 
   Error add(const Block &block, ByteRange span) {
     constexpr size_t mostBlocks = 1024;
+    if (view.readsInOrder)
+      return copy(evaluator, &TileEvaluator::borrow, block, span);
     blocks.emplace_back(block, span);
     return blocks.size() < mostBlocks ? Error::success() : flush();
   }
@@ -138,24 +140,29 @@ public:
       copied += bytesIn(block);
     }
     // Mapping is the faster where it skips most of the input.
-    auto borrow = spanned / 16 <= copied ? &TileEvaluator::borrowCached : &TileEvaluator::borrow;
-    auto copy = [&](TileEvaluator &own, uint64_t index) {
-      const auto &[block, span] = blocks[index];
-      return (own.*borrow)(*view.input, span, [&](StringRef bytes) {
-        copyBlock(view.dtype->size, block.axes, bytes.data(), tile + (block.output - offset));
-      });
+    Borrow borrow = spanned / 16 <= copied ? &TileEvaluator::borrowCached : &TileEvaluator::borrow;
+    auto copyOne = [&](TileEvaluator &own, uint64_t index) {
+      return copy(own, borrow, blocks[index].first, blocks[index].second);
     };
     // Where a tile passes over a far larger input, the thread that writes has little to do.
     if (spanned / 2 >= copied && copied > 2 * fetchBytes)
-      TRY(evaluator.share(blocks.size(), copy));
+      TRY(evaluator.share(blocks.size(), copyOne));
     else
       for (size_t index = 0; index < blocks.size(); ++index)
-        TRY(copy(evaluator, index));
+        TRY(copyOne(evaluator, index));
     blocks.clear();
     return Error::success();
   }
 
 private:
+  using Borrow = decltype(&TileEvaluator::borrow);
+
+  Error copy(TileEvaluator &own, Borrow borrow, const Block &block, ByteRange span) const {
+    return (own.*borrow)(*view.input, span, [&](StringRef bytes) {
+      copyBlock(view.dtype->size, block.axes, bytes.data(), tile + (block.output - offset));
+    });
+  }
+
   uint64_t bytesIn(const Block &block) const {
     uint64_t bytes = view.dtype->size;
     for (const Axis &axis : block.axes)
@@ -219,18 +226,12 @@ SmallVector<Attribute, 2> ViewData::attributes() const {
 
 Error ViewData::compute(TileEvaluator &evaluator, uint64_t offset,
                         MutableArrayRef<char> tile) const {
-  PermutedCopy permuted(evaluator, *this, offset, tile.data());
+  TileCopy copy(evaluator, *this, offset, tile.data());
   TRY(Blocks::cover(
       *this, {offset, offset + tile.size()},
       [](int64_t span, int64_t) { return span <= fetchBytes; },
-      [&](const Block &block, ByteRange span) {
-        if (!readsInOrder)
-          return permuted.add(block, span);
-        return evaluator.borrow(*input, span, [&](StringRef bytes) {
-          copyBlock(dtype->size, block.axes, bytes.data(), &tile[block.output - offset]);
-        });
-      }));
-  return permuted.flush();
+      [&](const Block &block, ByteRange span) { return copy.add(block, span); }));
+  return copy.flush();
 }
 
 void ViewData::trace(ByteRange range, Need need) const {
