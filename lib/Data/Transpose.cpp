@@ -53,11 +53,11 @@ void transposeSquare(const char *input, int64_t inputStride, char *output, int64
   (std::memcpy(output + Lane * outputStride, &rows[Lane], vectorBytes), ...);
 }
 
-/// Copies whole vectors, and meanwhile fetches the lines that lie `ahead` bytes further on.
-void loadRun(const char *input, int64_t size, int64_t ahead, char *staged) {
+/// Copies whole vectors, and meanwhile fetches as many bytes that follow them.
+void loadRun(const char *input, int64_t size, char *staged) {
   int64_t at = 0;
   for (; at + lineBytes <= size; at += lineBytes) {
-    __builtin_prefetch(input + ahead + at, 0, 2);
+    __builtin_prefetch(input + size + at, 0, 2);
     std::memcpy(staged + at, input + at, lineBytes);
   }
   for (; at < size; at += vectorBytes)
@@ -103,7 +103,7 @@ void transpose(Axis rows, Axis columns, const char *input, char *output) {
       int64_t width = std::min(side, columns.extent - column0);
       for (int64_t column = 0; column < width; ++column)
         loadRun(input + (column0 + column) * columns.input + row0 * size, height * size,
-                height * size, &tile[column * pitch]);
+                &tile[column * pitch]);
       for (int64_t row = 0; row < height; row += lanes) {
         for (int64_t column = 0; column < width; column += lanes)
           transposeSquare<Element>(&tile[column * pitch + row * size], pitch,
